@@ -1,0 +1,1 @@
+"""Where other programs call gitsem, and the installers that make them do so."""

@@ -1,0 +1,1 @@
+"""Leases on parts of the repository."""

@@ -1,0 +1,22 @@
+"""argparse, with gitsem's errors and the options that every verb has."""
+
+import argparse
+from typing import Any, NoReturn
+
+from gitsem import __version__, text
+from gitsem.errors import Hint, UsageError
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=88)  # left to ask the terminal, argparse imports shutil
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, **options: Any) -> None:
+        super().__init__(prog, formatter_class=_Formatter, allow_abbrev=False, **options)
+        self.add_argument("--json", action="store_true", help="print one JSON object")
+        self.add_argument("--version", action="version", version=f"gitsem {__version__}")
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(text.clean(message)[:500], [Hint("see the usage:", f"{self.prog} -h")])

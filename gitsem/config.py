@@ -1,0 +1,155 @@
+"""The meaning of .gitsem.toml: its keys, their defaults and what each accepts."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from gitsem import text
+from gitsem.errors import ConfigError, UsageError
+
+FILE = ".gitsem.toml"
+MAX_BYTES = 256 * 1024
+MODES = ("exclusive", "shared", "intent")
+
+
+class Config(NamedTuple):
+    """Field `a_b` is key `b` of table `[a]`. Durations are in seconds."""
+
+    gate_run: str = ""
+    gate_test: str = ""
+    gate_setup: str = ""
+    gate_timeout: float = 20 * 60
+    gate_copy: tuple[str, ...] = ()
+    claims_ttl: float = 30 * 60
+    claims_enforce: str = "warn"
+    claims_auto: str = "intent"
+    hot: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    land_strategy: str = "rebase"
+    land_via: str = "ref"
+    land_propose: str = ""
+    land_approve: bool = False
+    regenerate: tuple[tuple[str, str], ...] = ()
+    accord_branches: tuple[str, ...] = ("agent/*",)
+    accord_require: tuple[str, ...] = ("plan", "why", "test", "agreement")
+    accord_protect: float = 7 * 86400
+    accord_overrides: str = "flag"
+    accord_signed: bool = False
+
+
+def _string(value: object) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise UsageError("must be a string in quotes")
+    return value.strip()
+
+
+def _boolean(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise UsageError("must be true or false, without quotes")
+    return value
+
+
+def _duration(value: object) -> float:
+    return text.parse_duration(str(value))
+
+
+def _one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if (word := _string(value).lower()) not in choices:
+            raise UsageError(f"must be one of {', '.join(choices)}, not {text.quoted(word)}")
+        return word
+
+    return read
+
+
+def _list_of(read_item: Callable[[object], str]) -> Callable[[object], tuple[str, ...]]:
+    return lambda value: tuple(map(read_item, value if isinstance(value, list) else [value]))
+
+
+def _path(value: object) -> str:
+    path = _string(value)
+    if not path or path.startswith("/") or {"..", ".git"} & set(path.split("/")):
+        raise UsageError(f"{text.quoted(path)} is not a path inside the repository")
+    return path.removeprefix("./") or path
+
+
+_KEYS: dict[str, dict[str, Callable[[object], object]]] = {
+    "gate": {
+        "run": _string,
+        "test": _string,
+        "setup": _string,
+        "timeout": _duration,
+        "copy": _list_of(_path),
+    },
+    "claims": {"ttl": _duration, "enforce": _one_of("warn", "strict"), "auto": _one_of(*MODES)},
+    "land": {
+        "strategy": _one_of("rebase", "merge", "squash"),
+        "via": _one_of("ref", "pr"),
+        "propose": _string,
+        "approve": _boolean,
+    },
+    "accord": {
+        "branches": _list_of(_string),
+        "require": _list_of(_one_of("plan", "why", "test", "agreement")),
+        "protect": _duration,
+        "overrides": _one_of("flag", "hold"),
+        "signed": _boolean,
+    },
+}
+# Tables whose keys are the user's own.
+_OPEN_TABLES: dict[str, Callable[[object], object]] = {
+    "hot": _list_of(_path),
+    "regenerate": _string,
+}
+
+
+def decode(content: bytes, source: str) -> str:
+    if len(content) > MAX_BYTES:
+        raise ConfigError(f"{source} is larger than the limit of {MAX_BYTES // 1024} KiB")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(f"{source} is not UTF-8 text; save it as UTF-8") from None
+
+
+def parse(content: bytes, source: str) -> dict[str, Any]:
+    """The tables of a TOML file. `source` names the file in errors."""
+    import tomllib  # as slow to import as the rest of a claim is to run
+
+    try:
+        return tomllib.loads(decode(content, source))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{source} is not valid TOML: {error}") from None
+
+
+def from_tables(tables: dict[str, Any], source: str) -> Config:
+    """Check every key, and report all that is wrong at once."""
+    fields: dict[str, Any] = {}
+    faults: list[str] = []
+    for name, table in tables.items():
+        if name not in _KEYS and name not in _OPEN_TABLES:
+            faults.append(_unknown(name, [*_KEYS, *_OPEN_TABLES]))
+            continue
+        if not isinstance(table, dict):
+            faults.append(f"{name} must be a table, written [{name}]")
+            continue
+        for key, value in table.items():
+            try:
+                if name in _OPEN_TABLES:
+                    fields[name] = (*fields.get(name, ()), (key, _OPEN_TABLES[name](value)))
+                elif key in _KEYS[name]:
+                    fields[f"{name}_{key}"] = _KEYS[name][key](value)
+                else:
+                    faults.append(_unknown(f"{name}.{key}", []))
+            except UsageError as error:
+                faults.append(f"{name}.{text.shown(key)}: {error.message}")
+    if faults:
+        raise ConfigError(f"{source}: " + "\n  ".join(faults[:20]))
+    return Config(**fields)
+
+
+def _unknown(key: str, tables: Iterable[str]) -> str:
+    import difflib
+
+    dotted = [f"{table}.{name}" for table, names in _KEYS.items() for name in names]
+    misplaced = [known for known in dotted if known.split(".")[1] == key.split(".")[-1].lower()]
+    nearest = misplaced or difflib.get_close_matches(key.lower()[:80], [*tables, *dotted], 1, 0)
+    return f"unknown key {text.quoted(key)}; did you mean {nearest[0]}?"

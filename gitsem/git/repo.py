@@ -1,0 +1,174 @@
+"""Finding the repository, its settings and its target branch."""
+
+import os
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.errors import ConfigError, Hint, RepositoryError
+from gitsem.git.run import Git, Oid
+from gitsem.git.worktrees import Worktree, list_worktrees
+
+OLDEST_GIT = (2, 39)
+
+_SETTINGS = (
+    r"^(gitsem\.|core\.(ignorecase|worktree)$|init\.defaultbranch$|commit\.gpgsign$"
+    r"|merge\..*\.driver$)"
+)
+
+
+class Target(NamedTuple):
+    """The branch that work lands on."""
+
+    name: str
+    tip: Oid
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.name}"
+
+
+class Repo:
+    """A repository as seen from one folder. What it has read stays as read until `refresh`."""
+
+    def __init__(self, folder: str = ".") -> None:
+        self.version = _git_version()
+        self.common_dir, self.git_dir, self.object_format, self._root, self.prefix = _locate(folder)
+        self.state_dir = os.path.join(self.common_dir, "gitsem")
+        self.git = Git(self.common_dir, {"GIT_DIR": self.common_dir})  # for refs and objects
+
+    def refresh(self) -> None:
+        for name in ("_listed", "worktrees", "target_if_any"):
+            self.__dict__.pop(name, None)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The git configuration that gitsem reads, by lower-case key."""
+        entries = self.git.fields("config", "-z", "--get-regexp", _SETTINGS, ok=(0, 1))
+        split = (entry.partition("\n") for entry in entries)
+        return {key: value if has_value else "true" for key, has_value, value in split}
+
+    def enabled(self, key: str) -> bool:
+        return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")
+
+    @cached_property
+    def _listed(self) -> list[Worktree]:
+        main, *linked = list_worktrees(self.git, self.common_dir)
+        if stated := self.settings.get("core.worktree"):  # a submodule
+            main = main._replace(path=os.path.normpath(os.path.join(self.common_dir, stated)))
+        return [main, *linked]
+
+    @cached_property
+    def worktrees(self) -> list[Worktree]:
+        """Every worktree, scratch ones included; the main one or the bare repository first."""
+        return [
+            w._replace(path=self._root) if w.git_dir == self.git_dir and self._root else w
+            for w in self._listed
+        ]
+
+    @property
+    def here(self) -> Worktree:
+        for worktree in self.worktrees:
+            if worktree.git_dir == self.git_dir:
+                return worktree
+        raise RepositoryError(
+            "git no longer lists this worktree", [Hint("register it again:", "git worktree repair")]
+        )
+
+    @property
+    def sees_other_folders(self) -> bool:
+        """False in a container that mounts this worktree somewhere git does not expect it."""
+        listed = next((w for w in self._listed[1:] if w.git_dir == self.git_dir), None)
+        return listed is None or os.path.realpath(listed.path) == self.here.path
+
+    def checkouts(self, branch: str) -> list[Worktree]:
+        return [w for w in self.worktrees if w.branch == branch and not w.bare]
+
+    def tip(self, branch: str) -> Oid | None:
+        ref = f"refs/heads/{branch}"
+        found = self.git.attempt("show-ref", "--verify", "--hash", ref)
+        return Oid(found.stdout.decode().strip()) if found.returncode == 0 else None
+
+    @cached_property
+    def target_if_any(self) -> Target | None:
+        """gitsem.target, else the default branch. None until that has a commit."""
+        if stated := self.settings.get("gitsem.target", "").removeprefix("refs/heads/"):
+            if tip := self.tip(stated):
+                return Target(stated, tip)
+            if any(w.branch == stated for w in self.worktrees):
+                return None
+            raise ConfigError(
+                f"gitsem.target is {text.quoted(stated)}, and there is no such branch",
+                [Hint("use the default branch:", "git config --unset gitsem.target")],
+            )
+        main = self.worktrees[0]
+        usual = [self.settings.get("init.defaultbranch"), "main", "master", "trunk", main.branch]
+        names = [name for name in ([main.branch] if main.bare else []) + usual if name]
+        listing = self.git.text(
+            "for-each-ref",
+            "--format=%(refname) %(objectname) %(symref)",
+            "refs/remotes/origin/HEAD",
+            *(f"refs/heads/{name}" for name in names),
+        )
+        refs = {ref: rest for ref, *rest in (line.split(" ") for line in listing.splitlines())}
+        if origin := refs.get("refs/remotes/origin/HEAD"):
+            name = origin[1].removeprefix("refs/remotes/origin/")
+            known = refs.get(f"refs/heads/{name}")
+            if tip := Oid(known[0]) if known else self.tip(name):
+                return Target(name, tip)
+        for name in names:
+            if known := refs.get(f"refs/heads/{name}"):
+                return Target(name, Oid(known[0]))
+        return None
+
+    @property
+    def target(self) -> Target:
+        if self.target_if_any is None:
+            raise ConfigError(
+                "there is no target branch yet: make a first commit, or name the branch that "
+                "work lands on with `git config gitsem.target BRANCH`"
+            )
+        return self.target_if_any
+
+
+def _git_version() -> tuple[int, int]:
+    said = Git("/").text("version")
+    numbers = re.search(r"(\d+)\.(\d+)", said)
+    version = (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
+    if version < OLDEST_GIT:
+        needed = ".".join(map(str, OLDEST_GIT))
+        raise RepositoryError(f"gitsem needs git {needed} or newer, and this is {text.clean(said)}")
+    return version
+
+
+def _locate(folder: str) -> tuple[str, str, str, str | None, str]:
+    """Common directory, git directory, object format, worktree root, and the folder within it."""
+    # A hook or an alias leaves GIT_DIR behind, so it counts only beside GIT_WORK_TREE or when
+    # the folder itself is in no repository.
+    stated = {k: os.environ[k] for k in ("GIT_DIR", "GIT_WORK_TREE") if k in os.environ}
+    query = [
+        "rev-parse",
+        "--path-format=absolute",
+        "--git-common-dir",
+        "--git-dir",
+        "--show-object-format",
+        "--is-inside-work-tree",
+        "--show-prefix",
+    ]
+    found = Git(folder, stated if "GIT_WORK_TREE" in stated else {}).attempt(*query)
+    if found.returncode and stated:
+        found = Git(folder, stated).attempt(*query)
+    if found.returncode:
+        said = text.clean(os.fsdecode(found.stderr)).removeprefix("fatal: ")
+        raise RepositoryError(said)
+    answer = os.fsdecode(found.stdout).removesuffix("\n").split("\n", 4)
+    common_dir, git_dir, object_format, inside, prefix = answer
+    root = None
+    if inside == "true":
+        root = os.path.normpath(os.path.join(os.path.realpath(folder), "../" * prefix.count("/")))
+    elif "GIT_WORK_TREE" in stated:
+        root = os.path.realpath(stated["GIT_WORK_TREE"])
+    if not prefix and folder == "." and "GIT_INDEX_FILE" not in os.environ:
+        prefix = os.environ.get("GIT_PREFIX", "")  # a shell alias runs at the root
+    return os.path.realpath(common_dir), os.path.realpath(git_dir), object_format, root, prefix

@@ -1,0 +1,123 @@
+"""The worktrees of a repository, and what each is in the middle of."""
+
+import os
+from typing import NamedTuple
+
+from gitsem.git.run import Git, Oid
+
+SCRATCH_PREFIX = "gitsem-scratch"
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class Worktree(NamedTuple):
+    path: str
+    git_dir: str
+    head: Oid | None  # None before the first commit
+    branch: str | None  # short name; also while that branch is being rebased
+    detached: bool
+    locked: bool = False
+    bare: bool = False
+
+    @property
+    def git(self) -> Git:
+        # Named outright: left to search, git answers for the outer checkout when a nested
+        # worktree's folder has been emptied.
+        place = {} if self.bare else {"GIT_WORK_TREE": self.path}
+        return Git(self.path, {"GIT_DIR": self.git_dir, **place})
+
+    @property
+    def is_scratch(self) -> bool:
+        return os.path.basename(self.git_dir).startswith(SCRATCH_PREFIX)
+
+    def present(self) -> bool:
+        return self.bare or os.path.lexists(os.path.join(self.path, ".git"))
+
+    def operation(self) -> str | None:
+        """The unfinished rebase, merge, cherry-pick or revert, if there is one."""
+        for marker, name in _OPERATIONS.items():
+            if os.path.exists(os.path.join(self.git_dir, marker)):
+                return name
+        return None
+
+    def dirty_paths(self) -> list[str]:
+        """What differs from HEAD, staged or not, untracked files included."""
+        status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        return [entry[3:] for entry in self.git.fields(*status)]
+
+
+def list_worktrees(git: Git, common_dir: str) -> list[Worktree]:
+    """All of them, the main one (or the bare repository) first."""
+    records: list[dict[str, str]] = []
+    for field in git.fields("worktree", "list", "--porcelain", "-z"):
+        key, _, value = field.partition(" ")
+        if key == "worktree":
+            records.append({})
+        records[-1][key] = value
+    by_path: dict[str, list[dict[str, str]]] = {}
+    for record in records[1:]:
+        by_path.setdefault(os.path.normpath(record["worktree"]), []).append(record)
+
+    found = [_from_record(records[0], common_dir)]
+    for git_dir, path in _linked(common_dir):
+        match by_path.get(path, []):
+            case [record]:
+                found.append(_from_record(record, git_dir))
+            case _:  # containers give several worktrees one path
+                found.append(_asked_directly(path, git_dir))
+    return found
+
+
+def _linked(common_dir: str) -> list[tuple[str, str]]:
+    """Each linked worktree's git directory and folder: `worktree list` gives only the folder."""
+    admin = os.path.join(common_dir, "worktrees")
+    pairs = []
+    for name in sorted(os.listdir(admin)) if os.path.isdir(admin) else []:
+        git_dir = os.path.join(admin, name)
+        if pointer := _read(git_dir, "gitdir"):
+            pairs.append(
+                (git_dir, os.path.dirname(os.path.normpath(os.path.join(git_dir, pointer))))
+            )
+    return pairs
+
+
+def _asked_directly(path: str, git_dir: str) -> Worktree:
+    git = Git(git_dir, {"GIT_DIR": git_dir})
+    record = {"worktree": path, "HEAD": git.resolve("HEAD") or ""}
+    if branch := git.text("symbolic-ref", "-q", "HEAD", ok=(0, 1, 128)):
+        record["branch"] = branch
+    if os.path.exists(os.path.join(git_dir, "locked")):
+        record["locked"] = ""
+    return _from_record(record, git_dir)
+
+
+def _from_record(record: dict[str, str], git_dir: str) -> Worktree:
+    head = record.get("HEAD", "")
+    ref = (
+        record.get("branch")
+        or _read(git_dir, "rebase-merge/head-name")
+        or _read(git_dir, "rebase-apply/head-name")
+    )
+    return Worktree(
+        path=record["worktree"],
+        git_dir=git_dir,
+        head=Oid(head) if head.strip("0") else None,
+        branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
+        detached="branch" not in record,
+        locked="locked" in record,
+        bare="bare" in record,
+    )
+
+
+def _read(git_dir: str, name: str) -> str:
+    try:
+        with open(os.path.join(git_dir, name), "rb") as file:
+            return os.fsdecode(file.read()).rstrip("\r\n")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""

@@ -1,0 +1,1 @@
+"""Conflicts between worktrees, found before anything is committed."""

@@ -1,0 +1,1 @@
+"""What gitsem remembers: the sidecar database and git notes."""

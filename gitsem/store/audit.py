@@ -1,0 +1,28 @@
+"""The audit trail: who did what, newest last."""
+
+import time
+from typing import NamedTuple
+
+from gitsem.store.sidecar import Sidecar
+
+KEPT = 20_000
+
+
+class Event(NamedTuple):
+    at: float
+    agent: str
+    event: str
+    detail: str
+
+
+def record(db: Sidecar, agent: str, event: str, detail: str) -> None:
+    with db.transaction():
+        added = db.run(
+            "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?)", time.time(), agent, event, detail
+        )
+        db.run("DELETE FROM audit WHERE id <= ? - ?", added.lastrowid, KEPT)
+
+
+def latest(db: Sidecar, most: int) -> list[Event]:
+    rows = db.rows("SELECT at, agent, event, detail FROM audit ORDER BY id DESC LIMIT ?", most)
+    return [Event(*row) for row in reversed(rows)]

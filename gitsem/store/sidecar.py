@@ -1,0 +1,125 @@
+"""COMMON_DIR/gitsem/state.db: whatever may be lost without losing anybody's work."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gitsem import text
+from gitsem.errors import GitsemError, Hint, RepositoryError
+
+FORMAT = 1
+FILE = "state.db"
+
+_BUSY_SECONDS = 60
+_EPOCH_ZERO = 1_767_225_600  # 2026-01-01
+
+
+class Sidecar:
+    """One connection. Reads stand alone; writes that belong together go in `transaction`."""
+
+    def __init__(self, state_dir: str) -> None:
+        self.folder = state_dir
+        self.path = os.path.join(state_dir, FILE)
+        try:
+            os.makedirs(state_dir, exist_ok=True)
+        except OSError as error:
+            raise self._unwritable(error.strerror) from None
+        with self._explained():
+            # The rollback journal stays: a sandbox or a network file system cannot read WAL.
+            self._db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+        self._db.row_factory = _row
+        self.run("PRAGMA synchronous = NORMAL")
+        if self.value("PRAGMA user_version") != FORMAT:
+            self._create()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def run(self, sql: str, *values: object) -> sqlite3.Cursor:
+        with self._explained():
+            return self._db.execute(sql, [_storable(value) for value in values])
+
+    def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
+        with self._explained():
+            return self.run(sql, *values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        found = self.rows(sql, *values)
+        return found[0][0] if found else None
+
+    def get(self, key: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE key = ?", key)
+
+    def put(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Takes the write lock at once. Nests. Never run a subprocess inside one."""
+        if self._db.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._db.rollback()
+
+    def _create(self) -> None:
+        with self.transaction():
+            found = self.value("PRAGMA user_version")
+            if found > FORMAT:
+                raise RepositoryError(
+                    f"{text.shown(self.path)} has format {found}, from a newer gitsem; "
+                    f"this one reads format {FORMAT}. Upgrade gitsem."
+                )
+            if found == FORMAT:
+                return
+            with open(os.path.join(os.path.dirname(__file__), "schema.sql")) as schema:
+                for statement in schema.read().split(";\n"):
+                    self.run(statement)
+            # Counting starts at the time in milliseconds, and a grant takes longer than one.
+            # So a sidecar that replaces a deleted one starts above every epoch given before.
+            self.put("epoch", max(int((time.time() - _EPOCH_ZERO) * 1000), 0))
+            self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+                raise self._unwritable(str(error)) from None
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                fix = Hint(
+                    "set it aside; only leases, the queue and unread notices are lost:",
+                    text.command("mv", self.path, f"{self.path}.damaged"),
+                )
+                raise RepositoryError(f"{text.shown(self.path)} is damaged", [fix]) from None
+            raise GitsemError(f"{text.shown(self.path)}: {error}") from error
+
+    def _unwritable(self, cause: str | None) -> RepositoryError:
+        return RepositoryError(
+            f"cannot write to {text.shown(self.folder)}: the git directory is read-only ({cause})",
+            [Hint("make it writable; in a sandbox, add the git directory to the writable roots")],
+        )
+
+
+def _storable(value: object) -> object:
+    """A path need not be UTF-8, and SQLite's text must be. Such a one is kept as a blob."""
+    if isinstance(value, str) and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return os.fsencode(value)
+    return value
+
+
+def _row(_: sqlite3.Cursor, row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple([os.fsdecode(value) if type(value) is bytes else value for value in row])

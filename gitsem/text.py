@@ -1,0 +1,90 @@
+"""Users' words, paths and durations, on their way in and on their way to a reader."""
+
+import re
+from collections.abc import Collection
+
+from gitsem.errors import UsageError
+
+MAX_TEXT = 4000
+MAX_DURATION = 365 * 86400
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_AMOUNT = r"(\d+(?:\.\d+)?) *(ms|[dhms]) *"
+# Control characters, bidirectional overrides, invisible tag characters and undecodable bytes.
+_UNSAFE = "[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"
+
+
+def clean(words: str) -> str:
+    """One line, with nothing in it that a terminal would act on."""
+    if words.isprintable():
+        return " ".join(words.split())
+    spaced = " ".join(re.sub(_ESCAPE_SEQUENCE, "", words).split())
+    return " ".join(re.sub(_UNSAFE, "", spaced).split())
+
+
+def accept(words: str, what: str) -> str:
+    """Text that a user typed, cleaned, or a refusal that names `what` it was meant to be."""
+    if len(words) > MAX_TEXT:
+        raise UsageError(f"the {what} has {len(words)} characters; the limit is {MAX_TEXT}")
+    if not (cleaned := clean(words)):
+        raise UsageError(f"the {what} is empty")
+    return cleaned
+
+
+def quoted(words: str, limit: int = 200) -> str:
+    """Somebody's words as a bounded quotation, which they cannot close or continue."""
+    words = clean(words)
+    if len(words) > limit:
+        words = words[: limit - 3] + "..."
+    return '"' + words.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def shown(line: str) -> str:
+    """A path, or a line of a file or a log, with its control characters spelled out."""
+    if line.isprintable():
+        return line
+    return re.sub(_UNSAFE, lambda m: m[0] if m[0] == "\t" else ascii(m[0])[1:-1], line)
+
+
+def output_line(line: str) -> str:
+    """A line that a program printed, without its colours."""
+    return shown(re.sub(_ESCAPE_SEQUENCE, "", line).rstrip())
+
+
+def listed(items: Collection[str], most: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    first = ", ".join(shown(item) for item in list(items)[:most])
+    return first if len(items) <= most else f"{first} and {len(items) - most} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def command(*words: str) -> str:
+    """A shell command in which every word stays one word."""
+    import shlex
+
+    return shlex.join(words)
+
+
+def parse_duration(spelled: str) -> float:
+    """Seconds in "90s", "30m", "1h30m" or "7d". A bare number is seconds."""
+    lowered = spelled.strip().lower()
+    if lowered[-1:].isdigit() and lowered.replace(".", "", 1).isdigit():
+        lowered += "s"
+    if len(lowered) > 40 or not re.fullmatch(f"(?:{_AMOUNT})+", lowered):
+        raise UsageError(f"{quoted(spelled, 40)} is not a duration such as 90s, 30m, 1h30m or 7d")
+    seconds = sum(float(n) * _UNITS[unit] for n, unit in re.findall(_AMOUNT, lowered))
+    if not 0 < seconds <= MAX_DURATION:
+        raise UsageError(f"the duration {quoted(spelled)} must be above zero and at most 365d")
+    return float(seconds)
+
+
+def duration(seconds: float) -> str:
+    """A length of time, rounded for reading."""
+    for unit, least in (("d", 2 * 86400), ("h", 2 * 3600), ("m", 100)):
+        if seconds >= least:
+            return f"{round(seconds / _UNITS[unit])}{unit}"
+    return f"{max(round(seconds), 0)}s"

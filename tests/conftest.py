@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+from team import Team
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def team(tmp_path):
+    """A repository with a few files on main, a gate that passes, and no agents yet."""
+    made = Team(tmp_path)
+    yield made
+    made.stop_processes()

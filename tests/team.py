@@ -1,0 +1,202 @@
+"""The tests' vocabulary: a real repository, and agents who run the real commands in it."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+SCRIPTS = Path(sys.executable).parent
+
+
+def numbered(count=30, **changed):
+    """Lines "line 1" to "line COUNT"; `l3="x"` replaces the third."""
+    return "".join(f"{changed.get(f'l{n}', f'line {n}')}\n" for n in range(1, count + 1))
+
+
+def toml(tables):
+    return "".join(
+        f"[{name}]\n" + "".join(f"{json.dumps(k)} = {json.dumps(v)}\n" for k, v in table.items())
+        for name, table in tables.items()
+    )
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+class Result:
+    """A finished command. The fields of its JSON read as attributes."""
+
+    def __init__(self, code, out, err):
+        self.code, self.out, self.err = code, out, err
+        assert "Traceback" not in err, err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def __getattr__(self, name):
+        if name.startswith("_") or name not in self.json:
+            raise AttributeError(f"no {name} in {self!r}")
+        return self.json[name]
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out}\n{self.err}"
+
+
+class Agent:
+    def __init__(self, team, path, env=None):
+        self.team, self.path, self.env = team, Path(path), env or {}
+
+    def with_env(self, **env):
+        return Agent(self.team, self.path, self.env | env)
+
+    def as_person(self):
+        return self.with_env(GITSEM_HUMAN="1")
+
+    def within(self, folder):
+        return Agent(self.team, self.path / folder, self.env)
+
+    def start(self, *argv):
+        process = subprocess.Popen(
+            [str(word) for word in argv],
+            cwd=self.path,
+            env=self.team.env | self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="surrogateescape",
+            start_new_session=True,
+        )
+        self.team.processes.append(process)
+        return process
+
+    def run(self, *argv):
+        return finish(self.start(*argv))
+
+    def sh(self, script):
+        return self.run("sh", "-c", script)
+
+    def git(self, *args):
+        """Plain git, which must succeed."""
+        result = self.run("git", *args)
+        assert result.code == 0, result
+        return result.out.strip()
+
+    def verb(self, *args):
+        return self.run("git", *args, "--json")
+
+    def claim(self, *args, intent="some work"):
+        return self.verb("claim", *args, "-m", intent)
+
+    def release(self, *scopes):
+        return self.verb("claim", "--release", *scopes)
+
+    def radar(self, *args):
+        return self.verb("radar", *args)
+
+    def land(self, *args):
+        return self.verb("land", *args)
+
+    def inbox(self):
+        return self.verb("sem", "inbox").notices
+
+    def write(self, files):
+        """Content by path; None deletes."""
+        for name, content in files.items():
+            path = self.path / name
+            if content is None:
+                path.unlink()
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name):
+        return (self.path / name).read_text()
+
+    def try_commit(self, files, message="Change something"):
+        self.write(files)
+        self.git("add", "-A")
+        return self.run("git", "commit", "-qm", message)
+
+    def commit(self, files, message="Change something"):
+        result = self.try_commit(files, message)
+        assert result.code == 0, result
+        return self.head()
+
+    def head(self):
+        return self.git("rev-parse", "HEAD")
+
+
+def finish(process):
+    out, err = process.communicate(timeout=120)
+    return Result(process.returncode, out, err)
+
+
+class Team:
+    def __init__(self, folder, *init_options):
+        self.folder = Path(folder).resolve()
+        self.processes = []
+        home = self.folder / "home"
+        home.mkdir()
+        (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+        self.env = {
+            "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(home),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CEILING_DIRECTORIES": str(self.folder),
+            "GITSEM_DEBUG": "1",
+        }
+        self.main = Agent(self, self.folder / "project")
+        self.main.path.mkdir()
+        self.main.git("init", "-qb", "main", *init_options)
+        self.git_dir = self.main.path / ".git"
+        self.main.write({"api.py": numbered(), "db.py": numbered(), "src/app.py": numbered(9)})
+        self.configure()
+
+    def configure(self, **tables):
+        """Commit a .gitsem.toml. Unless told otherwise the gate passes and no paperwork is due."""
+        defaults = {"gate": {"run": "true"}, "accord": {"require": []}}
+        self.main.write({".gitsem.toml": toml(defaults | tables)})
+        self.main.git("add", "-A")
+        self.main.git("commit", "-qm", "Configure", "--allow-empty", "--no-verify")
+        self.mark()
+
+    def agent(self, name):
+        path = self.folder / name
+        self.main.git("worktree", "add", "-qb", f"agent/{name}", path, "main")
+        return Agent(self, path)
+
+    def agents(self, *names):
+        return [self.agent(name) for name in names]
+
+    def tip(self):
+        return self.main.git("rev-parse", "refs/heads/main")
+
+    def mark(self):
+        """Remember where the target is, for `target_unmoved`."""
+        self.marked = self.tip()
+
+    def target_unmoved(self):
+        return self.tip() == self.marked
+
+    def on_target(self, path):
+        shown = self.main.run("git", "show", f"refs/heads/main:{path}")
+        return shown.out if shown.code == 0 else None
+
+    def stop_processes(self):
+        for process in self.processes:
+            if process.poll() is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.communicate()
