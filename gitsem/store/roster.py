@@ -34,19 +34,8 @@ def roll_call(repo: Repo, db: Sidecar) -> list[Member]:
 
     A worktree whose folder is gone is still returned, with an empty id: it holds nothing.
     """
-    judge_folders = repo.sees_other_folders
     listed = [w for w in repo.worktrees if not w.is_scratch or w.git_dir == repo.git_dir]
-    alive = {
-        stamp: w
-        for w in listed
-        if (stamp := _stamp(repo, w.git_dir))
-        and (
-            w.git_dir in (repo.common_dir, repo.git_dir)
-            or w.locked
-            or not judge_folders
-            or w.present()
-        )
-    }
+    alive = {s: w for w in listed if (s := _stamp(repo, w.git_dir)) and _in_use(repo, w)}
     rows = _rows(db)
     if rows.keys() != alive.keys() or any(_outdated(rows[s], w) for s, w in alive.items()):
         with db.transaction():
@@ -65,6 +54,12 @@ def roll_call(repo: Repo, db: Sidecar) -> list[Member]:
             name = _wanted(worktree, None)
             members.append(Member("", name, name, False, worktree))
     return members
+
+
+def _in_use(repo: Repo, worktree: Worktree) -> bool:
+    if worktree.git_dir in (repo.common_dir, repo.git_dir) or worktree.locked:
+        return True
+    return worktree.present() or not repo.sees_other_folders
 
 
 def _rows(db: Sidecar) -> dict[str, _Row]:

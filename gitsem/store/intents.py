@@ -1,0 +1,26 @@
+"""What an agent says it is doing."""
+
+import time
+
+from gitsem.git.run import Oid
+from gitsem.store.session import Session
+
+
+def stated_intent(session: Session, agent: str) -> str:
+    """The intent of the agent's newest live claim, or nothing."""
+    intent = session.db.value(
+        "SELECT intent FROM leases WHERE agent = ? AND ending IS NULL AND expires > ? "
+        "AND origin != 'auto' ORDER BY id DESC LIMIT 1",
+        agent,
+        time.time(),
+    )
+    return str(intent or "")
+
+
+def intent_of(session: Session, agent: str, tip: Oid | None) -> str:
+    """The stated intent, else the subject of the newest commit that the target lacks."""
+    target = session.repo.target_if_any
+    if (stated := stated_intent(session, agent)) or not tip or not target or tip == target.tip:
+        return stated
+    subject = ("rev-list", "-1", "--no-merges", "--no-commit-header", "--format=%s")
+    return session.repo.git.text(*subject, tip, f"^{target.tip}", "--")
