@@ -1,0 +1,76 @@
+"""Merges that touch no worktree and no index.
+
+Merge attributes come from the files on disk where `git` runs, so the caller chooses that folder.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitsem.git.run import OWN_IDENTITY, Git, GitError, Oid
+
+_MERGE_TREE = ("merge-tree", "--write-tree", "-z", "--name-only")
+_FIXED_DATES = {"GIT_AUTHOR_DATE": "@1000000000 +0000", "GIT_COMMITTER_DATE": "@1000000000 +0000"}
+
+
+class Merge(NamedTuple):
+    tree: Oid  # with conflict markers in it, unless clean
+    clean: bool
+    paths: tuple[str, ...]  # conflicted; can be empty although the merge is not clean
+    structural: bool  # some conflict is about more than lines
+
+
+def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str = "snapshot") -> Oid:
+    """A commit for gitsem's own use. The same arguments always give the same id."""
+    options = [word for parent in parents for word in ("-p", parent)]
+    own = git.using(OWN_IDENTITY | _FIXED_DATES)
+    return Oid(own.text("commit-tree", tree, *options, "-m", message))
+
+
+def merge(git: Git, ours: Oid, theirs: Oid, base: Oid | None = None) -> Merge:
+    """Merge two commits, on `base` if given, else on their own merge base."""
+    if base:  # git 2.39 has no --merge-base
+        ours = commit_tree(git, f"{ours}^{{tree}}", [base], "ours")
+        theirs = commit_tree(git, f"{theirs}^{{tree}}", [base], "theirs")
+    done = git.attempt(*_MERGE_TREE, ours, theirs)
+    if done.returncode not in (0, 1) or b"\0" not in done.stdout:  # an unknown commit gives 1 too
+        raise GitError(_MERGE_TREE, done.stderr)
+    return _read(iter(os.fsdecode(done.stdout).split("\0")), done.returncode == 0, (ours, theirs))
+
+
+def merge_many(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[Merge | GitError]:
+    """One process for all pairs, and one for each pair that it did not get to."""
+    if not pairs:
+        return []
+    request = "".join(f"{ours} {theirs}\n" for ours, theirs in pairs).encode()
+    done = git.attempt(*_MERGE_TREE, "--stdin", stdin=request)
+    fields = iter(os.fsdecode(done.stdout).split("\0")[:-1])
+    results: list[Merge | GitError] = []
+    for pair in pairs:
+        if (status := next(fields, None)) is None:
+            try:
+                results.append(merge(git, *pair))
+            except GitError as error:
+                results.append(error)
+            continue
+        results.append(_read(fields, status.endswith("1"), pair))  # here, 1 means clean
+        if results[-1].clean:  # type: ignore[union-attr]
+            next(fields, None)
+    return results
+
+
+def _read(fields: Iterator[str], clean: bool, sides: tuple[Oid, Oid]) -> Merge:
+    tree = Oid(next(fields)[-len(sides[0]) :])  # a merge driver's chatter comes before it
+    if clean:
+        return Merge(tree, True, (), False)
+    # A file that is in a directory's way is listed under an invented name, FILE~COMMIT.
+    invented = re.compile(f"~(?:{sides[0]}|{sides[1]})(?:_\\d+)?$")
+    paths = {invented.sub("", path) for path in iter(lambda: next(fields, ""), "")}
+    structural = False
+    for count in iter(lambda: next(fields, ""), ""):
+        for _ in range(int(count)):
+            next(fields)
+        kind, _message = next(fields), next(fields)
+        structural |= kind.startswith("CONFLICT") and kind != "CONFLICT (contents)"
+    return Merge(tree, False, tuple(sorted(paths)), structural)
