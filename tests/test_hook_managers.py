@@ -13,6 +13,7 @@ from test_hook_install import (
     ran,
     script,
     setup_of,
+    use_folder,
 )
 
 PRE_COMMIT = """
@@ -112,7 +113,9 @@ def test_gitsem_and_the_users_own_hook_stay_when_the_manager_leaves(team, manage
     assert setup_of(team) == before
 
 
-def test_gitsem_stays_when_lefthook_syncs_itself_during_a_commit(team):
+@pytest.mark.parametrize("layout", ["plain", "linked"])
+def test_gitsem_stays_when_lefthook_syncs_itself_during_a_commit(team, layout):
+    use_folder(team, layout)
     adopt(team, "lefthook")()
     call(team.main, "install")
     team.main.write({"lefthook.yml": LEFTHOOK + LEFTHOOK.replace("pre-commit", "pre-push")})

@@ -60,10 +60,11 @@ def faults(repo: Repo) -> list[str]:
 
 def reseat(repo: Repo) -> None:
     """Take back the places that lefthook has taken since the hooks were installed."""
-    if hook_files.displaced(repo):
+    if hook_files.displaced(repo) or dispatcher.displaced(repo):
         # Where the git directory is read-only, the verb that called goes on regardless.
         with suppress(OSError), all_or_nothing(repo.common_dir) as changes:
             hook_files.reseat(repo, changes)
+            dispatcher.reseat(repo, changes)
 
 
 def _suitable(repo: Repo) -> _Mechanism:

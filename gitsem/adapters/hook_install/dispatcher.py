@@ -10,6 +10,7 @@ from gitsem.adapters.hook_install.shim import HOOKS
 from gitsem.git.repo import Repo
 
 _FOLDER = "gitsem-dispatch"  # the shim knows this name too
+_ADOPTED = ".lefthook"  # and this one
 _ONLY_FORWARDED = (
     "applypatch-msg",
     "p4-changelist",
@@ -47,10 +48,11 @@ def places(repo: Repo) -> list[str]:
 def put_in(repo: Repo, changes: Changes) -> str:
     folder = _folder(repo)
     changes.make_folder(folder)
+    reseat(repo, changes)
     hooks = _hook_names(repo, git_config.hooks_paths(repo))
     for hook in hooks:
         shim.write(changes, os.path.join(folder, hook), hook, "forward")
-    for name in set(names_in(folder)) - {*hooks, "config"}:
+    for name in set(names_in(folder)) & set(_TAKE_OVER) - set(hooks):
         changes.remove(os.path.join(folder, name))
     included = os.path.join(folder, "config")
     setting = f"[core]\n\thooksPath = {git_config.quoted(folder)}\n"
@@ -68,6 +70,8 @@ def put_in(repo: Repo, changes: Changes) -> str:
 def take_out(repo: Repo, changes: Changes) -> None:
     for config in _config_files(repo):
         git_config.include(changes, config, f"{_FOLDER}/config", [])
+    if any(name.endswith((_ADOPTED, ".old")) for name in names_in(_folder(repo))):
+        changes.notes.append("run `lefthook install` to bring your own hooks folder up to date")
     changes.remove_folder(_folder(repo))
 
 
@@ -78,6 +82,19 @@ def faults(repo: Repo) -> list[str]:
     if missed := [worktree for worktree, values in settings.items() if values[-1:] != [folder]]:
         found.append(f"core.hooksPath does not lead to gitsem's hooks in {text.listed(missed)}")
     return found
+
+
+def displaced(repo: Repo) -> list[str]:
+    """The shims that lefthook has renamed: it writes to whichever folder git takes hooks from."""
+    return [name.removesuffix(".old") for name in names_in(_folder(repo)) if name.endswith(".old")]
+
+
+def reseat(repo: Repo, changes: Changes) -> None:
+    for hook in displaced(repo):
+        path = os.path.join(_folder(repo), hook)
+        changes.write(path + _ADOPTED, read(path), 0o755)
+        changes.write(path, read(f"{path}.old"), 0o755)
+        changes.remove(f"{path}.old")
 
 
 def _folder(repo: Repo) -> str:
