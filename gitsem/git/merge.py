@@ -4,13 +4,14 @@ Merge attributes come from the files on disk where `git` runs, so the caller cho
 """
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitsem.git.run import OWN_IDENTITY, Git, GitError, Oid
 
-_MERGE_TREE = ("merge-tree", "--write-tree", "-z", "--name-only")
+# Without --messages, the first pair of a batch decides whether the later ones get any.
+_MERGE_TREE = ("merge-tree", "--write-tree", "-z", "--messages")
+_FILE_MODES = {"100644", "100755"}
 _FIXED_DATES = {"GIT_AUTHOR_DATE": "@1000000000 +0000", "GIT_COMMITTER_DATE": "@1000000000 +0000"}
 
 
@@ -19,6 +20,7 @@ class Merge(NamedTuple):
     clean: bool
     paths: tuple[str, ...]  # conflicted; can be empty although the merge is not clean
     structural: bool  # some conflict is about more than lines
+    structural_paths: tuple[str, ...] = ()  # the part of `paths` that is
 
 
 def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str = "snapshot") -> Oid:
@@ -55,22 +57,34 @@ def merge_many(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[Merge | GitEr
                 results.append(error)
             continue
         results.append(_read(fields, status.endswith("1"), pair))  # here, 1 means clean
-        if results[-1].clean:  # type: ignore[union-attr]
-            next(fields, None)
     return results
 
 
 def _read(fields: Iterator[str], clean: bool, sides: tuple[Oid, Oid]) -> Merge:
     tree = Oid(next(fields)[-len(sides[0]) :])  # a merge driver's chatter comes before it
+    modes: dict[str, dict[str, str]] = {}
+    for entry in iter(lambda: next(fields, ""), ""):
+        about, _, path = entry.partition("\t")
+        mode, _, stage = about.split()
+        modes.setdefault(_real_name(path, sides), {})[stage] = mode
+    odd = {path for path, by_stage in modes.items() if _modes_clash(by_stage)}
+    while (count := next(fields, "")).isdigit():  # advice on submodules can follow the records
+        named = [next(fields) for _ in range(int(count))]
+        kind, _message = next(fields), next(fields)
+        if kind.startswith("CONFLICT") and kind != "CONFLICT (contents)":
+            odd.update(_real_name(path, sides) for path in named)
     if clean:
         return Merge(tree, True, (), False)
-    # A file that is in a directory's way is listed under an invented name, FILE~COMMIT.
-    invented = re.compile(f"~(?:{sides[0]}|{sides[1]})(?:_\\d+)?$")
-    paths = {invented.sub("", path) for path in iter(lambda: next(fields, ""), "")}
-    structural = False
-    for count in iter(lambda: next(fields, ""), ""):
-        for _ in range(int(count)):
-            next(fields)
-        kind, _message = next(fields), next(fields)
-        structural |= kind.startswith("CONFLICT") and kind != "CONFLICT (contents)"
-    return Merge(tree, False, tuple(sorted(paths)), structural)
+    return Merge(tree, False, tuple(sorted(modes)), bool(odd), tuple(sorted(odd & modes.keys())))
+
+
+def _real_name(path: str, sides: tuple[Oid, Oid]) -> str:
+    """A file that is in a directory's way is listed under an invented name, FILE~COMMIT."""
+    name, tilde, suffix = path.rpartition("~")
+    return name if tilde and suffix.partition("_")[0] in sides else path
+
+
+def _modes_clash(by_stage: dict[str, str]) -> bool:
+    """Git calls it a conflict of contents when links differ, or a file is added in two modes."""
+    found = set(by_stage.values())
+    return not found <= _FILE_MODES or ("1" not in by_stage and len(found) > 1)

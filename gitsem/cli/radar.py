@@ -1,0 +1,174 @@
+"""git radar: the conflicts between worktrees, before anything is committed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from gitsem import text
+from gitsem.cli.parser import Parser
+from gitsem.cli.reply import Reply
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.git.snapshot import LARGE_FILE, MIB
+from gitsem.radar.report import UNSTABLE, Conflict, Report, Side
+from gitsem.radar.scan import scan
+from gitsem.store.intents import intent_of
+from gitsem.store.roster import Member
+from gitsem.store.session import Session
+
+_MOST_CONFLICTS = 20
+_MOST_OVERLAPS = 10
+
+_DESCRIPTION = """\
+Merge every worktree, uncommitted and untracked files included, with every other and
+with the target, and show what conflicts. No worktree is changed."""
+_EPILOG = """\
+TEXTUAL     only lines conflict
+STRUCTURAL  a rename, delete, mode, file/directory, binary or submodule conflict
+HEAVY       over 10 paths conflict
+UNSTABLE    a worktree is changing, or is in the middle of a rebase or merge
+
+Exits 3 if there is any of these."""
+
+
+def parser() -> Parser:
+    made = Parser("git radar", description=_DESCRIPTION, epilog=_EPILOG)
+    made.add_argument("--mine", action="store_true", help="only pairs with this worktree")
+    made.add_argument("--diff", action="store_true", help="show both sides' hunks")
+    return made
+
+
+def run(argv: Sequence[str]) -> Reply:
+    options = parser().parse_args(argv)
+    session = Session()
+    if options.mine and session.me.worktree.bare:
+        raise UsageError(
+            "--mine needs a worktree, and this is the bare repository",
+            [Hint("see all worktrees:", "git radar")],
+        )
+    report = scan(session, session.me if options.mine else None, diff=options.diff)
+    at_odds = {s.agent: s for c in report.conflicts if c.commits for s in (c.a, c.b) if s}
+    intents = {name: intent_of(session, name, s.snapshot.head) for name, s in at_odds.items()}
+    return Reply(
+        data=_as_json(report, intents),
+        lines=list(_lines(report, intents, session.me, options.mine)),
+        error=_refusal(report, session.me, options.mine, options.diff),
+        session=session,
+    )
+
+
+def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
+    target = report.target.name if report.target else None
+
+    def conflict(c: Conflict) -> dict[str, object]:
+        return {
+            "a": c.a.agent,
+            "b": c.b.agent if c.b else None,
+            "status": c.status,
+            "paths": c.paths,
+            "a_branch": c.a.member.worktree.branch,
+            "b_branch": c.b.member.worktree.branch if c.b else target,
+            "a_intent": intents.get(c.a.agent, ""),
+            "b_intent": intents.get(c.b.agent, "") if c.b else c.landed,
+            **({"diff": [diff._asdict() for diff in c.diffs]} if c.diffs else {}),
+        }
+
+    return {
+        "target": target,
+        "worktrees": [
+            {
+                "agent": side.agent,
+                "path": side.member.worktree.path,
+                "branch": side.member.worktree.branch,
+                "stable": not side.snapshot.unstable,
+                "why_unstable": side.snapshot.unstable or None,
+                "large": side.snapshot.large,
+            }
+            for side in report.sides
+        ],
+        "conflicts": [conflict(c) for c in report.conflicts],
+        "overlaps": [{"a": o.a.agent, "b": o.b.agent, "paths": o.paths} for o in report.overlaps],
+        "skipped": [{"agent": s.member.agent, "reason": s.reason} for s in report.skipped],
+    }
+
+
+def _lines(report: Report, intents: Mapping[str, str], me: Member, mine: bool) -> Iterator[str]:
+    target = report.target.name if report.target else ""
+    conflicts = [c for c in report.conflicts if c.status != UNSTABLE]
+    for conflict in conflicts[:_MOST_CONFLICTS]:
+        yield from _conflict_lines(conflict, intents, target)
+    yield from _more(len(conflicts) - _MOST_CONFLICTS, "conflict")
+    for side in _unstable(report):
+        yield f"{UNSTABLE} {_named(side)}: {side.snapshot.unstable}"
+
+    overlaps = sorted(report.overlaps, key=lambda o: me not in (o.a.member, o.b.member))
+    for a, b, paths in overlaps[:_MOST_OVERLAPS]:
+        yield f"overlap: {a.agent} and {b.agent} merge cleanly in {text.listed(paths)}"
+    yield from _more(len(overlaps) - _MOST_OVERLAPS, "overlap")
+
+    for side in report.sides:
+        if large := side.snapshot.large:
+            limit = f"over {LARGE_FILE // MIB} MiB"
+            yield f"compared whole ({limit}): {text.listed(large)} of {side.agent}"
+    by_reason: dict[str, list[str]] = {}
+    for member, reason in report.skipped:
+        by_reason.setdefault(reason, []).append(member.agent)
+    for reason, agents in by_reason.items():
+        yield f"skipped {text.listed(agents, 20)}: {reason}"
+
+    compared = [side.member for side in report.sides]
+    if not (me in compared if mine else compared):
+        yield "nothing to compare"
+    elif not report.conflicts and mine:
+        others = text.counted(len(compared) - 1, "other worktree")
+        yield f"CLEAN: no conflict with {target} or {others}"
+    elif not report.conflicts:
+        yield f"CLEAN: no conflict among {text.counted(len(compared), 'worktree')} and {target}"
+
+
+def _conflict_lines(conflict: Conflict, intents: Mapping[str, str], target: str) -> Iterator[str]:
+    a, b = conflict.a, conflict.b
+    other = b.agent if b else target
+    where = text.listed(conflict.paths) or "a folder that was split up"
+    yield f"{conflict.status} {_named(a)} and {_named(b) if b else target}: {where}"
+    for side in (a, b):
+        if side and intents[side.agent]:
+            yield f"  {side.agent}'s intent: {text.quoted(intents[side.agent])}"
+    if conflict.landed:
+        yield f"  on {target}: {text.quoted(conflict.landed)}"
+    for diff in conflict.diffs:
+        for name, lines in ((a.agent, diff.a), (other, diff.b)):
+            yield f"  {text.shown(diff.path)}, by {name}:{'' if lines else ' not changed'}"
+            yield from (f"    {line}" for line in lines)
+
+
+def _named(side: Side) -> str:
+    return f"{side.agent} ({side.member.worktree.branch or 'detached'})"
+
+
+def _more(number: int, noun: str) -> list[str]:
+    return [f"and {text.counted(number, f'more {noun}')}; --json has all"] if number > 0 else []
+
+
+def _unstable(report: Report) -> list[Side]:
+    paired = {s.agent: s for c in report.conflicts if not c.commits for s in (c.a, c.b) if s}
+    return [side for side in paired.values() if side.snapshot.unstable]
+
+
+def _refusal(report: Report, me: Member, mine: bool, diff: bool) -> Refusal | None:
+    if not report.conflicts or not report.target:
+        return None
+    again = "git radar --mine" if mine else "git radar"
+    conflicts = [c for c in report.conflicts if c.status != UNSTABLE]
+    found, hints = [], []
+    if conflicts:
+        found.append(text.counted(len(conflicts), "conflict"))
+        if not diff:
+            hints.append(Hint("see what each side did:", f"{again} --diff"))
+    if any(c.b for c in conflicts):
+        hints.append(Hint("agree who lands first; the other builds on that and keeps both changes"))
+    if any(c.a.member == me and not c.b for c in conflicts):
+        catch_up = text.command("git", "rebase", "--autostash", report.target.name)
+        hints.append(Hint(f"take in {report.target.name} now, keeping both changes:", catch_up))
+    if unstable := _unstable(report):
+        found.append(text.counted(len(unstable), "unstable worktree"))
+        names = text.listed([side.agent for side in unstable])
+        hints.append(Hint(f"look again when {names} has settled:", again))
+    return Refusal(f"radar: {' and '.join(found)}", hints, reason="conflict")

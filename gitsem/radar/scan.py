@@ -1,0 +1,144 @@
+"""One sweep of the radar over a repository's worktrees."""
+
+import os
+from collections.abc import Sequence
+
+from gitsem.git.run import GitError
+from gitsem.git.snapshot import Snapshot, Unreadable, take
+from gitsem.radar.compare import Comparison
+from gitsem.radar.parallel import each
+from gitsem.radar.report import Conflict, Report, Side, Skipped
+from gitsem.radar.workspace import Workspace, opened
+from gitsem.store.roster import Member
+from gitsem.store.session import Session
+
+
+def scan(
+    session: Session, only: Member | None = None, *, committed: bool = False, diff: bool = False
+) -> Report:
+    """Every conflict and overlap, or those of `only`.
+
+    `committed` compares the worktrees' last commits and reads none of their files.
+    `diff` adds both sides' hunks to the first conflicts, the caller's before the others.
+    """
+    members, skipped = [], []
+    for member in session.members:
+        if member.worktree.bare:
+            continue
+        if reason := _why_not(session, member):
+            skipped.append(Skipped(member, reason))
+        else:
+            members.append(member)
+    if not members:
+        return Report(session.repo.target_if_any, [], [], [], skipped)
+
+    def sweep(*, cached: bool) -> tuple[Report, bool]:
+        with opened(session.repo, session.repo.target, cached=cached) as workspace:
+            looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
+            report, failed = _compare(workspace, looks, only)
+            conflicts = _explained(workspace, report.conflicts, session.me, diff)
+            return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), failed
+
+    # A cached snapshot can lean on an object that the user's `git gc` has since removed.
+    try:
+        report, failed = sweep(cached=True)
+    except GitError:
+        failed = True
+    return sweep(cached=False)[0] if failed else report
+
+
+def _why_not(session: Session, member: Member) -> str:
+    worktree = member.worktree
+    if member.ignored:
+        return "it is ignored (git sem ignore)"
+    if not member.id or not worktree.present():
+        return "its folder is gone"
+    if worktree.git_dir not in (session.repo.common_dir, session.repo.git_dir):
+        # Containers give several worktrees one path, and only one of them is there.
+        try:
+            with open(os.path.join(worktree.path, ".git"), "rb") as file:
+                pointer = os.fsdecode(file.read()).rstrip("/\r\n")
+        except OSError:
+            pointer = ""
+        if os.path.basename(pointer) != os.path.basename(worktree.git_dir):
+            return "its folder holds another checkout"
+    return "" if worktree.head else "it has no commit yet"
+
+
+def _tips(workspace: Workspace, members: Sequence[Member]) -> list[Side | Skipped]:
+    sides: list[Side | Skipped] = []
+    for member in members:
+        worktree = member.worktree
+        rebasing = worktree.branch if worktree.detached else None  # then HEAD is half-way
+        if tip := (rebasing and workspace.repo.tip(rebasing)) or worktree.head:
+            sides.append(Side(member, Snapshot(tip, tip)))
+    return sides
+
+
+def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[Side | Skipped]:
+    def look(member: Member) -> Side | Skipped:
+        key = f"snapshot {member.id}"
+        known = Snapshot(*stored) if (stored := workspace.cache.get(key)) else None
+        try:
+            snapshot = take(member.worktree, workspace.store, known)
+        except Unreadable as error:
+            return Skipped(member, error.message)
+        except GitError as error:
+            return Skipped(member, f"it cannot be read: {error.said}")
+        except OSError as error:
+            return Skipped(member, f"it cannot be read: {error.strerror}")
+        if snapshot.signature and snapshot is not known:
+            workspace.cache.put(key, snapshot)
+        return Side(member, snapshot)
+
+    return each(look, members)
+
+
+def _compare(
+    workspace: Workspace, looks: Sequence[Side | Skipped], only: Member | None
+) -> tuple[Report, bool]:
+    """Also says whether git failed to answer something."""
+    sides = [look for look in looks if isinstance(look, Side)]
+    skipped = [look for look in looks if isinstance(look, Skipped)]
+    focus = next((side for side in sides if only and side.member.id == only.id), None)
+    if only and not focus:
+        return Report(workspace.target, sides, [], [], skipped), False
+    found = Comparison(workspace, sides, focus)
+    skipped += found.skipped
+    return Report(
+        workspace.target, found.sides, found.conflicts, found.overlaps, skipped
+    ), found.failed
+
+
+def _explained(
+    workspace: Workspace, conflicts: Sequence[Conflict], caller: Member, diff: bool
+) -> list[Conflict]:
+    def order(conflict: Conflict) -> tuple[bool, bool]:
+        involved = (side.member.id for side in (conflict.a, conflict.b) if side)
+        return not conflict.commits, caller.id not in involved
+
+    conflicts = _with_landed(workspace, sorted(conflicts, key=order))
+    if diff:
+        from gitsem.radar import hunks
+
+        git, first = workspace.merging, conflicts[: hunks.MOST_CONFLICTS]
+        conflicts[: len(first)] = each(lambda c: c._replace(diffs=hunks.diffs_of(git, c)), first)
+    return conflicts
+
+
+def _with_landed(workspace: Workspace, conflicts: Sequence[Conflict]) -> list[Conflict]:
+    git = workspace.git.using({"GIT_LITERAL_PATHSPECS": "1"})
+
+    def subject(key: tuple[str, ...]) -> str:
+        tip, head, *paths = key
+        newest = ("rev-list", "-1", "--no-commit-header", "--format=%s")
+        return git.text(*newest, tip, f"^{head}", "--", *paths)
+
+    keys = [
+        (workspace.target.tip, c.a.snapshot.head, *c.paths[:20]) if c.commits and not c.b else ()
+        for c in conflicts
+    ]
+    subjects = workspace.cache.many("landed", filter(None, keys), lambda new: each(subject, new))
+    return [
+        c._replace(landed=subjects[k]) if k else c for c, k in zip(conflicts, keys, strict=True)
+    ]

@@ -1,0 +1,147 @@
+"""COMMON_DIR/gitsem/radar: the radar's objects, its cache, and the folder that merges run in.
+
+Scans hold radar.lock shared. Whoever gets it exclusively may delete the whole folder.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from hashlib import blake2b
+
+from gitsem import __version__
+from gitsem.git.repo import Repo, Target
+from gitsem.git.run import Git
+from gitsem.git.snapshot import MIB, ObjectStore, remove_folder
+from gitsem.radar.cache import Cache
+from gitsem.store.locks import locked
+
+MOST_BYTES = 256 * MIB
+
+_WEIGH_EVERY = 60  # seconds
+_SETTINGS = r"^(merge|diff|filter|core)\."
+
+
+class Workspace:
+    def __init__(self, repo: Repo, target: Target, *, cached: bool) -> None:
+        self.repo, self.target = repo, target
+        self.folder = _folder(repo)
+        self.store = ObjectStore(os.path.join(self.folder, "objects"), repo.common_dir)
+        # With no index to read, diff-tree starts faster and attributes have one source.
+        self.git = self.store.git.using({"GIT_INDEX_FILE": os.path.join(self.folder, "no-index")})
+        self.cache = Cache(
+            os.path.join(self.folder, "cache.json"), self._context(), empty=not cached
+        )
+
+    def _context(self) -> str:
+        """Whatever besides object ids decides a snapshot or a merge."""
+        seen = [self.repo.git.raw("config", "-z", "--get-regexp", _SETTINGS, ok=(0, 1))]
+        for name in ("info/attributes", "shallow"):
+            with suppress(OSError), open(os.path.join(self.repo.common_dir, name), "rb") as file:
+                seen.append(file.read())
+        return _digest((__version__, self.repo.version, seen))
+
+    @cached_property
+    def _has_drivers(self) -> bool:
+        return any(key.startswith("merge.") for key in self.repo.settings)
+
+    @cached_property
+    def _attribute_files(self) -> list[str]:
+        def listed(_: object) -> list[list[str]]:
+            nothing = self.git.text("hash-object", "-t", "tree", "--stdin")
+            listing = ("diff-tree", "-r", "-z", nothing, self.target.tip)
+            return [self.git.fields(*listing, "--", ":(glob)**/.gitattributes")]
+
+        key = (self.target.tip,)
+        files: list[str] = self.cache.many("attributes", [key], listed)[key]
+        return files
+
+    @cached_property
+    def merge_rules(self) -> str:
+        """Names the files of the target that can sway a merge. A driver may be any script in it."""
+        return self.target.tip if self._has_drivers else _digest(self._attribute_files)
+
+    @cached_property
+    def merging(self) -> Git:
+        """Git in a private checkout of those files, so that verdicts are the same for everyone."""
+        folder = os.path.join(self.folder, f"rules-{self.merge_rules}")
+        if not os.path.isdir(folder):
+            draft = self.store.unused_path()
+            os.mkdir(draft)
+            self._check_out(draft)
+            with suppress(OSError):  # another scan was first
+                os.rename(draft, folder)
+            remove_folder(draft)
+        return self._git_in(folder, os.path.join(self.folder, "no-index"))
+
+    def _check_out(self, folder: str) -> None:
+        if not self._has_drivers and not self._attribute_files:
+            return
+        index = f"{folder}.index"
+        git = self._git_in(folder, index).using(
+            {"GIT_LFS_SKIP_SMUDGE": "1"},
+            ["core.splitIndex=false", "core.sparseCheckout=false", "core.fsmonitor=false"],
+        )
+        git.raw("read-tree", self.target.tip)
+        wanted = ["--all"] if self._has_drivers else ["--", *self._attribute_files[1::2]]
+        git.raw("checkout-index", *wanted)
+        os.unlink(index)
+
+    def _git_in(self, folder: str, index: str) -> Git:
+        place = {"GIT_DIR": self.repo.common_dir, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": index}
+        return self.store.through(Git(folder, place))
+
+
+@contextmanager
+def opened(repo: Repo, target: Target, *, cached: bool = True) -> Iterator[Workspace]:
+    os.makedirs(repo.state_dir, exist_ok=True)
+    if not cached or _overgrown(_folder(repo)):
+        _wipe(repo)
+    with locked(repo.state_dir, "radar", shared=True):
+        workspace = Workspace(repo, target, cached=cached)
+        yield workspace
+        workspace.cache.save()
+
+
+def _folder(repo: Repo) -> str:
+    return os.path.join(repo.state_dir, "radar")
+
+
+def _digest(value: object) -> str:
+    return blake2b(ascii(value).encode(), digest_size=8).hexdigest()
+
+
+def _wipe(repo: Repo) -> None:
+    with locked(repo.state_dir, "radar", wait=False) as alone:
+        if alone:
+            # Moved first, so that a kill leaves no cache that speaks of deleted objects.
+            doomed = f"{_folder(repo)}.old"
+            remove_folder(doomed)
+            with suppress(FileNotFoundError):
+                os.rename(_folder(repo), doomed)
+            remove_folder(doomed)
+
+
+def _overgrown(folder: str) -> bool:
+    stamp = os.path.join(folder, "weighed")
+    with suppress(FileNotFoundError):
+        if 0 <= time.time() - os.stat(stamp).st_mtime < _WEIGH_EVERY:
+            return False
+    if _weight(folder) > MOST_BYTES:
+        return True
+    with suppress(FileNotFoundError), open(stamp, "w"):
+        pass
+    return False
+
+
+def _weight(folder: str) -> int:
+    total = 0
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                total += _weight(entry.path)
+            else:
+                with suppress(FileNotFoundError):
+                    total += max(entry.stat(follow_symlinks=False).st_size, 4096)
+    return total
