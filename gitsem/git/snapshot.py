@@ -165,8 +165,9 @@ def _attempt(
     if built is None:
         return Snapshot(dirt.head, dirt.head, _CHANGING)
 
-    after = _stats(worktree, dirt)
-    if _signature(dirt, after) != signature or _just_changed(worktree, dirt, after, started):
+    if _signature(dirt, _stats(worktree, dirt)) != signature:
+        return None
+    if _just_changed(worktree, dirt, stats, started):
         if _status(git) != dirt:
             return None
         signature = ""

@@ -133,7 +133,7 @@ class Comparison:
             elif _can_meet(a, b, landing):
                 common = a.own.files & b.own.files
                 if a.fork != b.fork and a.commit in landing and b.commit in landing:
-                    common = landing[a.commit].files & landing[b.commit].files or common
+                    common = landing[a.commit].files & landing[b.commit].files
                 pairs.append(_Pair(a, b, common))
 
         # What two branches have from their common commits is not an overlap, and undoing it is
