@@ -1,6 +1,7 @@
 """argparse, with gitsem's errors and the options that every verb has."""
 
 import argparse
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from gitsem import __version__, text
@@ -20,3 +21,7 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(text.clean(message)[:500], [Hint("see the usage:", f"{self.prog} -h")])
+
+    def parse(self, argv: Sequence[str]) -> argparse.Namespace:
+        """As git does: options and operands in any order, and only operands after `--`."""
+        return self.parse_args(argv) if "--" in argv else self.parse_intermixed_args(argv)

@@ -13,7 +13,8 @@ from gitsem.git.worktrees import Worktree, list_worktrees
 OLDEST_GIT = (2, 39)
 
 _SETTINGS = (
-    r"^(gitsem\.|core\.(ignorecase|worktree)$|init\.defaultbranch$|commit\.gpgsign$"
+    r"^(gitsem\.|core\.(ignorecase|worktree|sharedrepository)$"
+    r"|init\.defaultbranch$|commit\.gpgsign$"
     r"|merge\..*\.driver$)"
 )
 
@@ -51,6 +52,10 @@ class Repo:
 
     def enabled(self, key: str) -> bool:
         return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")
+
+    @property
+    def ignore_case(self) -> bool:
+        return self.enabled("core.ignorecase")
 
     @cached_property
     def _listed(self) -> list[Worktree]:

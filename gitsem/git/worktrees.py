@@ -1,12 +1,14 @@
 """The worktrees of a repository, and what each is in the middle of."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem.git.run import Git, Oid
 
 SCRATCH_PREFIX = "gitsem-scratch"
 
+_STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -46,10 +48,19 @@ class Worktree(NamedTuple):
                 return name
         return None
 
-    def dirty_paths(self) -> list[str]:
+    def dirty_paths(self, *options: str) -> list[str]:
         """What differs from HEAD, staged or not, untracked files included."""
-        status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        return [entry[3:] for entry in self.git.fields(*status)]
+        return [entry[3:] for entry in self.git.fields(*_STATUS, *options)]
+
+    def changed_among(self, paths: Sequence[str], target: Oid) -> set[str]:
+        """Those of `paths` that are changed here: on disk, or in commits the target lacks."""
+        git = self.git.using({"GIT_LITERAL_PATHSPECS": "1"})
+        few = ["--", *paths] if len(paths) <= 200 else []
+        log = ("log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature")
+        # Somebody's damaged worktree is no reason for the caller to fail.
+        committed = git.fields(*log, f"{target}..HEAD", *few, ok=(0, 128))
+        local = git.fields(*_STATUS, *few, ok=(0, 128))
+        return {*committed, *(entry[3:] for entry in local)}.intersection(paths)
 
 
 def list_worktrees(git: Git, common_dir: str) -> list[Worktree]:

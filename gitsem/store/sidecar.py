@@ -97,12 +97,15 @@ class Sidecar:
             if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
                 raise self._unwritable(str(error)) from None
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                fix = Hint(
-                    "set it aside; only leases, the queue and unread notices are lost:",
-                    text.command("mv", self.path, f"{self.path}.damaged"),
-                )
-                raise RepositoryError(f"{text.shown(self.path)} is damaged", [fix]) from None
+                raise self.damaged() from None
             raise GitsemError(f"{text.shown(self.path)}: {error}") from error
+
+    def damaged(self) -> RepositoryError:
+        fix = Hint(
+            "set it aside; only leases, the queue and unread notices are lost:",
+            text.command("mv", self.path, f"{self.path}.damaged"),
+        )
+        return RepositoryError(f"{text.shown(self.path)} is damaged", [fix])
 
     def _unwritable(self, cause: str | None) -> RepositoryError:
         return RepositoryError(

@@ -1,0 +1,159 @@
+"""Granting a set of scopes, whole or not at all."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.claims import handover, hot, leases, waiters
+from gitsem.claims.leases import Lease
+from gitsem.claims.scopes import Scope
+from gitsem.claims.waiters import Waiter
+from gitsem.store import audit, notices
+from gitsem.store.locks import locked
+from gitsem.store.notices import Notice
+from gitsem.store.session import Session
+
+# Grants share this lock. A landing owns it from its last fence check until the target has moved.
+FENCE_LOCK = "fence"
+
+_POLL_SECONDS = 0.05
+_HEARTBEAT_SECONDS = 2
+
+
+class Request(NamedTuple):
+    scopes: Sequence[Scope]
+    intent: str
+    mode: str = "exclusive"
+    ttl: float | None = None  # None: as before, or as configured
+    origin: str = "asked"
+
+
+class Answer(NamedTuple):
+    granted: Sequence[Lease] = ()
+    nearby: Sequence[Lease] = ()  # others' leases that the grant meets without conflict
+    in_the_way: Sequence[Lease] = ()  # if granted all the same, these were stolen
+    ahead: Sequence[Waiter] = ()
+    circle: Sequence[str] = ()  # agents who would wait on each other for ever
+
+
+def claim(
+    session: Session, request: Request, *, steal: Sequence[Lease] | None = None, queue: bool = False
+) -> Answer:
+    """One attempt. `steal` takes those leases away and goes ahead of the line; `queue` joins it."""
+    db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
+    wanted = dict.fromkeys(request.scopes, request.origin)
+    if request.mode == "exclusive":
+        for members in hot.touched(session.config, request.scopes, ignore_case).values():
+            wanted |= {member: "hot" for member in members if member not in wanted}
+    default_ttl = session.config.claims_ttl
+
+    with locked(db.folder, FENCE_LOCK, shared=True), db.transaction():
+        leases.sweep(db)
+        leases.renew(db, agent)
+        session.sign_in()
+        met = {x.id: x for scope in wanted for x in leases.near(db, scope, ignore_case)}
+        others = [x for x in met.values() if x.agent != agent]
+        in_the_way = [x for x in others if leases.excludes(x.mode, request.mode)]
+        me = waiters.place_of(db, agent, list(wanted), request.mode, request.intent)
+        ahead, circle = waiters.standing(db, me, ignore_case)
+        if steal is not None and {x.id for x in in_the_way} <= {x.id for x in steal}:
+            _take_away(session, in_the_way, request.intent)
+        elif in_the_way or ahead:
+            if me.id is None and request.origin == "asked":
+                audit.record(db, agent, "refused", _summary(request))
+            if queue and not circle:
+                waiters.join(db, me, session.me.id)
+            elif queue:
+                waiters.leave(db, me)
+            return Answer(in_the_way=in_the_way, ahead=ahead, circle=circle)
+        waiters.leave(db, me)
+        mine = {x.scope: x for x in met.values() if x.agent == agent and x.scope in wanted}
+        replaced = [x for x in mine.values() if x.mode != request.mode]
+        if replaced:
+            leases.end(db, replaced, "replaced")
+        granted = _write(session, request, wanted, mine, default_ttl)
+    if request.mode != "exclusive":
+        handover.record(session, [x for x in replaced if x.mode != "intent"])
+    return Answer(granted, [x for x in others if x not in in_the_way], in_the_way)
+
+
+def wait(
+    session: Session, request: Request, timeout: float | None, tell: Callable[[Answer], None]
+) -> Answer:
+    """Stand in line until granted, out of time, or in a circle. `tell` hears the first refusal."""
+    deadline = time.monotonic() + (timeout or float("inf"))
+    told = False
+    while True:
+        turn = session.db.get("turn")
+        answer = claim(session, request, queue=True)
+        if answer.granted or answer.circle or time.monotonic() >= deadline:
+            return answer
+        if not told:
+            tell(answer)
+            told = True
+        now = time.time()
+        own_ttls = [x.ttl / 3 for x in leases.live(session.db, session.agent)]
+        pause = min([_HEARTBEAT_SECONDS, *own_ttls, *(x.expires - now for x in answer.in_the_way)])
+        wake = min(time.monotonic() + pause, deadline)
+        while time.monotonic() < wake and session.db.get("turn") == turn:
+            time.sleep(_POLL_SECONDS)
+        if session.db.get("turn") == turn:
+            session.refresh()  # a holder's worktree may have gone
+
+
+def _write(
+    session: Session,
+    request: Request,
+    wanted: dict[Scope, str],
+    mine: dict[Scope, Lease],
+    default_ttl: float,
+) -> list[Lease]:
+    db, agent, here, now = session.db, session.agent, session.me, time.time()
+    epoch, ids, new = db.get("epoch") + 1, set(), False
+    for scope, origin in wanted.items():
+        old = mine.get(scope)
+        ttl = request.ttl or (old.ttl if old else default_ttl)
+        terms = (request.intent, here.worktree.branch, here.id, ttl, now + ttl)
+        if old and old.mode == request.mode:
+            db.run(
+                "UPDATE leases SET intent = ?, branch = ?, worktree = ?, ttl = ?, expires = ?, "
+                "origin = ? WHERE id = ?",
+                *terms,
+                origin if origin == "asked" else old.origin,
+                old.id,
+            )
+            ids.add(old.id)
+            continue
+        added = db.run(
+            "INSERT INTO leases (intent, branch, worktree, ttl, expires, scope, is_glob, anchor, "
+            "agent, granted_to, mode, origin, epoch, granted) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *terms,
+            *(scope.text, scope.is_glob, scope.anchor),
+            *(agent, agent, request.mode, origin, epoch, now),
+        )
+        ids.add(added.lastrowid or 0)
+        new = True
+    if new:
+        db.put("epoch", epoch)
+    audit.record(db, agent, "claim" if new else "renew", _summary(request))
+    return [x for x in leases.select(db, "agent = ? AND ending IS NULL", agent) if x.id in ids]
+
+
+def _take_away(session: Session, victims: Sequence[Lease], intent: str) -> None:
+    db, thief = session.db, session.agent
+    leases.end(db, victims, "stolen")
+    for holder in dict.fromkeys(x.agent for x in victims):
+        scopes = leases.scopes_of([x for x in victims if x.agent == holder])
+        audit.record(db, thief, "steal", f"{scopes} from {holder}: {text.quoted(intent)}")
+        words = (
+            f"your claim on {scopes} was taken by a person, as {thief}: {text.quoted(intent)}. "
+            "Your changes there cannot land over theirs"
+        )
+        notices.post(db, holder, Notice("stolen", thief, words))
+
+
+def _summary(request: Request) -> str:
+    scopes = text.listed([scope.text for scope in request.scopes])
+    return f"{scopes} ({request.mode}): {text.quoted(request.intent)}"

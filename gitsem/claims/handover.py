@@ -1,0 +1,61 @@
+"""Which changes were made under a lease, so that they can land after it has changed hands.
+
+A change is known by its file's blob, and by the lines it adds and removes: a rebase alters the
+first and keeps the second.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+
+from gitsem.claims.leases import Lease
+from gitsem.git import diff
+from gitsem.git.diff import FilePatch
+from gitsem.store.session import Session
+from gitsem.store.sidecar import Sidecar
+
+_GONE = "gone"
+
+
+def record(session: Session, released: Sequence[Lease]) -> None:
+    """Note the state of the caller's changes, committed or not, in the released scopes."""
+    target, here = session.repo.target_if_any, session.repo.here
+    if not released or not target or not here.head or here.bare:
+        return
+    git, ignore_case = here.git, session.repo.ignore_case
+    base = git.merge_base(target.tip, here.head) or here.head
+    changed = {*diff.changed_paths(git, base, here.head), *here.dirty_paths()}
+    covered = {x.id: [p for p in changed if x.scope.covers(p, ignore_case)] for x in released}
+    paths = sorted({path for group in covered.values() for path in group})
+    if not paths:
+        return
+    known: dict[str, set[str]] = {path: set() for path in paths}
+    for new in (here.head, None):
+        for patch in diff.patches(git, base, new, paths):
+            known.get(patch.path, set()).update(fingerprints(patch))
+    for path, blob in diff.hash_files(here, paths).items():
+        known[path].add(blob)
+    for path in paths:
+        if not os.path.lexists(os.path.join(here.path, path)):
+            known[path].add(_GONE)
+    with session.db.transaction():
+        for id_, group in covered.items():
+            state = json.dumps({path: sorted(known[path]) for path in group})
+            session.db.run("UPDATE leases SET handed_over = ? WHERE id = ?", state, id_)
+
+
+def recorded(db: Sidecar, lease: Lease) -> dict[str, list[str]]:
+    state: dict[str, list[str]] = json.loads(
+        db.value("SELECT handed_over FROM leases WHERE id = ?", lease.id) or "{}"
+    )
+    return state
+
+
+def fingerprints(patch: FilePatch) -> set[str]:
+    import hashlib
+
+    found = {patch.blob or _GONE}
+    if patch.hunks:
+        lines = [(hunk.removed, hunk.added) for hunk in patch.hunks]
+        found.add(hashlib.sha256(json.dumps(lines).encode()).hexdigest())
+    return found

@@ -1,0 +1,150 @@
+"""The table of leases: finding, renewing and ending them."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.claims.scopes import Scope
+from gitsem.store import audit, notices
+from gitsem.store.notices import Notice
+from gitsem.store.sidecar import Sidecar
+
+HISTORY_SECONDS = 14 * 86400
+LOST = ("expired", "stolen", "dead")
+
+
+class Lease(NamedTuple):
+    id: int
+    scope: Scope
+    agent: str
+    granted_to: str
+    mode: str
+    intent: str
+    branch: str | None
+    worktree: str
+    origin: str
+    epoch: int
+    ttl: float
+    granted: float
+    expires: float
+    ending: str | None
+    ended_epoch: int | None
+
+    def belongs_to(self, agent: str) -> bool:
+        """Also under the name it was granted to, which a branch may still bear."""
+        return agent in (self.agent, self.granted_to)
+
+    def as_json(self) -> dict[str, object]:
+        fields = ("agent", "mode", "intent", "branch", "epoch", "expires")
+        return {"scope": self.scope.text} | {name: getattr(self, name) for name in fields}
+
+    def terms(self) -> str:
+        """As in "exclusive, 12m left, branch agent/bo"."""
+        branch = f", branch {self.branch}" if self.branch else ""
+        return f"{self.mode}, {text.duration(self.expires - time.time())} left{branch}"
+
+
+_COLUMNS = ", ".join(("id", "scope", "is_glob", *Lease._fields[2:]))
+_LIVE = "ending IS NULL AND expires > ? AND worktree IN (SELECT id FROM worktrees)"
+
+
+def excludes(mode: str, other: str) -> bool:
+    return "intent" not in (mode, other) and "exclusive" in (mode, other)
+
+
+def select(db: Sidecar, condition: str, *values: object) -> list[Lease]:
+    rows = db.rows(f"SELECT {_COLUMNS} FROM leases WHERE {condition}", *values)
+    return [Lease(row[0], Scope(row[1], row[2]), *row[3:]) for row in sorted(rows)]
+
+
+def live(db: Sidecar, agent: str | None = None) -> list[Lease]:
+    if agent is None:
+        return select(db, _LIVE, time.time())
+    return select(db, f"agent = ? AND {_LIVE}", agent, time.time())
+
+
+def near(db: Sidecar, scope: Scope, ignore_case: bool) -> list[Lease]:
+    """Everybody's live leases that meet `scope`."""
+    anchor, now = scope.anchor, time.time()
+    above = ["", *(anchor[: at + 1] for at, letter in enumerate(anchor) if letter == "/")]
+    found = select(db, f"anchor IN ({', '.join('?' * len(above))}) AND {_LIVE}", *above, now)
+    found += select(
+        db, f"anchor > ? AND anchor < ? AND {_LIVE}", anchor, f"{anchor}\U0010ffff", now
+    )
+    return [lease for lease in found if lease.scope.meets(scope, ignore_case)]
+
+
+def renew(db: Sidecar, agent: str) -> None:
+    """The agent is active: each of its unexpired leases gets its own TTL again."""
+    db.run(
+        "UPDATE leases SET expires = ?1 + ttl WHERE agent = ?2 AND ending IS NULL AND expires > ?1",
+        time.time(),
+        agent,
+    )
+
+
+def end(db: Sidecar, leases: Iterable[Lease], ending: str) -> None:
+    with db.transaction():
+        epoch = db.get("epoch")
+        for lease in leases:
+            db.run(
+                "UPDATE leases SET ending = ?, ended_epoch = ? WHERE id = ? AND ending IS NULL",
+                ending,
+                epoch,
+                lease.id,
+            )
+        stir(db)
+
+
+def stir(db: Sidecar) -> None:
+    """Tell waiters to look again."""
+    db.put("turn", (db.get("turn") or 0) + 1)
+
+
+def sweep(db: Sidecar) -> None:
+    """End the leases whose time is up or whose worktree is gone, and tell their holders."""
+    lapsed = "ending IS NULL AND (expires <= ? OR worktree NOT IN (SELECT id FROM worktrees))"
+    if not select(db, f"{lapsed} LIMIT 1", time.time()):
+        return
+    with db.transaction():
+        now = time.time()
+        groups: dict[tuple[str, str], list[Lease]] = {}
+        for lease in select(db, lapsed, now):
+            ending = "expired" if lease.expires <= now else "dead"
+            groups.setdefault((lease.agent, ending), []).append(lease)
+        for (agent, ending), leases in groups.items():
+            end(db, leases, ending)
+            audit.record(db, agent, ending, scopes_of(leases))
+            if missed := [x for x in leases if x.origin == "asked" or x.mode != "intent"]:
+                why = "expired" if ending == "expired" else "ended with its worktree"
+                words = f"your claim on {scopes_of(missed)} {why}; claim it again before you go on"
+                notices.post(db, agent, Notice(ending, "gitsem", words))
+
+
+def forget_old(db: Sidecar) -> None:
+    db.run(
+        "DELETE FROM leases WHERE ending = 'landed' OR (ending IS NOT NULL AND expires < ?)",
+        time.time() - HISTORY_SECONDS,
+    )
+
+
+def scopes_of(leases: Sequence[Lease]) -> str:
+    return text.listed(dict.fromkeys(lease.scope.text for lease in leases))
+
+
+def describe(leases: Sequence[Lease], most: int = 8) -> list[str]:
+    """Two lines for each grant: what is held by whom, and why."""
+    grants: dict[int, list[Lease]] = {}
+    for lease in leases:
+        grants.setdefault(lease.epoch, []).append(lease)
+    lines = []
+    for group in list(grants.values())[:most]:
+        first = group[0]
+        held = "is being worked on" if first.mode == "intent" else "is held"
+        hot = ", as a hot class" if all(lease.origin == "hot" for lease in group) else ""
+        lines.append(f"{scopes_of(group)} {held} by {first.agent}{hot} ({first.terms()})")
+        lines.append(f"  {first.agent}'s intent: {text.quoted(first.intent)}")
+    if len(grants) > most:
+        lines.append(f"and {len(grants) - most} more; `git claim` lists them all")
+    return lines

@@ -1,0 +1,227 @@
+"""git claim"""
+
+import argparse
+import time
+from collections.abc import Sequence
+
+from gitsem import config, identity, text
+from gitsem.claims import grant, holding, leases, writes
+from gitsem.claims.arguments import claim_command, read_scopes
+from gitsem.claims.grant import Answer, Request
+from gitsem.claims.leases import Lease
+from gitsem.claims.scopes import Scope
+from gitsem.cli.parser import Parser
+from gitsem.cli.reply import Reply, say, table
+from gitsem.cli.start import tidy
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.store.session import Session
+
+_EXAMPLES = """examples:
+  git claim src/api/ -m "add rate limits"     take a lease, and say why
+  git claim 'docs/**/*.md' -m "fix links" --mode shared --ttl 2h
+  git claim                                   list all live claims
+  git claim --check src/api/auth.py           may I write there?
+  git claim --release                         give up all of mine"""
+
+# The options that each action takes, beyond scopes.
+_OPTIONS = {
+    "claim": ("intent", "ttl", "mode", "steal", "wait", "timeout"),
+    "extend": ("ttl",),
+    "release": ("intent",),
+    "check": (),
+}
+
+
+def parser() -> Parser:
+    p = Parser("git claim", description="Lease files before you write them.", epilog=_EXAMPLES)
+    p.add_argument("scopes", nargs="*", metavar="SCOPE", help="a file, a directory or a glob")
+    p.add_argument("-m", "-i", "--intent", help="what you are about to do; others will read it")
+    p.add_argument("--ttl", help="how long the lease outlasts your last activity (default 30m)")
+    p.add_argument("--mode", choices=config.MODES, type=str.lower, help="default: exclusive")
+    how = p.add_mutually_exclusive_group()
+    how.add_argument("--steal", action="store_true", help="take it from its holder; people only")
+    how.add_argument("--wait", action="store_true", help="stand in line until it is free")
+    p.add_argument("--timeout", help="stop waiting after this long, and keep the place in line")
+    actions = p.add_mutually_exclusive_group()
+    for action, words in (
+        ("check", "exit 3 if another agent's claim blocks writing there"),
+        ("extend", "renew these claims, or all of yours"),
+        ("release", "give up these claims, or all of yours"),
+    ):
+        actions.add_argument(
+            f"--{action}", dest="action", action="store_const", const=action, help=words
+        )
+    return p
+
+
+def run(argv: Sequence[str]) -> Reply:
+    args = parser().parse(argv)
+    action = args.action or "claim"
+    for option in _OPTIONS["claim"]:
+        if getattr(args, option) not in (None, False):
+            if option not in _OPTIONS[action]:
+                raise UsageError(f"--{option} does not go with --{action}")
+            if action == "claim" and not args.scopes:
+                raise UsageError("name what to claim: git claim SCOPE... -m INTENT")
+    if args.timeout is not None and not args.wait:
+        raise UsageError("--timeout needs --wait")
+    if action == "check" and not args.scopes:
+        raise UsageError("name what to check: git claim --check PATH...")
+    ttl = None if args.ttl is None else text.parse_duration(args.ttl)
+    session = Session()
+    scopes = read_scopes(session.repo, args.scopes)
+
+    if action == "claim" and scopes:
+        reply = _claim(session, scopes, ttl, args)
+    elif action == "claim":
+        reply = _list(tidy(session))
+    elif action == "check":
+        reply = _check(tidy(session), scopes)
+    else:
+        reply = _extend_or_release(tidy(session), action, scopes, ttl)
+    return reply._replace(session=session)
+
+
+def _data(found: Sequence[Lease]) -> dict[str, object]:
+    return {"claims": [lease.as_json() for lease in found]}
+
+
+def listing(found: Sequence[Lease], indent: str = "") -> list[str]:
+    now = time.time()
+    rows = [
+        (
+            text.shown(x.scope.text),
+            x.agent,
+            x.mode,
+            f"{text.duration(x.expires - now)} left",
+            text.quoted(x.intent, 100),
+        )
+        for x in found
+    ]
+    return table(rows, indent)
+
+
+def _list(session: Session) -> Reply:
+    found = leases.live(session.db)
+    return Reply(_data(found), listing(found) or ["no live claims"])
+
+
+def _claim(
+    session: Session, scopes: list[Scope], ttl: float | None, args: argparse.Namespace
+) -> Reply:
+    if args.intent is None:
+        raise UsageError('a claim needs an intent: add -m "what you are about to do"')
+    request = Request(scopes, text.accept(args.intent, "intent"), args.mode or "exclusive", ttl)
+    timeout = None if args.timeout is None else text.parse_duration(args.timeout)
+    _ = session.config  # a broken file is refused before anything is written
+    tidy(session)
+
+    if args.wait:
+        answer = grant.wait(session, request, timeout, lambda a: say(_blocked("waiting:", a)))
+    else:
+        answer = grant.claim(session, request)
+    if args.steal and not answer.granted:
+        if not identity.switched_on("GITSEM_HUMAN"):
+            say(_blocked("in the way:", answer))
+        if identity.person_confirms("Take it from them?"):
+            answer = grant.claim(session, request, steal=answer.in_the_way)
+    if not answer.granted:
+        return Reply(_data(answer.in_the_way), error=_refusal(session, request, answer, args))
+
+    first = answer.granted[0]
+    lines = [f"{first.agent} claimed {leases.scopes_of(answer.granted)} ({first.terms()})"]
+    if classes := [x for x in answer.granted if x.origin == "hot"]:
+        lines.append(f"  this takes in a whole hot class: {leases.scopes_of(classes)}")
+    lines += [f"  taken from {name}" for name in dict.fromkeys(x.agent for x in answer.in_the_way)]
+    nearby = {"nearby": [lease.as_json() for lease in answer.nearby]}
+    return Reply(_data(answer.granted) | nearby, lines, leases.describe(answer.nearby))
+
+
+def _blocked(opening: str, answer: Answer) -> list[str]:
+    lines = leases.describe(answer.in_the_way)
+    for waiter in answer.ahead[:3]:
+        scopes = text.listed([scope.text for scope in waiter.scopes])
+        lines.append(f"{waiter.agent} is ahead of you for {scopes}: {text.quoted(waiter.intent)}")
+    return [f"{opening} {lines[0]}", *lines[1:]]
+
+
+def _refusal(
+    session: Session, request: Request, answer: Answer, args: argparse.Namespace
+) -> Refusal:
+    prefix = session.repo.prefix
+    options = ["-m", request.intent]
+    for option in ("mode", "ttl", "timeout"):
+        options += [f"--{option}", getattr(args, option)] if getattr(args, option) else []
+    again = claim_command(request.scopes, prefix, *options, "--wait")
+    lines = _blocked("claim refused:", answer)
+    if answer.circle:
+        lines.append("waiting would never end: " + " waits for ".join(answer.circle))
+        hints = [
+            Hint("commit what you have and give up your claims:", "git claim --release"),
+            Hint("then wait your turn:", again),
+        ]
+        return Refusal("\n".join(lines), hints, reason="deadlock" if args.wait else "held")
+    if args.wait:
+        hints = [Hint("your place in line is kept; wait on with:", again)]
+        return Refusal("\n".join(_blocked("timed out:", answer)), hints, reason="timeout")
+    if args.steal:
+        lines.append("only a person may steal from a live holder, by confirming at a terminal")
+    hints = [
+        Hint("wait for it and take over their result:", again),
+        Hint("or work elsewhere first. Do not drop your task."),
+    ]
+    return Refusal("\n".join(lines), hints, reason="held")
+
+
+def _check(session: Session, scopes: list[Scope]) -> Reply:
+    found = writes.obstacles(session, scopes)
+    remarks = leases.describe(found.nearby) + [
+        f"{text.listed([s.text for s in hot])} is in the hot class {text.shown(name)}: "
+        "claim it before you write"
+        for name, hot in found.unclaimed_hot.items()
+    ]
+    data = _data(list(found.held)) | {"nearby": [lease.as_json() for lease in found.nearby]}
+    if not found.held:
+        return Reply(data, ["no other agent's claim blocks writing there"], remarks)
+    return Reply(data, remarks=remarks, error=held_refusal(session, "cannot write:", found.held))
+
+
+def held_refusal(session: Session, opening: str, held: dict[Lease, list[Scope]]) -> Refusal:
+    blocked = list(dict.fromkeys(scope for scopes in held.values() for scope in scopes))
+    scopes = blocked if len(blocked) <= 5 else list(dict.fromkeys(x.scope for x in held))[:20]
+    shared = all(lease.mode == "shared" for lease in held)
+    advice = "share it with them:" if shared else "wait for it and take over their result:"
+    options = ("-m", own_intent(session), *(("--mode", "shared") if shared else ()), "--wait")
+    hints = [
+        Hint(advice, claim_command(scopes, session.repo.prefix, *options)),
+        Hint("or work elsewhere first. Do not drop your task."),
+    ]
+    return Refusal(f"{opening} " + "\n".join(leases.describe(list(held))), hints, reason="held")
+
+
+def own_intent(session: Session) -> str:
+    """Words for -m in a hint, and for an automatic claim."""
+    from gitsem.store.intents import stated_intent
+
+    branch = session.repo.here.branch or "a detached HEAD"
+    return stated_intent(session, session.agent) or f"work on {branch}"
+
+
+def _extend_or_release(
+    session: Session, action: str, scopes: list[Scope], ttl: float | None
+) -> Reply:
+    if action == "extend":
+        done, misses = holding.extend(session, scopes, ttl)
+        lines = [f"extended {leases.scopes_of(done)} ({done[0].terms()})"] if done else []
+    else:
+        done, misses = holding.release(session, scopes)
+        lines = [f"released {leases.scopes_of(done)}"] if done else []
+    whys = [miss.why for miss in misses[:20]]
+    hints = [miss.hint for miss in misses[:20] if miss.hint]
+    # Releasing what one does not hold leaves things as they were asked to be.
+    if misses and (action == "extend" or hints):
+        hints = hints or [Hint("see who holds what:", "git claim")]
+        message = f"cannot {action}: " + "\n".join(whys)
+        return Reply(_data(done), lines, error=Refusal(message, hints, reason="not-held"))
+    unchanged = {} if done else {"message": "nothing released: " + "; ".join(whys)}
+    return Reply(_data(done) | unchanged, lines or list(unchanged.values()), whys if done else [])

@@ -1,0 +1,21 @@
+"""What is due at the start of every verb and hook, since no daemon does it."""
+
+from gitsem.adapters import hook_install
+from gitsem.claims import leases
+from gitsem.store.session import Session
+
+
+def start(folder: str = ".") -> Session:
+    return tidy(Session(folder))
+
+
+def tidy(session: Session) -> Session:
+    """Call it once the input is known to be good: it is the first thing that writes."""
+    if session.members:  # the roll call finds the dead holders
+        leases.sweep(session.db)
+    hook_install.reseat(session.repo)
+    if session.db.value("SELECT 1 FROM queue WHERE state IN ('queued', 'running', 'pushing')"):
+        from gitsem.landing import upkeep
+
+        upkeep.resume(session)
+    return session
