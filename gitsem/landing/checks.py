@@ -1,0 +1,38 @@
+"""The checks that need no gate run. `git land`, `--check` and pre-push all come here."""
+
+from gitsem import config, text
+from gitsem.errors import ConfigError, Hint
+from gitsem.git import markers
+from gitsem.landing import fencing, gate
+from gitsem.landing.candidate import Candidate
+from gitsem.landing.entries import Problem
+from gitsem.store.session import Session
+
+
+def quick(session: Session, candidate: Candidate) -> list[Problem]:
+    return [
+        *_markers(session, candidate),
+        *fencing.check(session, candidate),
+        *_configuration(session, candidate),
+    ]
+
+
+def _markers(session: Session, candidate: Candidate) -> list[Problem]:
+    found = markers.added(session.repo.git, candidate.base, candidate.commit)
+    if not found:
+        return []
+    places = text.listed([f"{path}:{line}" for path, line in found.items()], 10)
+    hint = Hint("finish resolving them, and commit. To see them:", markers.search_command(found))
+    return [Problem("markers", [f"it adds conflict markers at {places}"], list(found), [hint])]
+
+
+def _configuration(session: Session, candidate: Candidate) -> list[Problem]:
+    """Every later landing is judged by this file, so a broken one would stop the queue for good."""
+    if config.FILE not in candidate.paths:
+        return []
+    try:
+        gate.require(session.config_at(candidate.commit, candidate.entry.branch))
+    except ConfigError as error:
+        lines = [f"after it nothing could land: {error.message}"]
+        return [Problem("gate", lines, [config.FILE], [Hint(f"repair {config.FILE}, and commit")])]
+    return []

@@ -1,0 +1,143 @@
+"""The queue: entries, their states and their results."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gitsem.errors import Hint
+from gitsem.git.run import Oid
+from gitsem.store.sidecar import Sidecar
+
+# When several apply, a bounce goes by the first.
+REASONS = (
+    "unsigned",
+    "conflict",
+    "markers",
+    "fenced",
+    "no-plan",
+    "no-why",
+    "no-test",
+    "no-agreement",
+    "lost-work",
+    "broke-tests",
+    "gate",
+    "checkout",
+)
+ACTIVE = "state IN ('queued', 'running')"
+KEPT = 1000
+
+
+class Problem(NamedTuple):
+    reason: str
+    lines: Sequence[str]
+    paths: Sequence[str] = ()
+    hints: Sequence[Hint] = ()  # to run in the branch's worktree
+    against: Sequence[str] = ()  # the other agents
+
+
+class Result(NamedTuple):
+    commit: Oid | None = None  # what landed, or passed
+    base: Oid | None = None  # the target that it was judged against
+    problems: Sequence[Problem] = ()
+    remarks: Sequence[str] = ()
+    record: dict[str, Any] | None = None  # the landing note to be
+    error: tuple[int, str, str] | None = None  # exit code, reason and message of a failure
+
+    @property
+    def reason(self) -> str | None:
+        return min((p.reason for p in self.problems), key=REASONS.index, default=None)
+
+
+class Entry(NamedTuple):
+    id: int
+    kind: str  # land, check or push
+    branch: str
+    agent: str
+    source: Oid
+    base: Oid | None
+    worktree: str | None
+    intent: str
+    realm: str
+    renews: bool
+    created: float
+    followed: float
+    # queued, running, landed, bounced, passed, pushing (passed, and not yet seen on the remote)
+    # or failed (gitsem could not judge it)
+    state: str
+    result: Result
+    reported: bool
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def lane(self) -> str:
+        """Checks have a worker and a scratch tree of their own, and hold up no landing."""
+        return "land" if self.kind == "land" else "check"
+
+    def as_json(self) -> dict[str, object]:
+        shown = {"running": "queued", "pushing": "passed", "failed": "bounced"}
+        reason = "gate" if self.state == "failed" else self.result.reason
+        paths = [p for problem in self.result.problems for p in problem.paths]
+        return {
+            "branch": self.branch,
+            "agent": self.agent,
+            "state": shown.get(self.state, self.state),
+            "commit": self.result.commit or self.source,
+            "reason": reason,
+            "paths": list(dict.fromkeys(paths)),
+            "source": self.source,
+            "intent": self.intent,
+            "running": self.state == "running",
+            "problems": [
+                {"reason": p.reason, "message": "\n".join(p.lines), "paths": p.paths}
+                for p in self.result.problems
+            ],
+        }
+
+
+def select(db: Sidecar, condition: str, *values: object) -> list[Entry]:
+    rows = db.rows(f"SELECT {', '.join(Entry._fields)} FROM queue WHERE {condition}", *values)
+    return [Entry._make([*row[:-2], _decode(row[-2]), row[-1]]) for row in rows]
+
+
+def get(db: Sidecar, id_: int) -> Entry | None:
+    return next(iter(select(db, "id = ?", id_)), None)
+
+
+def active(db: Sidecar, lane: str = "land") -> list[Entry]:
+    return [entry for entry in select(db, f"{ACTIVE} ORDER BY id") if entry.lane == lane]
+
+
+def add(db: Sidecar, entry: Entry) -> Entry:
+    """An `id` of 0 takes the last place; another takes over that entry's place."""
+    fields = Entry._fields[:-2]
+    names, slots = ", ".join(fields), ", ".join("?" * len(fields))
+    added = db.run(
+        f"INSERT OR REPLACE INTO queue ({names}) VALUES ({slots})",
+        entry.id or None,
+        *entry[1:-2],
+    )
+    return entry._replace(id=added.lastrowid or 0)
+
+
+def set_state(db: Sidecar, entry: Entry, state: str, result: Result | None = None) -> Entry:
+    encoded = None if result is None else json.dumps(result._asdict())
+    db.run("UPDATE queue SET state = ?, result = ? WHERE id = ?", state, encoded, entry.id)
+    return entry._replace(state=state, result=result or Result())
+
+
+def forget_old(db: Sidecar) -> None:
+    db.run(f"DELETE FROM queue WHERE NOT {ACTIVE} AND id < (SELECT max(id) FROM queue) - ?", KEPT)
+    db.run("DELETE FROM told WHERE at < ?", time.time() - 30 * 86400)
+
+
+def _decode(encoded: str | None) -> Result:
+    fields = json.loads(encoded or "{}")
+    problems = [
+        Problem(reason, lines, paths, [Hint(*hint) for hint in hints], against)
+        for reason, lines, paths, hints, against in fields.pop("problems", [])
+    ]
+    return Result(problems=problems, **fields)

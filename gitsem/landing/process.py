@@ -1,0 +1,95 @@
+"""Running the project's commands so that none outlives its time, or gitsem."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Mapping
+from typing import BinaryIO, NamedTuple
+
+MAX_LOG_BYTES = 4 << 20
+_TAIL_BYTES = 64 << 10
+_GRACE_SECONDS = 2
+
+# Holds a pipe from this process. When that closes, even through kill -9, the group is ended.
+_WATCHDOG = 'read group && { read _; kill -s KILL -- "-$group"; }'
+
+
+class Run(NamedTuple):
+    code: int | None  # negative: killed by that signal. None: out of time
+    tail: str
+
+
+def run(command: str, folder: str, env: Mapping[str, str], timeout: float, log: BinaryIO) -> Run:
+    """Run `command` with sh and no input. Its output goes to `log`, the middle cut if too long."""
+    with (
+        subprocess.Popen(
+            ["sh", "-c", _WATCHDOG],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ) as watchdog,
+        subprocess.Popen(
+            ["sh", "-c", command],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as process,
+    ):
+        assert watchdog.stdin and process.stdout
+        os.write(watchdog.stdin.fileno(), b"%d\n" % process.pid)
+        output = _Output(process.stdout.fileno(), log)
+        try:
+            code = output.copy_until_exit(process, timeout)
+            if code is None:
+                _signal_group(process, signal.SIGTERM)
+                output.copy_until_exit(process, _GRACE_SECONDS)
+        finally:
+            _signal_group(process, signal.SIGKILL)  # also what it left running behind it
+            watchdog.kill()
+        return Run(code, output.finish())
+
+
+def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+class _Output:
+    def __init__(self, pipe: int, log: BinaryIO) -> None:
+        self._pipe, self._log = pipe, log
+        self._open, self._size, self._tail = True, 0, b""
+
+    def copy_until_exit(self, process: "subprocess.Popen[bytes]", timeout: float) -> int | None:
+        """The end of the pipe proves nothing: a background child may hold it open."""
+        deadline = time.monotonic() + timeout
+        while process.poll() is None and time.monotonic() < deadline:
+            if self._open:
+                self._copy(0.05)
+            else:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(0.05)
+        return process.poll()
+
+    def _copy(self, patience: float) -> bool:
+        if not select.select([self._pipe], [], [], patience)[0]:
+            return False
+        chunk = os.read(self._pipe, _TAIL_BYTES)
+        self._log.write(chunk[: max(MAX_LOG_BYTES - self._size, 0)])
+        self._log.flush()
+        self._open, self._size = bool(chunk), self._size + len(chunk)
+        self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+        return self._open
+
+    def finish(self) -> str:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self._copy(0) and time.monotonic() < deadline:
+            pass
+        if self._size > MAX_LOG_BYTES:
+            self._log.write(b"\n[gitsem: output cut; its end follows]\n" + self._tail)
+        return self._tail.decode(errors="replace")

@@ -1,0 +1,86 @@
+"""Keeping the queue moving with no daemon: any command may start a worker or finish a push."""
+
+import os
+import subprocess
+import sys
+import time
+
+from gitsem.git.run import neutral_environment
+from gitsem.landing import entries
+from gitsem.landing.entries import Entry
+from gitsem.store.locks import locked
+from gitsem.store.session import Session
+
+_SANDBOX_MARKS = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME", "SANDBOX")
+_PUSH_SECONDS = 7 * 86400
+_MAX_WORKER_LOG = 1 << 20
+
+
+def realm() -> str:
+    """Equal for processes with the same confinement.
+
+    A worker gates only its own realm's entries, so an agent's code never runs with more rights
+    than the agent had.
+    """
+    marks = [f"uid:{os.getuid()}"]
+    marks += [os.readlink(p) for n in ("mnt", "net") if os.path.islink(p := f"/proc/self/ns/{n}")]
+    return " ".join(marks + [name for name in _SANDBOX_MARKS if os.environ.get(name)])
+
+
+def lock_name(lane: str) -> str:
+    return f"queue-{lane}"
+
+
+def worker_log(session: Session) -> str:
+    return os.path.join(session.db.folder, "worker.log")
+
+
+def ensure_worker(session: Session, lane: str, *, insist: bool = False) -> bool:
+    """Start a worker if none runs; with `insist`, also if another realm's does. True if started."""
+    with locked(session.db.folder, lock_name(lane), wait=False) as idle:
+        if not idle and not (insist and session.db.get(lock_name(lane)) != realm()):
+            return False
+    env = {k: v for k, v in neutral_environment().items() if k != "GITSEM_AGENT"}
+    with open(worker_log(session), "ab") as log:
+        if log.tell() > _MAX_WORKER_LOG:
+            log.truncate(0)
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "gitsem.landing.worker", session.repo.common_dir, lane],
+            cwd=session.repo.common_dir,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    return True
+
+
+def resume(session: Session) -> None:
+    db, own = session.db, realm()
+    for lane in {e.lane for e in entries.select(db, f"{entries.ACTIVE} AND realm = ?", own)}:
+        ensure_worker(session, lane)
+    for entry in entries.select(db, "state = 'pushing'"):
+        _complete_push(session, entry)
+
+
+def _complete_push(session: Session, entry: Entry) -> None:
+    """Git has no post-push hook, so a push counts as landed once its commit shows on a remote."""
+    assert entry.result.record
+    tracking = f"refs/remotes/*/{entry.result.record['target']}"
+    arrived = session.repo.git.attempt("for-each-ref", "--contains", entry.source, tracking).stdout
+    if not arrived:
+        if entry.created < time.time() - _PUSH_SECONDS:
+            entries.set_state(session.db, entry, "passed", entry.result)
+        return
+
+    from gitsem.claims.grant import FENCE_LOCK
+    from gitsem.git.checkout import update_refs
+    from gitsem.landing import outcome
+    from gitsem.store import landings
+
+    with locked(session.db.folder, FENCE_LOCK):
+        if entries.select(session.db, "id = ? AND state = 'pushing'", entry.id):
+            note = landings.noting(session.repo, [landings.from_record(entry.result.record)])
+            update_refs(session.repo.git, [note], "gitsem: record a push")
+            outcome.landed(session, entry, entry.result)
