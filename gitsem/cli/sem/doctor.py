@@ -1,0 +1,147 @@
+"""git sem doctor"""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gitsem import config, text
+from gitsem.adapters import hook_install
+from gitsem.adapters.project import wrong_tree
+from gitsem.cli.main import explain
+from gitsem.cli.parser import Parser
+from gitsem.cli.reply import Reply
+from gitsem.cli.sem import subparser
+from gitsem.errors import GitsemError, Hint, Refusal
+from gitsem.landing import gate, scratch
+from gitsem.store.session import Session
+
+VERBS = ("claim", "radar", "land", "sem")
+
+
+class Finding(NamedTuple):
+    text: str
+    fix: Hint | None = None  # None: all is well
+
+
+def parser() -> Parser:
+    return subparser("doctor")
+
+
+def run(argv: Sequence[str]) -> Reply:
+    parser().parse(argv)
+    session = Session()
+    found: list[tuple[str, Finding]] = []
+    for name, check in _CHECKS.items():
+        try:
+            found += [(name, finding) for finding in check(session)]
+        except (GitsemError, OSError) as error:
+            known = explain(error)
+            if not any(finding.text == known.message for _, finding in found):
+                advice = known.hints[0] if known.hints else Hint("put right what it names")
+                found.append((name, Finding(known.message, advice)))
+    lines, checks = [], []
+    for name, (words, fix) in found:
+        lines += f"{'FAIL' if fix else 'ok':<5}{name}: {words}".split("\n")
+        remedy = " ".join(filter(None, fix)) if fix else None
+        lines += [f"       fix: {remedy}"] if remedy else []
+        checks.append({"name": name, "ok": not fix, "message": words, "fix": remedy})
+    fixes = [finding.fix for _, finding in found if finding.fix]
+    message = f"{text.counted(len(fixes), 'check')} failed"
+    failure = Refusal(message, [Hint("", f.command) for f in fixes], reason="unhealthy")
+    return Reply({"checks": checks}, lines, error=failure if fixes else None)
+
+
+def _programs(session: Session) -> Iterator[Finding]:
+    if missing := [verb for verb in VERBS if not shutil.which(f"git-{verb}")]:
+        fix = Hint("put the folder that gitsem's commands were installed to on PATH")
+        yield Finding(f"git cannot find git-{', git-'.join(missing)}", fix)
+    else:
+        yield Finding(f"git {'.'.join(map(str, session.repo.version))} finds every verb")
+
+
+def _sidecar(session: Session) -> Iterator[Finding]:
+    db = session.db
+    db.put("checked", os.getpid())
+    if db.value("PRAGMA quick_check") != "ok":
+        raise db.damaged()
+    yield Finding(f"{text.shown(db.path)} is sound and writable")
+
+
+def _target(session: Session) -> Iterator[Finding]:
+    yield Finding(f"work lands on {session.repo.target.name}")
+
+
+def _configuration(session: Session) -> Iterator[Finding]:
+    settings, path = session.config, Path(session.config_path)
+    on_disk = path.read_bytes() if path.exists() else None
+    source = text.shown(str(path))
+    on_target = session.repo.worktrees[0].branch == session.repo.target.name
+    if (
+        on_target
+        and on_disk
+        and config.from_tables(config.parse(on_disk, source), source) != settings
+    ):
+        commit = ("git", "-C", str(path.parent), "commit", "-m", "Configure gitsem", config.FILE)
+        fault = f"{source} has changes that are not in force"
+        yield Finding(fault, Hint("commit them:", text.command(*commit)))
+    else:
+        yield Finding("valid")
+
+
+def _gate(session: Session) -> Iterator[Finding]:
+    settings, root = session.config, Path(session.config_path).parent
+    gate.require(settings)
+    first = settings.gate_setup or settings.gate_run  # setup may install what the gate runs
+    program = re.match(r"[\w+-][\w.+-]*(?=\s|$)", first)
+    builtin = ("cd", "if", "for", "set", "export", "exit", "exec", "test", "while", "case", "unset")
+    if program and program[0] not in builtin and not shutil.which(program[0]):
+        yield Finding(f"{program[0]} is not on PATH", Hint(f"install it, or edit {config.FILE}"))
+    else:
+        yield Finding(text.quoted(settings.gate_run))
+    for path in settings.gate_copy:
+        if not (root / path).is_file():
+            fault = (
+                f"gate.copy names {text.shown(path)}, which is no file in {text.shown(str(root))}"
+            )
+            yield Finding(fault, Hint("create it, or take it off the list"))
+
+
+def _isolation(session: Session) -> Iterator[Finding]:
+    checkouts = [m.worktree.path for m in session.members if not m.worktree.bare]
+    risks = wrong_tree.risks(session.config, Path(session.repo.here.path), checkouts)
+    for fault, remedy in risks:
+        yield Finding(fault, Hint(remedy))
+    if not risks:
+        yield Finding(
+            f"the gate runs under {text.shown(scratch.home(session.repo))}, "
+            "with editable Python installs turned to the candidate"
+        )
+
+
+def _hooks(session: Session) -> Iterator[Finding]:
+    faults = hook_install.faults(session.repo)
+    yield from (Finding(fault, Hint("", "git sem install git")) for fault in faults)
+    if not faults:
+        yield Finding("installed for every worktree")
+
+
+def _worktrees(session: Session) -> Iterator[Finding]:
+    if gone := [member.worktree.path for member in session.members if not member.id]:
+        yield Finding(f"folder gone: {text.listed(gone)}", Hint("", "git worktree prune"))
+    else:
+        yield Finding(text.listed([member.agent for member in session.members], 8))
+
+
+_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
+    "programs": _programs,
+    "sidecar": _sidecar,
+    "target": _target,
+    "configuration": _configuration,
+    "gate": _gate,
+    "isolation": _isolation,
+    "hooks": _hooks,
+    "worktrees": _worktrees,
+}

@@ -1,0 +1,43 @@
+"""git sem ignore"""
+
+import os
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.cli.parser import Parser
+from gitsem.cli.reply import Reply
+from gitsem.cli.sem import subparser
+from gitsem.cli.start import start
+from gitsem.errors import Hint, UsageError
+from gitsem.store import audit
+
+
+def parser() -> Parser:
+    p = subparser("ignore")
+    p.add_argument("worktree", nargs="?", help="its agent, branch or folder; default: this one")
+    p.add_argument("--undo", action="store_true", help="take it into the radar again")
+    return p
+
+
+def run(argv: Sequence[str]) -> Reply:
+    args = parser().parse(argv)
+    session = start()
+    member = session.me
+    if (named := args.worktree) is not None:
+        matches = [m for m in session.members if named in (m.agent, m.worktree.branch)] or [
+            m
+            for m in session.members
+            if os.path.realpath(named) == os.path.realpath(m.worktree.path)
+        ]
+        if not matches or not matches[0].id:
+            hint = Hint("see the worktrees:", "git sem status")
+            raise UsageError(f"there is no worktree or agent {text.quoted(named)}", [hint])
+        member = matches[0]
+    with session.db.transaction():
+        session.db.run("UPDATE worktrees SET ignored = ? WHERE id = ?", not args.undo, member.id)
+        audit.record(session.db, session.agent, "unignore" if args.undo else "ignore", member.agent)
+    undo = text.command("git", "sem", "ignore", "--undo", "--", member.agent)
+    line = f"the radar leaves {member.agent} out; to undo that: {undo}"
+    if args.undo:
+        line = f"the radar compares {member.agent} again"
+    return Reply({"agent": member.agent, "ignored": not args.undo}, [line], session=session)

@@ -1,0 +1,106 @@
+"""git sem init"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from gitsem import config, text
+from gitsem.adapters import hook_install
+from gitsem.adapters.project import config_file, proposal
+from gitsem.cli.parser import Parser
+from gitsem.cli.reply import Reply
+from gitsem.cli.sem import subparser
+from gitsem.errors import UsageError
+from gitsem.git.run import Git
+from gitsem.store import audit
+from gitsem.store.session import Session
+
+
+def parser() -> Parser:
+    p = subparser("init")
+    p.add_argument("--gate", metavar="CMD", help="the tests that every landing must pass")
+    p.add_argument("--target", metavar="BRANCH", help="the branch that work lands on")
+    p.add_argument("--no-hooks", action="store_true", help="install no git hooks")
+    p.add_argument("--local", action="store_true", help="change no tracked file")
+    return p
+
+
+def run(argv: Sequence[str]) -> Reply:
+    args = parser().parse(argv)
+    session = Session()
+    repo = session.repo
+    if args.gate is not None and not args.gate.strip():
+        raise UsageError("--gate is empty")
+    if args.target is not None:
+        if not repo.tip(args.target) and not repo.checkouts(args.target):
+            raise UsageError(f"--target: there is no branch {text.quoted(args.target)}")
+        repo.settings["gitsem.target"] = args.target
+
+    path, target = Path(session.config_path), repo.target_if_any
+    [committed] = repo.git.blobs([f"{target.tip}:{config.FILE}"]) if target else [None]
+    before = path.read_bytes() if path.exists() else committed
+    after = _content(session, before, args.gate)
+    settings = config.from_tables(config.parse(after, str(path)), str(path))
+    in_checkout = str(path.parent) != repo.common_dir
+    tracked = in_checkout and bool(Git(str(path.parent)).raw("ls-files", "--", config.FILE))
+    if args.local and after != before and (tracked or committed is not None):
+        raise UsageError(f"{config.FILE} is tracked, so --local cannot change the gate")
+
+    audit.record(session.db, session.agent, "init", text.quoted(settings.gate_run))
+    lines = [] if args.no_hooks else hook_install.install(repo)
+    name = args.target or (target.name if target else repo.here.branch)
+    if name:  # from now on it no longer depends on what the main checkout has checked out
+        repo.git.raw("config", "gitsem.target", name)
+        lines.append(f"target: {name}")
+    if after != before:
+        path.write_bytes(after)
+    lines.append(f"{'kept' if after == before else 'wrote'} {text.shown(str(path))}")
+    lines += [f"  setup: {settings.gate_setup}"] if settings.gate_setup else []
+    lines.append(f"  gate: {settings.gate_run or 'none, so nothing can land; pass --gate CMD'}")
+    if args.local and not tracked:
+        _exclude(repo.common_dir)
+    elif after != committed and in_checkout:
+        git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
+        when = "to share it" if committed is None else f"it counts once it is on {name}"
+        lines.append(
+            f"{when}: {git} add {config.FILE} && {git} commit -m 'Set up gitsem' {config.FILE}"
+        )
+    data = {
+        "config": str(path),
+        "target": name,
+        "gate": settings.gate_run or None,
+        "setup": settings.gate_setup or None,
+        "hooks": not args.no_hooks,
+    }
+    return Reply(data, lines, session=session)
+
+
+def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
+    here, source = session.repo.here, session.config_path
+    proposed: dict[str, object] = dict(proposal.propose(Path(here.path)))
+    if gate is not None and gate != proposed.get("run"):
+        # A setup proposed for one tool has no business running before another.
+        same_tool = str(proposed.get("setup", "")).split()[:1] == gate.split()[:1]
+        proposed = {"run": gate} | ({"setup": proposed["setup"]} if same_tool else {})
+    if before is None:
+        dot_env = os.path.join(os.path.dirname(source), ".env")
+        if os.path.isfile(dot_env) and here.git.succeeds("check-ignore", "-q", ".env"):
+            proposed["copy"] = [".env"]
+        return config_file.new(proposed)
+    tables = config.parse(before, source)
+    current = config.from_tables(tables, source).gate_run
+    changes = (
+        {} if current else {k: v for k, v in proposed.items() if k not in tables.get("gate", {})}
+    )
+    if gate not in (None, current):
+        changes["run"] = gate
+    return config_file.edited(before, changes) if changes else before
+
+
+def _exclude(common_dir: str) -> None:
+    path = Path(common_dir, "info", "exclude")
+    path.parent.mkdir(exist_ok=True)
+    content = path.read_bytes() if path.exists() else b""
+    line = f"/{config.FILE}".encode()
+    if line not in content.splitlines():
+        path.write_bytes(content + (b"\n" if content[-1:] not in b"\n" else b"") + line + b"\n")

@@ -1,0 +1,15 @@
+"""git sem uninstall"""
+
+from collections.abc import Sequence
+
+from gitsem.cli.parser import Parser
+from gitsem.cli.reply import Reply
+from gitsem.cli.sem import install
+
+
+def parser() -> Parser:
+    return install.parser("uninstall")
+
+
+def run(argv: Sequence[str]) -> Reply:
+    return install.run(argv, "uninstall")
