@@ -200,3 +200,33 @@ class Team:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.communicate()
+
+    def slow_gate(self, then="true", **tables):
+        """Configure a gate that counts its runs and waits until it is opened."""
+        gate = SlowGate(self.folder)
+        self.configure(gate={"run": f"{gate.command}; {then}"}, **tables)
+        return gate
+
+
+class SlowGate:
+    def __init__(self, folder):
+        self._runs, self._open = folder / "gate-runs", folder / "gate-open"
+        self.command = (
+            f"echo $$ >> {self._runs}; i=0; "
+            f"while [ ! -e {self._open} ] && [ $((i += 1)) -lt 1500 ]; do sleep 0.04; done"
+        )
+
+    @property
+    def pids(self):
+        return [int(pid) for pid in self._runs.read_text().split()] if self._runs.exists() else []
+
+    def entered(self):
+        return eventually(lambda: self.pids)[-1]
+
+    def open(self):
+        self._open.touch()
+
+
+def alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")

@@ -12,49 +12,34 @@ Oid = NewType("Oid", str)
 
 # Hooks and aliases inherit these. They beat `git -C`, so they would aim a command that is meant
 # for one worktree at another.
-_LOCATION = frozenset(
-    [
-        "GIT_DIR",
-        "GIT_WORK_TREE",
-        "GIT_COMMON_DIR",
-        "GIT_INDEX_FILE",
-        "GIT_PREFIX",
-        "GIT_IMPLICIT_WORK_TREE",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-        "GIT_QUARANTINE_PATH",
-        "GIT_SHALLOW_FILE",
-        "GIT_GRAFT_FILE",
-        "GIT_CONFIG",
-        "GIT_REFLOG_ACTION",
-        "GIT_DIFF_OPTS",
-        "GIT_EXTERNAL_DIFF",
-        "GIT_GLOB_PATHSPECS",
-        "GIT_NOGLOB_PATHSPECS",
-        "GIT_ICASE_PATHSPECS",
-        "GIT_LITERAL_PATHSPECS",
-    ]
-)
+_LOCATION = {
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_CONFIG"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
+    *("GIT_IMPLICIT_WORK_TREE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE", "GIT_REFLOG_ACTION"),
+    *("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS"),
+    *("GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS"),
+}
 # These belong to one git command of one caller: its `-c` settings, the commit it is making.
-_ONE_COMMAND = frozenset(
-    [
-        "GIT_CONFIG_PARAMETERS",
-        "GIT_EXEC_PATH",
-        "GIT_EDITOR",
-        "GIT_AUTHOR_NAME",
-        "GIT_AUTHOR_EMAIL",
-        "GIT_AUTHOR_DATE",
-        "GIT_COMMITTER_DATE",
-        "GIT_NO_REPLACE_OBJECTS",
-        "GIT_REPLACE_REF_BASE",
-    ]
-)
+_ONE_COMMAND = {
+    *("GIT_CONFIG_PARAMETERS", "GIT_EXEC_PATH", "GIT_EDITOR", "GIT_NO_REPLACE_OBJECTS"),
+    *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"),
+}
 _OURS = {
     "GIT_OPTIONAL_LOCKS": "0",  # `status` must not rewrite anybody's index
     "GIT_TERMINAL_PROMPT": "0",
     "LANGUAGE": "en",
     "GITSEM_INTERNAL": "1",  # gitsem's own hooks stand down
 }
+# Hooks that are declared in the configuration pay no heed to core.hooksPath.
+_NO_HOOKS = (
+    "core.hooksPath=/dev/null",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
+    "hook.pre-rebase.enabled=false",
+    "hook.prepare-commit-msg.enabled=false",
+    "hook.post-commit.enabled=false",
+    "hook.post-rewrite.enabled=false",
+)
 # The author of objects that gitsem makes for itself. Works where git has no identity.
 OWN_IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -108,7 +93,7 @@ class Git:
 
     def start(self, *args: str) -> "subprocess.Popen[bytes]":
         """A git process with all three streams piped."""
-        config = self._config if self._hooks else ("core.hooksPath=/dev/null", *self._config)
+        config = self._config if self._hooks else (*_NO_HOOKS, *self._config)
         inherited = {k: v for k, v in os.environ.items() if k not in _LOCATION}
         try:
             return subprocess.Popen(

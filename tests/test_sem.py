@@ -1,0 +1,134 @@
+import shutil
+import tomllib
+
+import pytest
+from team import Agent
+
+
+@pytest.fixture
+def fresh(team):
+    team.main.commit({".gitsem.toml": None})
+    return team.main
+
+
+def failures(agent):
+    return {c["name"]: c for c in agent.verb("sem", "doctor").checks if not c["ok"]}
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "gate"),
+    [
+        ({"pyproject.toml": ""}, None, "python3 -m pytest -q"),
+        ({"pyproject.toml": "", "uv.lock": ""}, "uv sync", "uv run pytest -q"),
+        (
+            {"package.json": '\ufeff{"scripts": {"test": "x"}}', "pnpm-lock.yaml": ""},
+            "pnpm install --frozen-lockfile",
+            "pnpm run test",
+        ),
+        ({"go.mod": ""}, None, "go test ./..."),
+        ({"Makefile": "all:\r\ncheck:\r\n"}, None, "make check"),
+        ({"package.json": "{broken"}, None, None),
+    ],
+)
+def test_init_proposes_a_gate_from_the_projects_files(fresh, files, setup, gate):
+    fresh.write(files)
+    assert fresh.within("src").verb("sem", "init", "--no-hooks").ok
+    written = tomllib.loads(fresh.read(".gitsem.toml"))["gate"]
+    assert (written.get("setup"), written.get("run")) == (setup, gate)
+
+
+def test_init_is_all_that_is_needed(team, fresh):
+    ann = team.agent("ann")
+    ann.git("switch", "-c", "feature")
+    assert set(failures(ann)) == {"gate", "hooks"}
+    assert ann.verb("sem", "init", "--gate", 'test "$(cat api.py)" = v2', "--local").ok
+    assert failures(ann) == {}
+    assert fresh.git("status", "--short") == ann.git("status", "--short") == ""
+    ann.commit({"api.py": "v2"})
+    assert ann.land().ok
+
+
+def test_init_keeps_the_users_own_file(fresh):
+    own = "\ufeff# mine\r\n[gate]\r\nrun = 'old'  # why\r\n\r\n[claims]\r\nttl = '1h'\r\n"
+    fresh.write({".gitsem.toml": own, "go.mod": ""})
+    fresh.git("sem", "init")
+    assert (fresh.path / ".gitsem.toml").read_bytes() == own.encode()
+    fresh.git("sem", "init", "--gate", "new")
+    assert (fresh.path / ".gitsem.toml").read_bytes() == own.replace("old", "new").encode()
+
+
+def test_init_local_will_not_change_a_tracked_file(team):
+    assert team.main.verb("sem", "init", "--local", "--gate", "other").code == 2
+    assert team.main.git("status", "--short") == ""
+
+
+def test_init_before_the_first_commit(team):
+    new = Agent(team, team.folder / "new")
+    team.main.git("init", "-qb", "trunk", new.path)
+    assert new.verb("sem", "init", "--gate", "true").target == "trunk"
+    new.commit({"a": ""})
+    assert failures(new) == {}
+
+
+def test_doctor_has_a_fix_for_each_failure_and_the_fixes_run(team):
+    shutil.rmtree(team.agent("ann").path)
+    team.main.write({".gitsem.toml": "[gate]\nrun = 'true '\ntimeout = '1h'\n"})
+    result = team.main.verb("sem", "doctor")
+    assert result.code == 3
+    assert set(failures(team.main)) == {"configuration", "hooks", "worktrees"}
+    assert team.main.sh(" && ".join(result.next)).code == 0
+    assert failures(team.main) == {}
+
+
+@pytest.mark.parametrize(
+    ("gate", "files", "failed"),
+    [
+        ({"run": "no-such-program -q"}, {}, "gate"),
+        ({"run": "true", "copy": [".env"]}, {}, "gate"),
+        ({"run": "true && python3 -I -m pytest"}, {}, "isolation"),
+        ({"run": "true", "setup": "ln -s ../x/node_modules ."}, {}, "isolation"),
+        ({"run": "true"}, {"pnpm-workspace.yaml": ""}, "isolation"),
+    ],
+)
+def test_doctor_finds_a_gate_that_cannot_run_or_could_test_the_wrong_tree(
+    team, gate, files, failed
+):
+    team.main.write(files)
+    team.configure(gate=gate)
+    assert set(failures(team.main)) == {failed, "hooks"}
+
+
+def test_a_parked_worktree_leaves_the_radar_and_comes_back(team):
+    ann, bo = team.agents("ann", "bo")
+    ann.write({"api.py": "ann"})
+    bo.write({"api.py": "bo"})
+    ann.git("sem", "ignore", "bo")
+    assert [s["agent"] for s in ann.radar().skipped] == ["bo"]
+    bo.git("sem", "ignore", "--undo")
+    assert ann.radar().code == 3
+
+
+def test_notices_wait_through_json_calls_and_come_once_on_stderr(team):
+    ann, bo = team.agents("ann", "bo")
+    ann.claim("api.py")
+    bo.as_person().claim("api.py", "--steal")
+    assert ann.verb("sem", "status").pending_notices == 1
+    assert "was taken" in ann.run("git", "claim").err
+    assert ann.inbox() == []
+
+
+def test_status_shows_who_does_what_and_how_far_behind(team):
+    ann = team.agent("ann")
+    ann.claim("api.py", intent="add limits")
+    team.main.commit({"db.py": "v2"})
+    assert '1 behind    "add limits"' in team.main.git("sem", "status")
+
+
+def test_the_demo_runs_anywhere_and_leaves_nothing(team):
+    scratch = team.folder / "tmp"
+    scratch.mkdir()
+    steps = Agent(team, scratch, {"TMPDIR": str(scratch)}).verb("sem", "demo").steps
+    refused = [step["command"].split()[1] for step in steps if step["exit"] == 3]
+    assert refused[:2] == ["claim", "radar"] and "land" in refused
+    assert sum("landed agent/" in step["output"] for step in steps) == 3
+    assert list(scratch.iterdir()) == []
