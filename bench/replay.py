@@ -1,6 +1,6 @@
 """Replay a repository's merges as two uncommitted worktrees, and check the radar against git.
 
-A merge is two-sided if it has two parents and both changed something since their merge base.
+A merge is two-sided if it has two parents and neither contains the other.
 The clone is only read. Exits 1 if any verdict or path differs from that of a real `git merge`.
 """
 
@@ -54,10 +54,9 @@ class Stage:
             if len(commits := line.split()) != 3:
                 continue
             merge, ours, theirs = commits
-            if base := self.box.git(self.repository, "merge-base", ours, theirs, ok=(0, 1)):
-                trees = self.git("rev-parse", *(f"{c}^{{tree}}" for c in (base, ours, theirs)))
-                if trees.split()[0] not in trees.split()[1:]:
-                    yield Case(merge, base, ours, theirs)
+            base = self.box.git(self.repository, "merge-base", ours, theirs, ok=(0, 1))
+            if base not in ("", ours, theirs):
+                yield Case(merge, base, ours, theirs)
 
     def set_up(self, case: Case) -> None:
         """The target at the base, and each parent's files as uncommitted changes to it."""
