@@ -15,6 +15,8 @@ _PATCH = (
 )
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _PATHS_PER_CALL = 500
+_EACH_PAIR = ("diff-tree", "--stdin", "--always", "--root", "-r", "--ignore-submodules=none")
+_RAW = ("-z", "--raw", "--no-abbrev", "-M")
 
 
 class Hunk(NamedTuple):
@@ -29,6 +31,36 @@ class FilePatch(NamedTuple):
     old_path: str
     blob: str | None  # the new content; None if the file is deleted
     hunks: list[Hunk]
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: Oid
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Change(NamedTuple):
+    path: str
+    old_path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Renames(NamedTuple):
+    """The renames along a first-parent history."""
+
+    order: dict[Oid, int]  # of its commits, from the oldest
+    moves: dict[str, list[tuple[int, str]]]  # when each path was renamed, and to what
+
+    def follow(self, path: str, commit: Oid) -> str:
+        """The name at the tip of what was `path` in `commit`."""
+        at = self.order.get(commit, -1)
+        while later := [move for move in self.moves.get(path, ()) if move[0] > at]:
+            at, path = later[0]
+        return path
 
 
 def changed_paths(git: Git, old: Oid, new: Oid, *options: str) -> list[str]:
@@ -55,6 +87,61 @@ def patches(
         for group in groups
         for patch in parse(git.text(*program, *_PATCH.split(), *options, *sides, "--", *group))
     ]
+
+
+def changes(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[list[Change]]:
+    """The changed files of each (old, new) pair of commits, with renames, from one process."""
+    if not pairs:
+        return []
+    listing = git.fields(*_EACH_PAIR, *_RAW, stdin=_request(pairs))
+    return _raw_changes(listing)
+
+
+def patches_between(
+    git: Git, pairs: Sequence[tuple[Oid, Oid]], paths: Sequence[str]
+) -> list[list[FilePatch]]:
+    """The patches of each (old, new) pair of commits, for at least these paths."""
+    if not pairs:
+        return []
+    git = git.using({"GIT_LITERAL_PATHSPECS": "1"}, ["core.quotePath=true"])
+    limit = paths if len(paths) <= _PATHS_PER_CALL else ()
+    output = git.text(*_EACH_PAIR, *_PATCH.split(), "-M", "--", *limit, stdin=_request(pairs))
+    return [parse(part) for part in re.split(r"(?m)^[0-9a-f]{40,64}$", output)[1:]]
+
+
+def renames_since(git: Git, tip: Oid, commits: Sequence[Oid]) -> Renames:
+    """Those that led to `tip`, back to the oldest of these. An empty id stands for the root."""
+    floor = []
+    if all(commits):
+        floor = git.text("merge-base", "--octopus", tip, *dict.fromkeys(commits), ok=(0, 1)).split()
+    walk = git.text("rev-list", "--first-parent", "--reverse", "--parents", tip, "--not", *floor)
+    steps = [[*map(Oid, line.split()), Oid("")] for line in walk.splitlines()]
+    found = Renames({step[0]: at for at, step in enumerate(steps)}, {})
+    for at, changed in enumerate(changes(git, [(step[1], step[0]) for step in steps])):
+        for change in changed:
+            if change.old_path != change.path:
+                found.moves.setdefault(change.old_path, []).append((at, change.path))
+    return found
+
+
+def _request(pairs: Sequence[tuple[Oid, Oid]]) -> bytes:
+    return "".join(f"{new} {old}".strip() + "\n" for old, new in pairs).encode()
+
+
+def _raw_changes(listing: Sequence[str]) -> list[list[Change]]:
+    found: list[list[Change]] = []
+    fields = iter(listing)
+    for field in fields:
+        if not field.startswith(":"):
+            found.append([])
+            continue
+        old_mode, new_mode, old_id, new_id, status = field[1:].split()
+        old_path = next(fields)
+        path = next(fields) if status[0] == "R" else old_path
+        old = Entry(old_mode, Oid(old_id)) if status != "A" else None
+        new = Entry(new_mode, Oid(new_id)) if status != "D" else None
+        found[-1].append(Change(path, old_path, old, new))
+    return found
 
 
 def parse(output: str) -> list[FilePatch]:

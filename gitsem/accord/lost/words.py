@@ -1,0 +1,77 @@
+"""Lines as words and signs, so that layout plays no part in comparing them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
+
+Bag = Counter[str]
+
+# Brackets, quotes and separators are left out: formatters and list merges change them freely.
+_TOKEN = re.compile(r"""\d+(?:\.\d+)+\w*|\w+|[^\w\s()\[\]{},;'"`\\\ufeff]""")
+_CONSTANTS = {"true", "false", "none", "null", "nil", "yes", "no", "on", "off"}
+_LEADS = 3
+_LINES_PER_LEAD = 12
+ALIKE = 0.6
+
+
+@lru_cache(maxsize=1 << 16)
+def tokens(line: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(line))
+
+
+def says_something(line: str) -> bool:
+    return _TOKEN.search(line) is not None
+
+
+def bag(lines: Iterable[str]) -> Bag:
+    return Counter(chain.from_iterable(map(tokens, lines)))
+
+
+def is_word(token: str) -> bool:
+    return token[0].isalnum() or token[0] == "_"
+
+
+def is_constant(token: str) -> bool:
+    return token[0].isdigit() or token.lower() in _CONSTANTS
+
+
+def words(found: Iterable[str]) -> set[str]:
+    return set(filter(is_word, found))
+
+
+def weight(found: Bag) -> int:
+    """How many words; signs count only where there is no word."""
+    return sum(n for token, n in found.items() if is_word(token)) or min(found.total(), 1)
+
+
+def likeness(one: Bag, other: Bag) -> float:
+    """From 0 for nothing in common, to 1."""
+    small, large = sorted((one, other), key=len)
+    return 2 * (small & large).total() / (one.total() + other.total() or 1)
+
+
+class Pool:
+    """Lines that can be searched for the one most like another, at a bounded cost."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+        self.bags = [Counter(tokens(line)) for line in lines]
+        self.all = bag(lines)
+        self._holding: dict[str, list[int]] = defaultdict(list)
+        for at, found in enumerate(self.bags):
+            for token in found:
+                self._holding[token].append(at)
+
+    def leads(self, line: str) -> list[int]:
+        """Some of the lines that share its rarest tokens."""
+        shared = [self._holding[t] for t in dict.fromkeys(tokens(line)) if t in self._holding]
+        rarest = sorted(shared, key=len)[:_LEADS]
+        return sorted({at for holding in rarest for at in holding[:_LINES_PER_LEAD]})
+
+    def closest(self, line: str, at_least: float = ALIKE) -> int | None:
+        wanted = bag([line])
+        scores = {at: likeness(wanted, self.bags[at]) for at in self.leads(line)}
+        best = max(scores, key=scores.__getitem__, default=None)
+        return best if best is not None and scores[best] >= at_least else None
