@@ -1,7 +1,19 @@
-"""Replay a repository's merges as two uncommitted worktrees, and check the radar against git.
+"""Replay a repository's two-sided merges: two parents, of which neither contains the other.
 
-A merge is two-sided if it has two parents and neither contains the other.
-The clone is only read. Exits 1 if any verdict or path differs from that of a real `git merge`.
+radar: the parents become two uncommitted worktrees. Every verdict and path must be that of a
+real `git merge`.
+
+lost-work: the first parent is the target, and all that it changed since the merge base is one
+concurrent landing. Files that are unguarded by default are left out. A candidate is flagged if
+`lost.find` reports anything. The candidates are, for a merge that git makes without conflict,
+git's result (none may be flagged), and for one that conflicts:
+
+  the real resolution   the merge commit as it was published (at most 20% may be flagged)
+  take my side          the second parent's side of each conflicting hunk, as by `-X theirs`, and
+                        its version of each path that still conflicts (at least 90% must be)
+
+Every conflict counts, also one that is only in unguarded files or only in whitespace.
+The clone is only read. Exits 1 if a measurement misses its mark.
 """
 
 import argparse
@@ -14,6 +26,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from measure import Sandbox, sandbox
+
+from gitsem.accord import lost, rules
+from gitsem.config import Config
+from gitsem.git.run import Git, Oid
+from gitsem.store.landings import Landing
+
+CLEAN, REAL, MY_SIDE = "clean merges", "real resolutions", "take-my-side resolutions"
+# The least and the most that may be flagged.
+MARKS = {CLEAN: (0.0, 0.0), REAL: (0.0, 0.2), MY_SIDE: (0.9, 1.0)}
 
 
 class Case(NamedTuple):
@@ -116,36 +137,88 @@ class Stage:
         status = "HEAVY" if len(modes) > 10 else "STRUCTURAL" if structural else "TEXTUAL"
         return Verdict(status, sorted(modes))
 
+    def candidates(self, case: Case) -> dict[str, str]:
+        git, here = self.box.git, self.referee
+        merged = self.box.run(
+            here, "git", "merge-tree", "--write-tree", case.ours, case.theirs, ok=(0, 1)
+        )
+        if merged.returncode == 0:
+            return {CLEAN: self._commit(merged.stdout.decode().strip(), case)}
 
-def check_radar(stage: Stage, case: Case, tally: Counter[str]) -> None:
-    predicted, real = stage.radar(), stage.real_merge(case)
-    tally[real.status] += 1
-    tally["conflicted paths"] += len(real.paths)
-    if predicted != real:
-        tally["wrong"] += 1
-        print(f"{case.merge}: the radar says {predicted}, git merge says {real}", flush=True)
+        self._check_out(here, case.ours)
+        git(here, "merge", "--no-commit", "--no-ff", "-X", "theirs", case.theirs, ok=(0, 1))
+        unmerged = git(here, "diff", "-z", "--name-only", "--diff-filter=U").split("\0")[:-1]
+        if unmerged:
+            git(here, "--literal-pathspecs", "reset", "-q", case.theirs, "--", *unmerged)
+        tree = git(here, "write-tree")
+        git(here, "reset", "-q", "--hard")
+        return {REAL: case.merge, MY_SIDE: self._commit(tree, case)}
+
+    def _commit(self, tree: str, case: Case) -> str:
+        return self.box.git(self.referee, "commit-tree", tree, "-p", case.ours, "-m", "Candidate")
+
+    def losses(self, case: Case, candidate: str) -> list[lost.Loss]:
+        tip, unguarded = Oid(case.ours), rules.unguarded(Config())
+        landing = Landing(tip, Oid(case.base), tip, "first-parent", "", "")
+        git = Git(str(self.referee), self.box.env)
+        return lost.find(git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p))
 
 
-# Each is called with the stage set up for a case. It counts what it sees, and errors as "wrong".
-MEASUREMENTS = [check_radar]
+def check_radar(stage: Stage, cases: list[Case], verbose: bool) -> bool:
+    tally = Counter({"wrong": 0})
+    for case in cases:
+        stage.set_up(case)
+        predicted, real = stage.radar(), stage.real_merge(case)
+        tally[real.status] += 1
+        tally["conflicted paths"] += len(real.paths)
+        tally["wrong"] += predicted != real
+        if predicted != real or (verbose and real.paths):
+            print(f"{case.merge}: the radar says {predicted}, git merge says {real}", flush=True)
+    for name, count in tally.items():
+        print(f"{count:6} {name}")
+    return not tally["wrong"]
+
+
+def check_lost_work(stage: Stage, cases: list[Case], verbose: bool) -> bool:
+    flags: dict[str, list[bool]] = {kind: [] for kind in MARKS}
+    for case in cases:
+        for kind, candidate in stage.candidates(case).items():
+            losses = stage.losses(case, candidate)
+            flags[kind].append(bool(losses))
+            if verbose and bool(losses) != (kind == MY_SIDE):
+                print(f"{case.merge}: {'flagged' if losses else 'missed'} among {kind}")
+                for loss in losses:
+                    print(f"    {loss.kind} in {loss.path}: {list(loss.lines[:3])}")
+    met = True
+    for kind, flagged in flags.items():
+        if flagged:
+            share, (least, most) = sum(flagged) / len(flagged), MARKS[kind]
+            miss = "" if least <= share <= most else f", not within {least:.0%} to {most:.0%}"
+            print(f"{sum(flagged):6} of {len(flagged)} {kind} flagged ({share:.1%}){miss}")
+            met &= not miss
+    return met
+
+
+# Each prints its figures, and returns whether they meet the mark.
+MEASUREMENTS = {"radar": check_radar, "lost-work": check_lost_work}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("clone", type=Path)
     parser.add_argument("--merges", type=int, default=700, help="how many of the newest to take")
+    parser.add_argument("--only", action="append", choices=MEASUREMENTS, help="may be repeated")
+    parser.add_argument("--verbose", action="store_true", help="list the merges of interest")
     options = parser.parse_args()
-    tally = Counter({"two-sided merges": 0, "wrong": 0})
     with sandbox() as box:
         stage = Stage(box, options.clone.resolve())
-        for case in stage.cases(options.merges):
-            tally["two-sided merges"] += 1
-            stage.set_up(case)
-            for measurement in MEASUREMENTS:
-                measurement(stage, case, tally)
-    for name, count in tally.items():
-        print(f"{count:6} {name}")
-    return 1 if tally["wrong"] else 0
+        cases = list(stage.cases(options.merges))
+        print(f"{len(cases):6} two-sided merges", flush=True)
+        names = options.only or MEASUREMENTS
+        met = [MEASUREMENTS[name](stage, cases, options.verbose) for name in names]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from gitsem.accord.lost import meetings, put_back
-from gitsem.accord.lost.dropped import Addition, Survival, additions
-from gitsem.accord.lost.meetings import Candidate, Contents, Meeting, Versions
-from gitsem.accord.lost.words import Bag, bag, weight
+from gitsem.accord.lost import meetings, put_back, sieve
+from gitsem.accord.lost.dropped import Addition, Survival, additions, not_moved_in
+from gitsem.accord.lost.meetings import Meeting
+from gitsem.accord.lost.versions import Candidate, Contents, Versions
+from gitsem.accord.lost.words import Bag
 from gitsem.git import diff
 from gitsem.git.diff import Change
 from gitsem.git.run import Git, Oid
@@ -15,7 +16,6 @@ from gitsem.store.landings import Landing
 
 DROPPED = "dropped"
 PUT_BACK = "put-back"
-_WORTH_A_LOOK = 0.3  # well under the half that is put back, as this count is a rough one
 
 
 class Loss(NamedTuple):
@@ -42,58 +42,46 @@ def find(
 
     def kinds(meeting: Meeting) -> list[str]:
         rules = (PUT_BACK, DROPPED) if meeting.concurrent else (PUT_BACK,)
-        return [kind for kind in rules if not skip(meeting.landing, _path(meeting), kind)]
+        return [kind for kind in rules if not skip(meeting.landing, meeting.path, kind)]
 
     landings = [*((x, True) for x in concurrent), *((x, False) for x in protected)]
     met = meetings.between(git, base, changes, landings, lambda meeting: bool(kinds(meeting)))
     contents = Contents(git)
     contents.load(entry for meeting in met for entry in (meeting.mine.old, meeting.mine.new))
     mine = Candidate(contents, changes)
-    met = _plausible(git, met, mine)
+    met = sieve.sift(git, met, mine)
     contents.load(entry for meeting in met for entry in (meeting.theirs.old, meeting.theirs.new))
-    contents.load(e for meeting in met for c in _sources(meeting) for e in (c.old, c.new))
 
-    owned: dict[tuple[Change, int], Bag] = defaultdict(Bag)
-    compared = []
-    for meeting in met:
-        versions = Versions(meeting, contents, mine)
-        added = additions(versions, _taken_elsewhere(meeting, contents))
-        compared.append((versions, added))
-        for addition in added:
-            owned[meeting.mine, addition.at].update(addition.put)
-    survival = Survival(mine, owned)
-    undone = [put_back.measure(versions, added, survival) for versions, added in compared]
-    stale = {m.mine for m, u in zip(met, undone, strict=True) if u.share >= put_back.HALF}
+    files = [Versions(meeting, contents, mine) for meeting in met]
+    added = {file: additions(file) for file in files}
+    # A rename seen in a protected landing's lines excuses the same in a concurrent one's.
+    survival = Survival(mine, {file: added[file] for file in files if file.meeting.concurrent})
+    judges = {True: survival, False: Survival(mine, added)}
+    gone = {file: judges[file.meeting.concurrent].dropped(file, added[file]) for file in files}
+    undone = {file: put_back.measure(file, added[file], gone[file]) for file in files}
+    stale = {file.meeting.mine for file in files if undone[file].share >= put_back.HALF}
+
+    def judge(file: Versions) -> Iterator[tuple[str, list[str]]]:
+        meeting, undoing, rules = file.meeting, undone[file], kinds(file.meeting)
+        share = undoing.share + (undoing.doubtful if meeting.mine in stale or undoing.back else 0)
+        if PUT_BACK in rules and (share >= put_back.HALF or put_back.whole_file(file)):
+            yield PUT_BACK, undoing.gone or undoing.back
+            return
+        if DROPPED in rules:
+            own = gone[file] and not_moved_in(file, gone[file], file.taken_out)
+            lines = [file.now.lines[addition.at] for addition in survival.dropped(file, own)]
+            if lines or _overwritten(file, added[file]):
+                yield DROPPED, lines
+        if PUT_BACK in rules and meeting.concurrent and undoing.back:
+            yield PUT_BACK, undoing.back
+
     losses = {
-        (meeting.landing.base, meeting.landing.commit, _path(meeting), kind): Loss(
-            meeting.landing, _path(meeting), kind, lines
-        )
-        for meeting, (versions, added), undoing in zip(met, compared, undone, strict=True)
-        for kind, lines in _judge(
-            versions, added, undoing, survival, kinds(meeting), meeting.mine in stale
-        )
+        (landing.base, landing.commit, path, kind): Loss(landing, path, kind, lines)
+        for file in files
+        for landing, path in [(file.meeting.landing, file.meeting.path)]
+        for kind, lines in judge(file)
     }
     return list(losses.values())
-
-
-def _judge(
-    versions: Versions,
-    added: Sequence[Addition],
-    undoing: put_back.Undoing,
-    survival: Survival,
-    kinds: Sequence[str],
-    stale: bool,
-) -> Iterator[tuple[str, list[str]]]:
-    """`stale` says that the candidate's file undoes some landing beyond doubt."""
-    share = undoing.share + (undoing.doubtful if stale or undoing.back else 0)
-    if PUT_BACK in kinds and (share >= put_back.HALF or put_back.whole_file(versions)):
-        yield PUT_BACK, undoing.gone or undoing.back
-        return
-    gone = survival.dropped(versions, added) if DROPPED in kinds else []
-    if gone or (DROPPED in kinds and _overwritten(versions, added)):
-        yield DROPPED, [versions.now.lines[addition.at] for addition in gone]
-    if PUT_BACK in kinds and versions.meeting.concurrent and undoing.back:
-        yield PUT_BACK, undoing.back
 
 
 def _overwritten(versions: Versions, added: Sequence[Addition]) -> bool:
@@ -107,50 +95,3 @@ def _overwritten(versions: Versions, added: Sequence[Addition]) -> bool:
         return replaced and mine.old.id == theirs.new.id
     changed = versions.before.tokens != versions.after.tokens or theirs.old_path != theirs.path
     return mine.new is None and not added and changed and mine.old.id == theirs.new.id
-
-
-def _path(meeting: Meeting) -> str:
-    return meeting.mine.old_path if meeting.theirs.new else meeting.mine.path
-
-
-def _sources(meeting: Meeting) -> list[Change]:
-    """The landing's other files, from which it may have moved lines into this one."""
-    if not meeting.concurrent:
-        return []
-    return [change for change in meeting.whole if change.old and change != meeting.theirs]
-
-
-def _taken_elsewhere(meeting: Meeting, contents: Contents) -> list[str]:
-    return [line for change in _sources(meeting) for line in contents.removed(change)]
-
-
-def _plausible(git: Git, met: Sequence[Meeting], mine: Candidate) -> list[Meeting]:
-    """Leave out those where the candidate does not touch the words that the landing changed."""
-    ranges = list(dict.fromkeys((m.landing.base, m.landing.commit) for m in met))
-    paths = sorted({path for m in met for path in (m.theirs.path, m.theirs.old_path)})
-    hunks = {
-        (span, patch.path): patch.hunks
-        for span, patches in zip(ranges, diff.patches_between(git, ranges, paths), strict=True)
-        for patch in patches
-    }
-
-    def plausible(meeting: Meeting) -> bool:
-        theirs, change = meeting.theirs, meeting.mine
-        entries = theirs.old, theirs.new, change.old, change.new
-        if len({entry and entry.mode for entry in entries}) > 1 or meeting.takes_old_name:
-            return True
-        found = hunks.get(((meeting.landing.base, meeting.landing.commit), theirs.path), [])
-        put, taken = Bag(), Bag()
-        for hunk in found:
-            new, old = bag(hunk.added), bag(hunk.removed)
-            put.update(new - old)
-            taken.update(old - new)
-        removed, written = mine.tokens(change)
-        if not (put or taken) or not (removed or written):
-            return not found or (theirs.old is not None and bool(removed or written))
-        if meeting.concurrent:
-            return bool(put & removed or taken & written)
-        touched = weight(put & removed) + weight(taken & written)
-        return touched >= _WORTH_A_LOOK * (weight(put) + weight(taken))
-
-    return list(filter(plausible, met))

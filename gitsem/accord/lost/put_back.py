@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem.accord.lost.align import Edit
-from gitsem.accord.lost.dropped import Addition, Survival
-from gitsem.accord.lost.meetings import Versions
+from gitsem.accord.lost.dropped import Addition
+from gitsem.accord.lost.versions import Versions
 from gitsem.accord.lost.words import Pool, bag, weight, words
 
 HALF = 0.5
@@ -39,20 +39,21 @@ def whole_file(versions: Versions) -> bool:
     return reordered and versions.result.keys == before.keys != versions.now.keys
 
 
-def measure(versions: Versions, added: Sequence[Addition], survival: Survival) -> Undoing:
+def measure(versions: Versions, added: Sequence[Addition], gone: Sequence[Addition]) -> Undoing:
+    """`gone` are those of the landing's additions that do not survive."""
     theirs = versions.theirs
     by_edit: dict[Edit, list[Addition]] = defaultdict(list)
-    for addition in survival.dropped(versions, added):
+    for addition in gone:
         by_edit[addition.edit].append(addition)
     replacements = _Replacements(versions, added)
     total = sure = doubtful = 0.0
-    gone, back = [], []
+    lines, back = [], []
     for edit in theirs.edits:
         put, taken = weight(edit.gained), weight(edit.lost)
         if not put + taken or _is_a_move(versions, edit):
             continue
         total += put + taken
-        returned = _returned(versions, edit)
+        returned = _returned(versions, edit) or _returned_within_lines(versions, edit)
         share_back = weight(bag(returned) & edit.lost) / taken if taken else 0
         sure += taken * share_back
         back += returned if share_back else []
@@ -62,12 +63,12 @@ def measure(versions: Versions, added: Sequence[Addition], survival: Survival) -
             put -= size
             if old_line_is_back or (not edit.old and replacements.is_bare(addition)):
                 sure += size
-            elif replacements.keeps_nothing(addition):
+            elif replacements.keeps_little(addition):
                 doubtful += size
             else:
                 continue
-            gone.append(versions.now.lines[addition.at])
-    return Undoing(sure / (total or 1), doubtful / (total or 1), gone, back)
+            lines.append(versions.now.lines[addition.at])
+    return Undoing(sure / (total or 1), doubtful / (total or 1), lines, back)
 
 
 def _is_a_move(versions: Versions, edit: Edit) -> bool:
@@ -98,6 +99,23 @@ def _returned(versions: Versions, edit: Edit) -> list[str]:
     return []
 
 
+def _returned_within_lines(versions: Versions, edit: Edit) -> list[str]:
+    """The candidate's own lines that have the words the landing took out, and none it put in."""
+    found = []
+    for at, line, theirs in zip(edit.new, edit.added.lines, edit.added.bags, strict=True):
+        place = versions.since.follow(at)
+        if place is None or not (mine := versions.mine.removing.get(place)):
+            continue
+        source, heir = edit.removed.closest(line), mine.added.closest(line)
+        if source is None or heir is None:
+            continue
+        old, new = edit.removed.bags[source], mine.added.bags[heir]
+        taken, put = words((old - theirs) & edit.lost), words((theirs - old) & edit.gained)
+        if taken and taken <= words((new - theirs) & mine.gained) and put <= words(theirs - new):
+            found.append(mine.added.lines[heir])
+    return found
+
+
 class _Replacements:
     """What the candidate writes where a landing's lines were."""
 
@@ -111,10 +129,11 @@ class _Replacements:
         self._bare: dict[Edit, bool] = {}
         self._strange: dict[Edit, bool] = {}
 
-    def keeps_nothing(self, addition: Addition) -> bool:
+    def keeps_little(self, addition: Addition) -> bool:
         edit = self._versions.mine.removing[addition.at]
         if edit not in self._strange:
-            self._strange[edit] = not any(word in edit.added.all for word in self._novel[edit])
+            novel = self._novel[edit]
+            self._strange[edit] = sum(word in edit.added.all for word in novel) < HALF * len(novel)
         return self._strange[edit]
 
     def is_bare(self, addition: Addition) -> bool:

@@ -14,6 +14,8 @@ _CONSTANTS = {"true", "false", "none", "null", "nil", "yes", "no", "on", "off"}
 _LEADS = 3
 _LINES_PER_LEAD = 12
 ALIKE = 0.6
+RELATED = 0.5  # enough, for a line in the very place of another
+SAME = 0.8
 
 
 @lru_cache(maxsize=1 << 16)
@@ -46,10 +48,22 @@ def weight(found: Bag) -> int:
     return sum(n for token, n in found.items() if is_word(token)) or min(found.total(), 1)
 
 
-def likeness(one: Bag, other: Bag) -> float:
-    """From 0 for nothing in common, to 1."""
-    small, large = sorted((one, other), key=len)
-    return 2 * (small & large).total() / (one.total() + other.total() or 1)
+@lru_cache(maxsize=1 << 16)
+def _marks(line: str) -> frozenset[str]:
+    """Its tokens, with repeats numbered so that sets can count them."""
+    seen: Bag = Counter()
+    return frozenset(_numbered(token, seen) for token in tokens(line))
+
+
+def _numbered(token: str, seen: Bag) -> str:
+    seen[token] += 1
+    return f"{token} {seen[token]}"
+
+
+def likeness(one: str, other: str) -> float:
+    """From 0 for lines with nothing in common, to 1."""
+    a, b = _marks(one), _marks(other)
+    return 2 * len(a & b) / (len(a) + len(b) or 1)
 
 
 class Pool:
@@ -59,6 +73,7 @@ class Pool:
         self.lines = lines
         self.bags = [Counter(tokens(line)) for line in lines]
         self.all = bag(lines)
+        self._closest: dict[str, tuple[float, int]] = {}
         self._holding: dict[str, list[int]] = defaultdict(list)
         for at, found in enumerate(self.bags):
             for token in found:
@@ -71,7 +86,8 @@ class Pool:
         return sorted({at for holding in rarest for at in holding[:_LINES_PER_LEAD]})
 
     def closest(self, line: str, at_least: float = ALIKE) -> int | None:
-        wanted = bag([line])
-        scores = {at: likeness(wanted, self.bags[at]) for at in self.leads(line)}
-        best = max(scores, key=scores.__getitem__, default=None)
-        return best if best is not None and scores[best] >= at_least else None
+        if line not in self._closest:
+            scores = ((likeness(line, self.lines[at]), at) for at in self.leads(line))
+            self._closest[line] = max(scores, key=lambda score: score[0], default=(0, 0))
+        score, best = self._closest[line]
+        return best if score >= at_least else None
