@@ -1,6 +1,5 @@
 """Lost work: others' landed changes that a candidate drops, or turns back."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,9 +7,7 @@ from gitsem.accord.lost import meetings, put_back, sieve
 from gitsem.accord.lost.dropped import Addition, Survival, additions, not_moved_in
 from gitsem.accord.lost.meetings import Meeting
 from gitsem.accord.lost.versions import Candidate, Contents, Versions
-from gitsem.accord.lost.words import Bag
 from gitsem.git import diff
-from gitsem.git.diff import Change
 from gitsem.git.run import Git, Oid
 from gitsem.store.landings import Landing
 
