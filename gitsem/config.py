@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from gitsem import text
-from gitsem.errors import ConfigError, UsageError
+from gitsem.errors import ConfigError, Hint, UsageError
 
 FILE = ".gitsem.toml"
 MAX_BYTES = 256 * 1024
@@ -19,6 +19,8 @@ class Config(NamedTuple):
     gate_setup: str = ""
     gate_timeout: float = 20 * 60
     gate_copy: tuple[str, ...] = ()
+    gate_clean: bool = False
+    gate_retries: int = 0
     claims_ttl: float = 30 * 60
     claims_enforce: str = "warn"
     claims_auto: str = "intent"
@@ -27,12 +29,35 @@ class Config(NamedTuple):
     land_via: str = "ref"
     land_propose: str = ""
     land_approve: bool = False
+    land_batch: int = 64
+    land_notify: str = ""
     regenerate: tuple[tuple[str, str], ...] = ()
     accord_branches: tuple[str, ...] = ("agent/*",)
     accord_require: tuple[str, ...] = ("plan", "why", "test", "agreement")
     accord_protect: float = 7 * 86400
     accord_overrides: str = "flag"
     accord_signed: bool = False
+    accord_tests: tuple[str, ...] = ()  # none: go by the usual names
+    accord_generated: tuple[str, ...] = (
+        *("**/*.lock", "**/*.lockb", "**/*-lock.json", "**/*-lock.yaml", "**/go.sum"),
+        *("**/*.min.js", "**/*.min.css", "**/*.generated.*", "**/*_pb2.py", "**/*.pb.go"),
+    )
+
+    def regenerators(self, paths: Iterable[str]) -> dict[str, str]:
+        """The command for each of these paths that one makes."""
+        from fnmatch import fnmatchcase
+
+        rules = self.regenerate[::-1]
+        return {p: run for p in paths for name, run in rules if p == name or fnmatchcase(p, name)}
+
+
+def require_gate(settings: Config) -> None:
+    if not settings.gate_run:
+        raise ConfigError(
+            "no gate is configured, and nothing lands untested: name the project's tests with "
+            f"`git sem init --gate CMD`, or as `run` under [gate] in {FILE}",
+            [Hint("or have a gate proposed from the project's files:", "git sem init")],
+        )
 
 
 def _string(value: object) -> str:
@@ -45,6 +70,15 @@ def _boolean(value: object) -> bool:
     if not isinstance(value, bool):
         raise UsageError("must be true or false, without quotes")
     return value
+
+
+def _number(least: int, most: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        if type(value) is not int or not least <= value <= most:
+            raise UsageError(f"must be a whole number from {least} to {most}")
+        return value
+
+    return read
 
 
 def _duration(value: object) -> float:
@@ -78,13 +112,17 @@ _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
         "setup": _string,
         "timeout": _duration,
         "copy": _list_of(_path),
+        "clean": _boolean,
+        "retries": _number(0, 5),
     },
     "claims": {"ttl": _duration, "enforce": _one_of("warn", "strict"), "auto": _one_of(*MODES)},
     "land": {
         "strategy": _one_of("rebase", "merge", "squash"),
-        "via": _one_of("ref", "pr"),
-        "propose": _string,
+        "via": _one_of("ref"),
+        "propose": _string,  # read for the sake of `via = "pr"`, which is refused
         "approve": _boolean,
+        "batch": _number(1, 1000),
+        "notify": _string,
     },
     "accord": {
         "branches": _list_of(_string),
@@ -92,6 +130,8 @@ _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
         "protect": _duration,
         "overrides": _one_of("flag", "hold"),
         "signed": _boolean,
+        "tests": _list_of(_path),
+        "generated": _list_of(_path),
     },
 }
 # Tables whose keys are the user's own.

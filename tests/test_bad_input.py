@@ -72,7 +72,7 @@ def test_a_configuration_saved_on_windows_reads_the_same(team):
     assert "3h left" in team.main.git("claim", "api.py", "-m", "x")
 
 
-@pytest.mark.parametrize("verb", ["claim", "radar", "land", "sem"])
+@pytest.mark.parametrize("verb", ["claim", "radar", "plan", "land", "sem"])
 def test_outside_a_repository_only_help_works(team, verb):
     nowhere = Agent(team, team.folder / "home")
     assert "not a git repository" in nowhere.verb(verb).message

@@ -41,8 +41,7 @@ def test_endless_output_is_cut_and_stays_text(team):
     bounced = land_with(team, run=r"yes | head -c 20000000; printf '\033[31mhint: end\377'; false")
     assert "  | hint: end" in bounced.message and "\x1b" not in bounced.message
     assert len(bounced.message) < 2000
-    [log] = (team.git_dir / "gitsem" / "logs").iterdir()
-    assert log.stat().st_size < 5_000_000
+    assert all(log.stat().st_size < 5e6 for log in (team.git_dir / "gitsem" / "logs").iterdir())
 
 
 def test_the_gate_gets_its_base_and_none_of_a_hooks_variables(team):

@@ -66,12 +66,31 @@ def live(db: Sidecar, agent: str | None = None) -> list[Lease]:
 
 def near(db: Sidecar, scope: Scope, ignore_case: bool) -> list[Lease]:
     """Everybody's live leases that meet `scope`."""
-    anchor, now = scope.anchor, time.time()
+    return _meeting(db, scope, ignore_case, _LIVE, time.time())
+
+
+def last_held(db: Sidecar, scopes: Iterable[Scope], agent: str, ignore_case: bool) -> list[Lease]:
+    """The latest ended lease of each other agent who held some of these scopes, newest first."""
+    past = "ending IS NOT NULL AND mode != 'intent'"
+    found = {x for scope in scopes for x in _meeting(db, scope, ignore_case, past)}
+    latest: list[Lease] = []
+    for lease in sorted(found, key=lambda x: -x.id):
+        superseded = any(later.scope.contains(lease.scope, ignore_case) for later in latest[:50])
+        if not superseded and not lease.belongs_to(agent):
+            latest.append(lease)
+    return list({x.agent: x for x in reversed(latest)}.values())[::-1]
+
+
+def _meeting(
+    db: Sidecar, scope: Scope, ignore_case: bool, condition: str, *values: object
+) -> list[Lease]:
+    anchor = scope.anchor
     above = ["", *(anchor[: at + 1] for at, letter in enumerate(anchor) if letter == "/")]
-    found = select(db, f"anchor IN ({', '.join('?' * len(above))}) AND {_LIVE}", *above, now)
-    found += select(
-        db, f"anchor > ? AND anchor < ? AND {_LIVE}", anchor, f"{anchor}\U0010ffff", now
+    found = select(
+        db, f"anchor IN ({', '.join('?' * len(above))}) AND {condition}", *above, *values
     )
+    beneath = (anchor, f"{anchor}\U0010ffff")
+    found += select(db, f"anchor > ? AND anchor < ? AND {condition}", *beneath, *values)
     return [lease for lease in found if lease.scope.meets(scope, ignore_case)]
 
 
@@ -124,7 +143,8 @@ def sweep(db: Sidecar) -> None:
 
 def forget_old(db: Sidecar) -> None:
     db.run(
-        "DELETE FROM leases WHERE ending = 'landed' OR (ending IS NOT NULL AND expires < ?)",
+        "DELETE FROM leases WHERE ending IS NOT NULL AND expires < ?"
+        " OR ending = 'landed' AND mode = 'intent'",
         time.time() - HISTORY_SECONDS,
     )
 

@@ -5,12 +5,14 @@ import time
 from collections.abc import Sequence
 
 from gitsem import config, identity, text
+from gitsem.accord import start
 from gitsem.claims import grant, holding, leases, writes
 from gitsem.claims.arguments import claim_command, read_scopes
 from gitsem.claims.grant import Answer, Request
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
 from gitsem.cli.parser import Parser
+from gitsem.cli.refusals import held_refusal
 from gitsem.cli.reply import Reply, say, table
 from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal, UsageError
@@ -29,6 +31,7 @@ _OPTIONS = {
     "extend": ("ttl",),
     "release": ("intent",),
     "check": (),
+    "catch-up": (),
 }
 
 
@@ -40,13 +43,16 @@ def parser() -> Parser:
     p.add_argument("--mode", choices=config.MODES, type=str.lower, help="default: exclusive")
     how = p.add_mutually_exclusive_group()
     how.add_argument("--steal", action="store_true", help="take it from its holder; people only")
-    how.add_argument("--wait", action="store_true", help="stand in line until it is free")
+    how.add_argument(
+        "--wait", action="store_true", help="stand in line, then catch up with its holder"
+    )
     p.add_argument("--timeout", help="stop waiting after this long, and keep the place in line")
     actions = p.add_mutually_exclusive_group()
     for action, words in (
         ("check", "exit 3 if another agent's claim blocks writing there"),
         ("extend", "renew these claims, or all of yours"),
         ("release", "give up these claims, or all of yours"),
+        ("catch-up", "bring this worktree onto the target, or onto the named agent's commits"),
     ):
         actions.add_argument(
             f"--{action}", dest="action", action="store_const", const=action, help=words
@@ -69,6 +75,10 @@ def run(argv: Sequence[str]) -> Reply:
         raise UsageError("name what to check: git claim --check PATH...")
     ttl = None if args.ttl is None else text.parse_duration(args.ttl)
     session = Session()
+    if action == "catch-up":
+        from gitsem.cli import catch_up
+
+        return catch_up.on_demand(session, args.scopes)._replace(session=session)
     scopes = read_scopes(session.repo, args.scopes)
 
     if action == "claim" and scopes:
@@ -134,7 +144,14 @@ def _claim(
         lines.append(f"  this takes in a whole hot class: {leases.scopes_of(classes)}")
     lines += [f"  taken from {name}" for name in dict.fromkeys(x.agent for x in answer.in_the_way)]
     nearby = {"nearby": [lease.as_json() for lease in answer.nearby]}
-    return Reply(_data(answer.granted) | nearby, lines, leases.describe(answer.nearby))
+    reply = Reply(_data(answer.granted) | nearby, lines, leases.describe(answer.nearby))
+    start.sight(session)
+    held = [x.scope for x in answer.granted if x.mode != "intent"]
+    if before := leases.last_held(session.db, held, session.agent, session.repo.ignore_case):
+        from gitsem.cli import catch_up
+
+        return catch_up.after_grant(session, reply, answer.granted, before, act=args.wait)
+    return reply
 
 
 def _blocked(opening: str, answer: Answer) -> list[str]:
@@ -184,27 +201,6 @@ def _check(session: Session, scopes: list[Scope]) -> Reply:
     if not found.held:
         return Reply(data, ["no other agent's claim blocks writing there"], remarks)
     return Reply(data, remarks=remarks, error=held_refusal(session, "cannot write:", found.held))
-
-
-def held_refusal(session: Session, opening: str, held: dict[Lease, list[Scope]]) -> Refusal:
-    blocked = list(dict.fromkeys(scope for scopes in held.values() for scope in scopes))
-    scopes = blocked if len(blocked) <= 5 else list(dict.fromkeys(x.scope for x in held))[:20]
-    shared = all(lease.mode == "shared" for lease in held)
-    advice = "share it with them:" if shared else "wait for it and take over their result:"
-    options = ("-m", own_intent(session), *(("--mode", "shared") if shared else ()), "--wait")
-    hints = [
-        Hint(advice, claim_command(scopes, session.repo.prefix, *options)),
-        Hint("or work elsewhere first. Do not drop your task."),
-    ]
-    return Refusal(f"{opening} " + "\n".join(leases.describe(list(held))), hints, reason="held")
-
-
-def own_intent(session: Session) -> str:
-    """Words for -m in a hint, and for an automatic claim."""
-    from gitsem.store.intents import stated_intent
-
-    branch = session.repo.here.branch or "a detached HEAD"
-    return stated_intent(session, session.agent) or f"work on {branch}"
 
 
 def _extend_or_release(

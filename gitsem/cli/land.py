@@ -1,24 +1,29 @@
 """git land"""
 
 import argparse
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 
-from gitsem import text
+from gitsem import config, identity, text
+from gitsem.cli.land_report import Progress, place, queue_listing, refusal
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply, say, table
 from gitsem.cli.start import tidy
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
-from gitsem.landing import entries, gate, submit
-from gitsem.landing.entries import REASONS, Entry
+from gitsem.landing import entries, submit, upkeep
+from gitsem.landing.entries import Entry
 from gitsem.store import landings
+from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
 _EXAMPLES = """examples:
   git land                    test this branch on top of the target, and move the target
   git land --timeout 90s      stop waiting after 90s; run it again to pick up the result
   git land --check            every check and the gate, moving nothing
-  git land --queue            what is waiting"""
+  git land --queue            what is waiting
+  git land --undo agent/bo    land a revert of that branch's last landing"""
 _LOG_LENGTH = 50
 
 
@@ -28,25 +33,39 @@ def parser() -> Parser:
     waiting = p.add_mutually_exclusive_group()
     waiting.add_argument("--no-wait", action="store_true", help="queue it and return")
     waiting.add_argument("--timeout", help="stop waiting after this long, and keep the place")
-    action = p.add_mutually_exclusive_group()
-    action.add_argument("--check", action="store_true", help="run everything, move nothing")
-    action.add_argument("--queue", action="store_true", help="list what is waiting")
-    action.add_argument("--log", action="store_true", help="list the latest results")
+    actions = p.add_mutually_exclusive_group()
+    for action, words in (
+        ("check", "run everything, move nothing"),
+        ("queue", "list what is waiting"),
+        ("log", "list the latest results"),
+        ("cancel", "take the branch out of the queue"),
+        ("undo", "revert the branch's last landing, through the gate"),
+        ("promote", "gate the staging branch against the target, and move the target"),
+        ("serve", "be the worker, also for sandboxed agents, until Ctrl-C; people only"),
+    ):
+        actions.add_argument(
+            f"--{action}", dest="action", action="store_const", const=action, help=words
+        )
     p.add_argument("--base", metavar="REF", help="with --check: judge against this commit")
     return p
 
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    if args.base is not None and not args.check:
+    action = args.action
+    if args.base is not None and action != "check":
         raise UsageError("--base needs --check")
-    if (args.queue or args.log) and (args.branches or args.no_wait or args.timeout):
-        raise UsageError("--queue and --log take no branch, and do not wait")
+    if action in ("queue", "log", "promote", "serve") and args.branches:
+        raise UsageError(f"--{action} takes no branch")
+    if action in ("queue", "log", "cancel", "serve") and (args.no_wait or args.timeout):
+        raise UsageError(f"--{action} does not wait")
+    if action == "undo" and len(args.branches) != 1:
+        raise UsageError("name one branch: git land --undo BRANCH")
     session = Session()
-    if args.queue:
-        reply = _queue(tidy(session))
-    elif args.log:
-        reply = _log(tidy(session))
+    if action in ("queue", "log", "serve"):
+        reply = {"queue": _queue, "log": _log, "serve": _serve}[action](session)
+    elif action == "cancel":
+        reply = _cancel(session, args.branches)
     else:
         reply = _land(session, args)
     return reply._replace(session=session)
@@ -57,49 +76,96 @@ def _data(found: Sequence[Entry]) -> dict[str, object]:
 
 
 def _land(session: Session, args: argparse.Namespace) -> Reply:
-    repo, kind = session.repo, "check" if args.check else "land"
     timeout = None if args.timeout is None else text.parse_duration(args.timeout)
-    base = repo.here.git.resolve(args.base) if args.base is not None else None
-    if args.base is not None and base is None:
-        raise UsageError(f"--base: there is no commit {text.quoted(args.base)}")
-    named = dict(submit.identify(session, typed, kind) for typed in args.branches or [None])
-    if kind == "land" and repo.target.name in named:
-        raise UsageError(
-            f"{repo.target.name} is the target itself; name the branch to land on it",
-            [Hint("see the branches:", "git branch")],
-        )
-    gate.require(session.config_at(base or repo.target.tip, args.base or repo.target.name))
-    tidy(session)
-
-    drafts = [submit.draft(session, branch, tip, kind, base) for branch, tip in named.items()]
-    if any(d.worktree == session.me.id for d in drafts) and (dirty := repo.here.dirty_paths()):
-        say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
-    found = [submit.enqueue(session, entry) for entry in drafts]
+    with ExitStack() as arriving:
+        if os.path.isdir(session.repo.state_dir):  # bad input must not create it
+            arriving.enter_context(
+                locked(session.repo.state_dir, upkeep.ARRIVING_LOCK, shared=True)
+            )
+        found = [submit.enqueue(session, entry) for entry in _drafts(session, args)]
     if not args.no_wait:
-        found = submit.follow(session, found, timeout, progress(session))
+        found = submit.follow(session, found, timeout, Progress(session))
 
-    again = ["git", "land", *(["--check"] if args.check else [])]
-    again += [f"--base={args.base}"] if base else []
+    again = ["git", "land", *([f"--{args.action}"] if args.action else [])]
+    again += [f"--base={args.base}"] if args.base else []
     again += [f"--timeout={args.timeout}"] if timeout else []
     lines: list[str] = []
     errors: list[GitsemError] = []
     for entry in found:
-        retry = text.command(*again, *([entry.branch] if args.branches else []))
-        if entry.active:
-            place = _place(session, entry)
-            if args.no_wait:
-                lines += [f"queued {entry.branch}: {place}", f"  for the result: {retry}"]
-            else:
-                message = f"timed out waiting for {entry.branch}: {place}"
-                hint = Hint("it keeps its place; pick up the result with:", retry)
-                errors.append(Refusal(message, [hint], reason="timeout"))
-            continue
-        submit.acknowledge(session, entry)
-        if entry.state in ("bounced", "failed"):
-            errors.append(refusal(session, entry, retry))
+        retry = text.command(*again, *([entry.branch] if len(found) > 1 else args.branches[:1]))
+        if entry.active and args.no_wait:
+            lines += [
+                f"queued {entry.branch}: {place(session, entry)}",
+                f"  for the result: {retry}",
+            ]
+        elif entry.active:
+            message = f"timed out waiting for {entry.branch}: {place(session, entry)}"
+            hint = Hint("it keeps its place; pick up the result with:", retry)
+            errors.append(Refusal(message, [hint], reason="timeout"))
         else:
-            lines += _success(session, entry)
+            submit.acknowledge(session, entry)
+            if entry.state in ("landed", "passed"):
+                lines += _success(session, entry)
+            else:
+                errors.append(refusal(session, entry, retry))
     return Reply(_data(found), lines, error=_together(errors))
+
+
+def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
+    repo, kind = session.repo, "check" if args.action == "check" else "land"
+    base = repo.here.git.resolve(args.base) if args.base is not None else None
+    if args.base is not None and base is None:
+        raise UsageError(f"--base: there is no commit {text.quoted(args.base)}")
+    typed = [] if args.action in ("undo", "promote") else args.branches or [None]
+    named = dict(submit.identify(session, name, kind) for name in typed)
+    target = None if base else repo.target
+    if kind == "land" and (trunk := next(filter(repo.is_trunk, named), None)):
+        if target and trunk != target.name:
+            raise UsageError(f"{trunk} is the staging branch", [Hint("", "git land --promote")])
+        hint = Hint("see the branches:", "git branch")
+        raise UsageError(f"{trunk} is the target itself; name the branch to land on it", [hint])
+    config.require_gate(session.config_at(base, args.base) if base else session.config)
+    tidy(session)
+    if not named:
+        from gitsem.landing import control
+
+        if args.action == "promote":
+            return [control.promotion(session)]
+        return [control.undoing(session, args.branches[0].removeprefix("refs/heads/"))]
+    drafts = [submit.draft(session, branch, tip, kind, base) for branch, tip in named.items()]
+    if any(d.worktree == session.me.id for d in drafts) and (dirty := repo.here.dirty_paths()):
+        say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
+    return drafts
+
+
+def _cancel(session: Session, typed: Sequence[str]) -> Reply:
+    from gitsem.landing import control
+
+    known = {entry.branch for entry in entries.active(session.db)}
+    names = [n if n in known else submit.identify(session, n, "land")[0] for n in typed]
+    names = names or [submit.identify(session, None, "land")[0]]
+    found = [entry for name in names for entry in control.cancel(session, name)]
+    lines = [f"took {entry.branch} out of the queue" for entry in found]
+    if missed := [name for name in names if name not in {e.branch for e in found}]:
+        message = f"{text.listed(missed)} is not in the queue, or has just landed"
+        error = Refusal(message, [Hint("see its result:", "git land --log")], reason="not-queued")
+        return Reply(_data(found), lines, error=error)
+    return Reply(_data(found), lines)
+
+
+def _serve(session: Session) -> Reply:
+    from gitsem.landing import worker
+
+    config.require_gate(session.config)
+    if not identity.person_confirms("Run agents' code with your rights, outside their sandboxes?"):
+        message = "only a person serves the queue: it runs agents' code outside their sandboxes"
+        raise Refusal(
+            message, [Hint("land your own branch with:", "git land")], reason="not-a-person"
+        )
+    say(["serving the queue; Ctrl-C stops"])
+    worker.serve(
+        session, lambda e: say([f"{e.branch}: {e.state} {e.result.reason or ''}".rstrip()])
+    )
 
 
 def _together(errors: list[GitsemError]) -> GitsemError | None:
@@ -116,92 +182,26 @@ def _success(session: Session, entry: Entry) -> list[str]:
     commit, remarks = (result.commit or "")[:12], [f"  {line}" for line in result.remarks]
     if entry.state != "landed":
         return [f"{entry.branch} passed every check and the gate, as {commit}", *remarks]
-    target = session.repo.target.name
-    opening = (
-        f"landed {entry.branch} on {target} at {commit}" if result.record else "nothing to land"
-    )
-    if not submit.bring_up_to_date(session, entry) and result.commit != entry.source:
-        remarks.append(f"  {entry.branch} itself was left as it is")
+    repo = session.repo
+    onto = (repo.target if entry.kind == "promote" else repo.destination).name
+    moved = result.commit != result.base
+    opening = f"landed {entry.branch} on {onto} at {commit}" if moved else "nothing to land"
+    owned = entry.worktree and result.commit != entry.source
+    if owned and not submit.bring_up_to_date(session, entry):
+        remarks.append(f"  {entry.branch} was left as it is; to move it: git claim --catch-up")
     return [opening, *remarks]
 
 
-def refusal(session: Session, entry: Entry, retry: str, opening: str = "") -> GitsemError:
-    if entry.result.error:
-        code, reason, message = entry.result.error
-        kind = UsageError if code == UsageError.exit_code else GitsemError
-        return kind(f"{entry.branch} could not be judged: {message}", reason=reason)
-    problems = sorted(entry.result.problems, key=lambda p: REASONS.index(p.reason))
-    opening = opening or f"{entry.branch} {'bounced' if entry.kind == 'land' else 'would bounce'}"
-    lines = [f"{opening} ({entry.result.reason}); nothing was changed"]
-    for problem in problems:
-        lines += [f"{problem.reason}: {problem.lines[0]}", *problem.lines[1:]]
-    hints = [hint for problem in problems for hint in problem.hints]
-    return Refusal(
-        "\n".join(lines),
-        [*_in_its_worktree(session, entry, hints), Hint("then try again:", retry)],
-        reason=entry.result.reason or "",
-    )
-
-
-def _in_its_worktree(session: Session, entry: Entry, hints: list[Hint]) -> list[Hint]:
-    owner = session.member(entry.worktree)
-    if owner and owner.worktree.git_dir == session.repo.git_dir:
-        return hints
-    if owner:
-        go = text.command("cd", owner.worktree.path)
-        return [Hint(h.text, h.command and f"({go} && {h.command})") for h in hints]
-    detach = [] if session.repo.tip(entry.branch) else ["--detach"]
-    return [Hint("go to the branch:", text.command("git", "switch", *detach, entry.branch)), *hints]
-
-
-def _place(session: Session, entry: Entry) -> str:
-    waiting = entries.active(session.db, entry.lane)
-    if entry.state == "running":
-        return "it is being tested"
-    ahead = [other for other in waiting if other.id < entry.id]
-    testing = [other.branch for other in ahead if other.state == "running"]
-    return f"place {len(ahead) + 1} in the queue" + (
-        f", while {text.listed(testing)} is tested" if testing else ""
-    )
-
-
-def progress(session: Session) -> Callable[[Entry], None]:
-    """Says where an entry stands, whenever that changes."""
-    last = ""
-
-    def report(entry: Entry) -> None:
-        nonlocal last
-        if (line := f"{entry.branch}: {_place(session, entry)}") != last:
-            say([line])
-            last = line
-
-    return report
-
-
-def queue_listing(found: Sequence[Entry], indent: str = "") -> list[str]:
-    rows = [
-        (
-            f"{place}.",
-            entry.branch,
-            entry.agent,
-            "testing" if entry.state == "running" else "waiting",
-            text.duration(time.time() - entry.created),
-            text.quoted(entry.intent, 80),
-        )
-        for place, entry in enumerate(found, 1)
-    ]
-    return table(rows, indent)
-
-
 def _queue(session: Session) -> Reply:
-    found = entries.active(session.db)
+    found = entries.active(tidy(session).db) + entries.select(session.db, "state = 'held'")
     return Reply(_data(found), queue_listing(found) or ["the queue is empty"])
 
 
 def _log(session: Session) -> Reply:
     """Bounces are known to the sidecar alone; landings also to the notes, which outlive it."""
     finished = "kind != 'check' AND state IN ('landed', 'bounced', 'failed') ORDER BY id DESC"
-    found = entries.select(session.db, f"{finished} LIMIT ?", _LOG_LENGTH)
+    found = entries.select(tidy(session).db, f"{finished} LIMIT ?", _LOG_LENGTH)
+    found = [e for e in found if e.state != "landed" or e.result.commit != e.result.base]
     results = [entry.as_json() | {"at": entry.created} for entry in found]
     if (target := session.repo.target_if_any) and len(found) < _LOG_LENGTH:
         known = {entry.result.commit for entry in found}
@@ -209,7 +209,9 @@ def _log(session: Session) -> Reply:
         results += [
             {name: getattr(x, name) for name in fields}
             | {"state": "landed", "reason": None, "paths": []}
-            for x in landings.among(session.repo.git, "-2000", target.tip)
+            for x in landings.among(
+                session.repo.git, "-2000", target.tip, session.repo.destination.tip
+            )
             if x.commit not in known
         ][: _LOG_LENGTH - len(found)]
     rows = [

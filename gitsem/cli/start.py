@@ -1,5 +1,7 @@
 """What is due at the start of every verb and hook, since no daemon does it."""
 
+import os
+
 from gitsem.adapters import hook_install
 from gitsem.claims import leases
 from gitsem.store.session import Session
@@ -14,6 +16,11 @@ def tidy(session: Session) -> Session:
     if session.members:  # the roll call finds the dead holders
         leases.sweep(session.db)
     hook_install.reseat(session.repo)
+    interrupted = os.path.join(session.repo.state_dir, "moving")
+    if os.path.isdir(interrupted) and os.listdir(interrupted):
+        from gitsem.git import journal
+
+        journal.recover(session.repo)
     if session.db.value("SELECT 1 FROM queue WHERE state IN ('queued', 'running', 'pushing')"):
         from gitsem.landing import upkeep
 

@@ -2,22 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.git import diff
+from gitsem.git import diff, journal
+from gitsem.git.refs import PATIENCE_SECONDS, Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
-from gitsem.git.run import Git, GitError, Oid
+from gitsem.git.run import Oid
 from gitsem.git.worktrees import Worktree
-
-_PATIENCE_SECONDS = 3  # for a lock that somebody's git process holds
-
-
-class RefUpdate(NamedTuple):
-    ref: str
-    new: Oid
-    old: Oid | None  # None: the ref must not exist
 
 
 class Blocked(Exception):
@@ -26,31 +18,6 @@ class Blocked(Exception):
     def __init__(self, worktree: Worktree, why: str, paths: Sequence[str] = ()) -> None:
         super().__init__(why)
         self.worktree, self.why, self.paths = worktree, why, paths
-
-
-class Overtaken(Exception):
-    """A ref was not where it was expected."""
-
-
-def update_refs(
-    git: Git, updates: Sequence[RefUpdate], why: str, while_locked: Callable[[], None] | None = None
-) -> None:
-    """All or none. `while_locked` runs once nobody else can move the refs; raising aborts."""
-    commands = "".join(f"update {u.ref} {u.new} {u.old or '0' * len(u.new)}\n" for u in updates)
-    patient = git.using(config=[f"core.filesRefLockTimeout={_PATIENCE_SECONDS}000"], hooks=True)
-    with patient.start("update-ref", "-m", why, "--stdin") as process:
-        assert process.stdin and process.stdout
-        process.stdin.write(f"start\n{commands}prepare\n".encode(errors="surrogateescape"))
-        process.stdin.flush()
-        prepared = b"prepare: ok\n" in iter(process.stdout.readline, b"")
-        if prepared and while_locked:
-            while_locked()
-        _, said = process.communicate(b"commit\n" if prepared else b"")
-    if process.returncode:
-        # A lost race and a leftover lock file have the same exit code.
-        if any(git.resolve(u.ref) != u.old for u in updates):
-            raise Overtaken
-        raise GitError(["update-ref"], said)
 
 
 def move_branch(
@@ -63,22 +30,14 @@ def move_branch(
         update_refs(repo.git, [*also, update], why)
         return
 
-    moved = False
-
     def follow() -> None:
-        nonlocal moved
         # Run in the worktree, the transaction holds its HEAD too: this answer stays true.
         if worktree.git.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)) != update.ref:
             raise Overtaken
         switch_files(worktree, old, new)
-        moved = True
 
-    try:
+    with journal.moving(repo, worktree, old, new):
         update_refs(worktree.git, [*also, update], why, follow)
-    except GitError:
-        if moved:
-            switch_files(worktree, new, old)
-        raise
 
 
 def follower(repo: Repo, branch: str, old: Oid, new: Oid) -> Worktree | None:
@@ -136,7 +95,7 @@ def _same_file(one: str, other: str) -> bool:
 
 def switch_files(worktree: Worktree, old: Oid, new: Oid) -> None:
     """Take the index and the files from one tree to the other, keeping unrelated edits."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         worktree.git.attempt("update-index", "-q", "--refresh")  # or a touched file blocks it
         done = worktree.git.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
@@ -144,5 +103,7 @@ def switch_files(worktree: Worktree, old: Oid, new: Oid) -> None:
             return
         if b"index.lock" not in done.stderr or time.monotonic() > deadline:
             said = text.clean(os.fsdecode(done.stderr).split("\n")[0])
+            if b"index.lock" in done.stderr:
+                said += " If no git command is running there, that file is a leftover: delete it"
             raise Blocked(worktree, f"could not be updated ({said})")
         time.sleep(0.1)

@@ -5,16 +5,21 @@ from collections.abc import Iterable
 
 from gitsem import text
 from gitsem.git import diff
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Git, Oid, nul_joined
 
 # A line of `=` alone proves nothing: it underlines headings.
 _MARKER = "^(<{7}|>{7})( |\r?$)"
 
 
-def added(git: Git, old: Oid, new: Oid) -> dict[str, int]:
-    """The first such line of each file. As in git, `conflict-marker-size` exempts a file."""
+def added(git: Git, old: Oid, new: Oid | None) -> dict[str, int]:
+    """The first such line of each file. As in git, `conflict-marker-size` exempts a file.
+
+    `new` None means the index.
+    """
     found: dict[str, int] = {}
-    for patch in diff.patches(git, old, new, options=["-M", f"-G{_MARKER}"]):
+    for patch in diff.patches(
+        git, old, new, options=["-M", f"-G{_MARKER}"] + ["--cached"] * (new is None)
+    ):
         for hunk in patch.hunks:
             for number, line in enumerate(hunk.added, hunk.new_start):
                 if re.match(_MARKER, line):
@@ -23,14 +28,13 @@ def added(git: Git, old: Oid, new: Oid) -> dict[str, int]:
     return {path: line for path, line in found.items() if path not in exempt}
 
 
-def _with_other_size(git: Git, tree: Oid, paths: Iterable[str]) -> set[str]:
+def _with_other_size(git: Git, tree: Oid | None, paths: Iterable[str]) -> set[str]:
     import tempfile
 
-    from gitsem.git.run import nul_joined
-
     with tempfile.TemporaryDirectory() as folder:  # git 2.39 has no --source
-        git = git.using({"GIT_INDEX_FILE": f"{folder}/index"}, ["core.splitIndex=false"])
-        git.raw("read-tree", tree)
+        if tree:
+            git = git.using({"GIT_INDEX_FILE": f"{folder}/index"}, ["core.splitIndex=false"])
+            git.raw("read-tree", tree)
         query = ("check-attr", "--cached", "-z", "--stdin", "conflict-marker-size")
         fields = git.fields(*query, stdin=nul_joined(paths))
     sizes = zip(fields[::3], fields[2::3], strict=True)

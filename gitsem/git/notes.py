@@ -23,7 +23,8 @@ def commit_files(repo: Repo, parent: Oid | None, files: Mapping[str, bytes], mes
         shared_perm=parse_shared_repository(repo.settings.get("core.sharedrepository", "false")),
     )
     try:
-        root = ObjectID(repo.git.tree(parent).encode()) if parent else None
+        before = store[ObjectID(parent.encode())] if parent else None
+        root = before.tree if isinstance(before, Commit) else None
         for path, content in files.items():
             root = _put(store, root, path.encode().split(b"/"), content)
         commit = Commit()

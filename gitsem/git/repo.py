@@ -14,7 +14,7 @@ OLDEST_GIT = (2, 39)
 
 _SETTINGS = (
     r"^(gitsem\.|core\.(ignorecase|worktree|sharedrepository)$"
-    r"|init\.defaultbranch$|commit\.gpgsign$"
+    r"|init\.defaultbranch$|commit\.gpgsign$|user\.signingkey$"
     r"|merge\..*\.driver$)"
 )
 
@@ -40,7 +40,14 @@ class Repo:
         self.git = Git(self.common_dir, {"GIT_DIR": self.common_dir})  # for refs and objects
 
     def refresh(self) -> None:
-        for name in ("_listed", "worktrees", "target_if_any"):
+        for name in (
+            "_listed",
+            "worktrees",
+            "target_if_any",
+            "destination",
+            "landed_tips",
+            "front",
+        ):
             self.__dict__.pop(name, None)
 
     @cached_property
@@ -135,6 +142,37 @@ class Repo:
                 "work lands on with `git config gitsem.target BRANCH`"
             )
         return self.target_if_any
+
+    @cached_property
+    def destination(self) -> Target:
+        """Where branches land: the staging branch if there is one, else the target."""
+        staging = self.settings.get("gitsem.staging", "").removeprefix("refs/heads/")
+        if not staging:
+            return self.target
+        if tip := self.tip(staging):
+            return Target(staging, tip)
+        create = text.command("git", "branch", "--", staging, self.target.name)
+        fault = f"gitsem.staging is {text.quoted(staging)}, and there is no such branch"
+        raise ConfigError(fault, [Hint("create it:", create)])
+
+    def is_trunk(self, branch: str | None) -> bool:
+        """Whether it is a branch that work lands on."""
+        return self.target_if_any is None or branch in (self.target.name, self.destination.name)
+
+    @cached_property
+    def landed_tips(self) -> list[Oid]:
+        """The target, staging, and the target's remote-tracking branches."""
+        tracking = f"refs/remotes/*/{self.target.name}"
+        remote = self.git.text("for-each-ref", "--format=%(objectname)", tracking).split()
+        return list(dict.fromkeys([self.target.tip, self.destination.tip, *map(Oid, remote)]))
+
+    @cached_property
+    def front(self) -> Oid:
+        """The target's tip, or another of those if that is simply further on."""
+        front, *others = self.landed_tips
+        for other in others:
+            front = other if self.git.contains(other, front) else front
+        return front
 
 
 def _git_version() -> tuple[int, int]:

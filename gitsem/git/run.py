@@ -93,6 +93,9 @@ class Git:
 
     def start(self, *args: str) -> "subprocess.Popen[bytes]":
         """A git process with all three streams piped."""
+        # These hold locks in a user's repository. Out of reach of Ctrl-C, and of a kill aimed at
+        # our process group, they finish or give up cleanly.
+        sheltered = args[0] in ("update-ref", "update-index", "read-tree")
         config = self._config if self._hooks else (*_NO_HOOKS, *self._config)
         inherited = {k: v for k, v in os.environ.items() if k not in _LOCATION}
         try:
@@ -102,6 +105,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                start_new_session=sheltered,
             )
         except FileNotFoundError:
             raise RepositoryError("git is not on PATH") from None

@@ -48,6 +48,10 @@ class Worktree(NamedTuple):
                 return name
         return None
 
+    def has_autostash(self) -> bool:
+        names = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
+        return any(os.path.exists(os.path.join(self.git_dir, name)) for name in names)
+
     def dirty_paths(self, *options: str) -> list[str]:
         """What differs from HEAD, staged or not, untracked files included."""
         return [entry[3:] for entry in self.git.fields(*_STATUS, *options)]

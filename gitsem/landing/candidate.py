@@ -1,23 +1,20 @@
 """Building the commit that the target would move to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem import text
+from gitsem.accord import authorship
+from gitsem.accord.authorship import Author
 from gitsem.errors import Hint
-from gitsem.git import diff
-from gitsem.git.merge import merge
-from gitsem.git.repo import Repo, Target
-from gitsem.git.run import OWN_IDENTITY, Git, Oid
+from gitsem.git import diff, log, replay, trees
+from gitsem.git.log import Commit
+from gitsem.git.merge import Merge, commit_tree, merge
+from gitsem.git.run import Oid
 from gitsem.landing.entries import Entry, Problem
-from gitsem.landing.scratch import Scratch
-from gitsem.store import landings
-from gitsem.store.landings import Landing
-
-_REBASE = (
-    "rebase -q --merge --no-update-refs --no-autosquash --no-autostash --no-fork-point "
-    "--empty=drop --reapply-cherry-picks"
-)
+from gitsem.landing.gate import Verdict
+from gitsem.landing.scene import Scene
+from gitsem.store.landings import UNNOTED, Landing
 
 
 class Candidate(NamedTuple):
@@ -25,86 +22,117 @@ class Candidate(NamedTuple):
     base: Oid
     commit: Oid  # equal to `base` if there is nothing to land
     paths: Sequence[str]
+    commits: Sequence[Commit] = ()  # the branch's unlanded commits as it has them, newest first
+    rebased: Mapping[Oid, Oid] = {}  # where each of those went
+    carried: Mapping[Oid, Author] = {}  # those that another agent made
+    carried_paths: Mapping[str, Sequence[str]] = {}  # paths that only others changed, and who
+    lacked: Sequence[Landing] = ()  # what the target has and the branch has not
+    take_in: str = ""  # the command by which the branch gets that
 
 
-def build(repo: Repo, scratch: Scratch, entry: Entry, onto: Target) -> Candidate | Problem:
-    def candidate(commit: Oid) -> Candidate:
-        return Candidate(entry, onto.tip, commit, diff.changed_paths(repo.git, onto.tip, commit))
-
-    fork = repo.git.merge_base(onto.tip, entry.source)
+def build(
+    scene: Scene, entry: Entry, onto: Oid, ahead: Sequence[Landing] = ()
+) -> Candidate | Problem:
+    """`onto` is the target, with the landings `ahead` (newest first) stacked on it."""
+    git, name, source = scene.git, scene.onto.name, entry.source
+    fork = git.merge_base(onto, source)
     if fork is None:
-        return Problem("conflict", [f"{entry.branch} shares no history with {onto.name}"])
-    if fork in (onto.tip, entry.source):
-        return candidate(entry.source if fork == onto.tip else onto.tip)
-
-    since = landings.among(repo.git, f"{entry.source}..{onto.tip}")
-    own = repo.git.text("rev-list", "--topo-order", "--parents", f"{onto.tip}..{entry.source}")
-    commits = [line.split() for line in own.splitlines()]
+        return Problem("conflict", [f"{entry.branch} shares no history with {name}"])
+    lacked = [x for x in ahead if x.commit != fork] + scene.since(fork) if fork != onto else []
+    commits = log.commits(git, [source, f"^{onto}"]) if fork != source else []
     # Commits that have landed under new ids are still on a branch that was not brought up to date.
-    sources = {landing.source for landing in since}
-    done = next((at for at, ids in enumerate(commits) if ids[0] in sources), len(commits))
-    linear = all(len(ids) == 2 for ids in commits[:done])
-    landed = Oid(commits[done][0]) if done < len(commits) and linear else None
-    if landed == entry.source:
-        return candidate(onto.tip)
-
-    scratch.check_out(onto.tip)
-    git = with_identity(scratch.git)
-    merged = merge(git, onto.tip, entry.source, landed)
-    if linear:
-        # A conflict may be no more than a patch that the target already has.
-        options = [] if merged.clean else ["--no-reapply-cherry-picks"]
-        replay = (*_REBASE.split(), *options, "--onto", onto.tip, landed or onto.tip, entry.source)
-        if git.using(config=["rebase.rebaseMerges=false"]).succeeds(*replay):
-            rebased = Oid(git.text("rev-parse", "HEAD"))
-            if not merged.clean or git.tree(rebased) == merged.tree:
-                return candidate(rebased)
-    if not merged.clean:
-        return _conflict(repo, onto, merged.paths, since, landed, linear)
-    if merged.tree == git.tree(onto.tip):
-        return candidate(onto.tip)
-    message = f"Merge branch '{entry.branch}' into {onto.name}"
-    return candidate(commit_as(repo, entry.source, merged.tree, [onto.tip, entry.source], message))
-
-
-def with_identity(git: Git) -> Git:
-    """The user commits; gitsem does where git has no identity."""
-    return git if git.succeeds("var", "GIT_COMMITTER_IDENT") else git.using(OWN_IDENTITY)
-
-
-def commit_as(repo: Repo, like: Oid, tree: Oid, parents: Sequence[Oid], message: str) -> Oid:
-    """A commit by the author of `like`, signed if the user's commits are."""
-    author = repo.git.text("rev-list", "-1", "--no-commit-header", "--format=%an%n%ae", like)
-    name, _, email = author.partition("\n")
-    git = with_identity(repo.git).using({"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email})
-    options = [word for parent in parents for word in ("-p", parent)]
-    options += ["-S"] if repo.enabled("commit.gpgsign") else []
-    return Oid(git.text("commit-tree", tree, *options, "-m", message))
-
-
-def _conflict(
-    repo: Repo,
-    onto: Target,
-    paths: Sequence[str],
-    since: Sequence[Landing],
-    landed: Oid | None,
-    linear: bool,
-) -> Problem:
-    lines = [f"it conflicts with {onto.name}" + (f" in {text.listed(paths, 10)}" if paths else "")]
-    against: list[str] = []
-    for landing in since[:200]:
-        theirs = diff.changed_paths(repo.git, landing.base, landing.commit)
-        if (shared := sorted(set(paths).intersection(theirs))) and len(against) < 5:
-            against.append(landing.agent)
-            what = f"{text.listed(shared)} from {landing.branch}"
-            lines.append(f"  {landing.agent} landed {what}: {text.quoted(landing.intent)}")
-    if not against and paths:
-        log = ("--literal-pathspecs", "rev-list", "-1", "--no-commit-header", "--format=%h %an%n%s")
-        who, _, subject = repo.git.text(*log, onto.tip, "--", *paths[:100]).partition("\n")
-        lines += [f"  last changed by {text.clean(who)}: {text.quoted(subject)}"] if who else []
-    how = ["rebase", *(["--onto", onto.name, landed] if landed else [onto.name])]
-    command = text.command("git", *(how if linear else ["merge", "--no-edit", onto.name]))
-    hint = Hint(
-        "take in their work, and resolve the conflict so that both changes survive:", command
+    sources = {x.source for x in lacked if x.via != UNNOTED}
+    done = next((at for at, commit in enumerate(commits) if commit.id in sources), len(commits))
+    linear = all(len(commit.parents) == 1 for commit in commits[:done])
+    landed = commits[done].id if done < len(commits) and linear else None
+    commits = (
+        commits[:done] if linear else [c for c in commits if c.id not in _within(commits, sources)]
     )
-    return Problem("conflict", lines, paths, [hint], against)
+    how = ["rebase", *(["--onto", name, landed] if landed else [name])]
+    take_in = text.command("git", *(how if linear else ["merge", "--no-edit", name]))
+    made = Candidate(entry, onto, onto, [], commits, lacked=lacked, take_in=take_in)
+    if not commits:
+        return made
+
+    made = _with_authors(scene, made)
+    strategy = "rebase" if entry.kind == "push" else scene.settings.land_strategy
+    if entry.kind == "promote":
+        strategy, linear = "rebase", False
+    if strategy == "rebase" and fork == onto:
+        return _at(scene, made, source)
+
+    merged = merge(scene.merging, onto, source, landed)
+    if linear and (strategy == "rebase" or not merged.clean):
+        placed = replay.rebase(scene.merging, scene.committer, commits, onto, merged)
+        if placed:
+            return _at(scene, made._replace(rebased=placed), placed[source])
+    tree = merged.tree if merged.clean else _regenerated(scene, made, merged)
+    if isinstance(tree, Problem):
+        return tree
+    if tree == git.tree(onto):
+        return made
+    if strategy == "squash" and not made.carried:  # others' commits keep their own identity
+        return _at(scene, made, scene.committer.commit(tree, [onto], source, _squashed(made)))
+    message = f"Merge branch '{entry.branch}' into {name}"
+    return _at(scene, made, scene.committer.commit(tree, [onto, source], source, message))
+
+
+def _within(commits: Sequence[Commit], tips: set[Oid]) -> set[Oid]:
+    known = {commit.id: commit for commit in commits}
+    return {id_ for tip in tips & known.keys() for id_ in log.reachable(known, tip)}
+
+
+def _at(scene: Scene, made: Candidate, commit: Oid) -> Candidate:
+    return made._replace(commit=commit, paths=diff.changed_paths(scene.git, made.base, commit))
+
+
+def _with_authors(scene: Scene, made: Candidate) -> Candidate:
+    entry = made.entry
+    plain = [commit for commit in made.commits if len(commit.parents) == 1]
+    authors = authorship.authors(scene.session, plain, entry.branch, scene.reflogs)
+    carried = {
+        id_: author
+        for id_, author in authors.items()
+        if author.agent != entry.agent and author.branch != entry.branch
+    }
+    own = log.paths_of(commit for commit in plain if commit.id not in carried)
+    makers: dict[str, list[str]] = {}
+    for commit in plain:
+        for path in set(commit.paths) - own:
+            makers.setdefault(path, []).append(carried[commit.id].agent)
+    return made._replace(carried=carried, carried_paths=makers)
+
+
+def _squashed(made: Candidate) -> str:
+    messages = [c.message.strip() for c in reversed(made.commits) if len(c.parents) == 1]
+    return messages[0] if len(messages) == 1 else "\n\n".join([made.entry.intent[:200], *messages])
+
+
+def _regenerated(scene: Scene, made: Candidate, merged: Merge) -> Oid | Problem:
+    """Settle a conflict that lies only in files which a command makes."""
+    commands = scene.settings.regenerators(merged.paths)
+    if not merged.paths or len(commands) < len(merged.paths):
+        return _conflict(scene, made, merged.paths)
+    ours = trees.entries(scene.git, made.base, merged.paths)
+    start = trees.edited(scene.git, merged.tree, {path: ours.get(path) for path in merged.paths})
+    scene.gate.acting_for([made.entry])
+    unique = list(dict.fromkeys(commands.values()))
+    tree = scene.gate.regenerate(commit_tree(scene.git, start, [made.base]), unique, merged.paths)
+    if isinstance(tree, Verdict):
+        problem = _conflict(scene, made, merged.paths)
+        return problem._replace(lines=[*problem.lines, *tree.failure])
+    return tree
+
+
+def _conflict(scene: Scene, made: Candidate, paths: Sequence[str]) -> Problem:
+    name = scene.onto.name
+    lines = [f"it conflicts with {name}" + (f" in {text.listed(paths, 10)}" if paths else "")]
+    lacked, against = made.lacked[:500], list[str]()
+    changes = log.changes_between(scene.git, [(x.base, x.commit) for x in lacked])
+    for landing, theirs in zip(lacked, changes, strict=True):
+        if (shared := sorted(theirs.keys() & paths)) and len(against) < 5:
+            against.append(landing.agent)
+            what = text.listed(shared) + (f" from {landing.branch}" if landing.branch else "")
+            lines.append(f"  {landing.agent} landed {what}: {text.quoted(landing.goal)}")
+    advice = "take in their work, and resolve the conflict so that both changes survive:"
+    return Problem("conflict", lines, paths, [Hint(advice, made.take_in)], against)

@@ -3,7 +3,7 @@
 from gitsem import config, text
 from gitsem.errors import ConfigError, Hint
 from gitsem.git import markers
-from gitsem.landing import fencing, gate
+from gitsem.landing import fencing
 from gitsem.landing.candidate import Candidate
 from gitsem.landing.entries import Problem
 from gitsem.store.session import Session
@@ -30,8 +30,10 @@ def _configuration(session: Session, candidate: Candidate) -> list[Problem]:
     """Every later landing is judged by this file, so a broken one would stop the queue for good."""
     if config.FILE not in candidate.paths:
         return []
+    source = f"{config.FILE} on {candidate.entry.branch}"
     try:
-        gate.require(session.config_at(candidate.commit, candidate.entry.branch))
+        [content] = session.repo.git.blobs([f"{candidate.commit}:{config.FILE}"])
+        config.require_gate(config.from_tables(config.parse(content or b"", source), source))
     except ConfigError as error:
         lines = [f"after it nothing could land: {error.message}"]
         return [Problem("gate", lines, [config.FILE], [Hint(f"repair {config.FILE}, and commit")])]

@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gitsem.errors import Hint
 from gitsem.git.run import Oid
+from gitsem.store.ledger import Record
 from gitsem.store.sidecar import Sidecar
 
 # When several apply, a bounce goes by the first.
@@ -41,7 +42,9 @@ class Result(NamedTuple):
     base: Oid | None = None  # the target that it was judged against
     problems: Sequence[Problem] = ()
     remarks: Sequence[str] = ()
-    record: dict[str, Any] | None = None  # the landing note to be
+    records: Sequence[Record] = ()  # the landing notes to be, the entry's own last
+    review: Sequence[Record] = ()  # what a person will have to look at
+    closes: Sequence[tuple[str, str]] = ()  # agent and id of each record that the landing uses up
     error: tuple[int, str, str] | None = None  # exit code, reason and message of a failure
 
     @property
@@ -51,7 +54,7 @@ class Result(NamedTuple):
 
 class Entry(NamedTuple):
     id: int
-    kind: str  # land, check or push
+    kind: str  # land, promote, check or push
     branch: str
     agent: str
     source: Oid
@@ -62,8 +65,8 @@ class Entry(NamedTuple):
     renews: bool
     created: float
     followed: float
-    # queued, running, landed, bounced, passed, pushing (passed, and not yet seen on the remote)
-    # or failed (gitsem could not judge it)
+    # queued, running, landed, bounced, passed, pushing (passed, and not yet seen on the remote),
+    # held (for a person), cancelled, or failed (gitsem could not judge it)
     state: str
     result: Result
     reported: bool
@@ -75,7 +78,7 @@ class Entry(NamedTuple):
     @property
     def lane(self) -> str:
         """Checks have a worker and a scratch tree of their own, and hold up no landing."""
-        return "land" if self.kind == "land" else "check"
+        return "land" if self.kind in ("land", "promote") else "check"
 
     def as_json(self) -> dict[str, object]:
         shown = {"running": "queued", "pushing": "passed", "failed": "bounced"}
@@ -121,6 +124,15 @@ def add(db: Sidecar, entry: Entry) -> Entry:
         *entry[1:-2],
     )
     return entry._replace(id=added.lastrowid or 0)
+
+
+def take(db: Sidecar, entry: Entry) -> bool:
+    """False if it has been cancelled or replaced since it was read."""
+    unchanged = "id = ? AND source = ? AND state = 'queued'"
+    changed = db.run(
+        f"UPDATE queue SET state = 'running' WHERE {unchanged}", entry.id, entry.source
+    )
+    return changed.rowcount > 0
 
 
 def set_state(db: Sidecar, entry: Entry, state: str, result: Result | None = None) -> Entry:

@@ -1,5 +1,6 @@
 """Fencing: nobody lands over a path that is, or has become, somebody else's."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -40,9 +41,14 @@ def held_by_others(session: Session, candidate: Candidate) -> dict[Lease, list[s
     """Exclusive leases on changed paths, except where the change was handed over before."""
     db, agent, ignore_case = session.db, candidate.entry.agent, session.repo.ignore_case
     held: dict[Lease, list[str]] = {}
+
+    def authors(path: str) -> list[str]:
+        """A change that the branch merely carries goes by its maker's leases too."""
+        return [agent, *candidate.carried_paths.get(path, ())]
+
     for path in candidate.paths:
         for lease in leases.near(db, Scope(path), ignore_case):
-            if lease.mode == "exclusive" and not lease.belongs_to(agent):
+            if lease.mode == "exclusive" and not any(map(lease.belongs_to, authors(path))):
                 held.setdefault(lease, []).append(path)
     if not held:
         return held
@@ -51,9 +57,9 @@ def held_by_others(session: Session, candidate: Candidate) -> dict[Lease, list[s
     changes: dict[str, set[str]] = {path: set() for path in blocked}
     for patch in diff.patches(session.repo.git, candidate.base, candidate.commit, blocked):
         changes.get(patch.path, set()).update(handover.fingerprints(patch))
-    released = leases.select(db, "handed_over IS NOT NULL AND ?1 IN (agent, granted_to)", agent)
-    for mine in released:
-        state = handover.recorded(db, mine)
+    for mine in leases.select(db, "handed_over IS NOT NULL"):
+        recorded = handover.recorded(db, mine)
+        state = {p: recorded[p] for p in recorded if any(map(mine.belongs_to, authors(p)))}
         for theirs in held:
             if (mine.ended_epoch or 0) < theirs.epoch:
                 held[theirs] = [p for p in held[theirs] if changes[p].isdisjoint(state.get(p, ()))]
@@ -99,18 +105,18 @@ def _lost_to_others(
 
     lost: dict[Lease, list[str]] = {}
     for path in paths:
-        mine = next((x for x in reversed(own) if x.scope.covers(path, ignore_case)), None)
-        if mine is None or mine.ending not in leases.LOST:
-            continue
-        for theirs in later:
-            if (
-                theirs.epoch > mine.epoch
-                and not theirs.belongs_to(agent)
-                and leases.excludes(theirs.mode, mine.mode)
-                and theirs.scope.covers(path, ignore_case)
-                and path in lacked(theirs.branch, theirs.worktree)
-            ):
-                lost.setdefault(theirs, []).append(path)
+        mine = [x for x in own if x.scope.covers(path, ignore_case)]
+        # Claiming again does not undo a loss, but those who come after that are no successors.
+        for gone, again in zip(mine, [*(x.epoch for x in mine[1:]), math.inf], strict=False):
+            for theirs in later if gone.ending in leases.LOST else ():
+                if (
+                    gone.epoch < theirs.epoch < again
+                    and not theirs.belongs_to(agent)
+                    and leases.excludes(theirs.mode, gone.mode)
+                    and theirs.scope.covers(path, ignore_case)
+                    and path in lacked(theirs.branch, theirs.worktree)
+                ):
+                    lost.setdefault(theirs, []).append(path)
     return lost
 
 

@@ -1,123 +1,159 @@
-"""The gate: the project's own tests, run on the candidate. Anything but exit 0 is a failure."""
+"""The gate: the project's own tests, run on a commit. Anything but exit 0 is a failure."""
 
+import hashlib
+import json
 import os
 import signal
 import time
+from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
-from gitsem import config, resources, text
+from gitsem import text
 from gitsem.config import Config
-from gitsem.errors import ConfigError, Hint
-from gitsem.git.run import GitError, Oid, neutral_environment
-from gitsem.landing import process
-from gitsem.landing.entries import Problem
+from gitsem.git.run import GitError, Oid
+from gitsem.landing import environment, process, progress
+from gitsem.landing.entries import Entry
 from gitsem.landing.scratch import Scratch
 from gitsem.store.session import Session
 
-KEPT_LOGS = 100
+KEPT_PASSES = 2000
 _TAIL_LINES = 20
-_CALLER_ONLY = ("GITSEM_AGENT", "GITSEM_HUMAN", "GITSEM_HOOK_OFF", "GITSEM_OVERRIDE")
 
 
 class Verdict(NamedTuple):
-    problem: Problem | None
-    record: dict[str, Any]  # for the landing note
+    failure: Sequence[str] = ()  # what went wrong, the end of the output, and where the log is
+    output: str = ""
+    ran: bool = True  # False if it failed before the command could give an answer
+    record: dict[str, Any] = {}  # noqa: RUF012 - of a pass, for the landing note
+    read: Sequence[str] = ()  # the watched files that the command opened
 
 
-def require(settings: Config) -> None:
-    if not settings.gate_run:
-        raise ConfigError(
-            f"no gate is configured, and nothing lands untested: set `run` under [gate] in "
-            f"{config.FILE}, or pass --gate CMD to `git sem init`",
-            [Hint("have one proposed from the project's files:", "git sem init")],
-        )
+class Gate:
+    """Runs commands in the scratch tree for some entries. No run is repeated."""
 
+    def __init__(
+        self,
+        session: Session,
+        scratch: Scratch,
+        settings: Config,
+        base: Oid,
+        interrupt: Callable[[], None],
+    ) -> None:
+        self.settings, self.git = settings, session.repo.git
+        self._session, self._scratch, self._base = session, scratch, base
+        self._interrupt = interrupt  # called while a command runs; raises to stop it
+        self._failures: dict[str, Verdict] = {}
+        self._ready: tuple[Oid, str] | None = None
+        self.acting_for([])
 
-def log_path(state_dir: str, entry_id: int) -> str:
-    return os.path.join(state_dir, "logs", f"{entry_id}.log")
+    def acting_for(self, entries: Sequence[Entry]) -> None:
+        ids = [entry.id for entry in entries]
+        self._entries = entries
+        self._env = environment.for_gate(self._session.repo, self._scratch.path, ids)
+        self._env["GITSEM_BASE"] = self._base
 
+    def run(
+        self, commit: Oid, command: str = "", overlay: Oid | None = None, watch: Sequence[str] = ()
+    ) -> Verdict:
+        """Set up on `commit`, then run on `overlay`'s files if given. By default, gate.run."""
+        db, command = self._session.db, command or self.settings.gate_run
+        tree = self.git.tree(overlay or commit)
+        key = self._key(tree, command)
+        if passed := db.value("SELECT record FROM passes WHERE key = ?", key):
+            record, read = json.loads(passed)
+            return Verdict(record=record | {"remembered": True}, read=read)
+        if key in self._failures:
+            return self._failures[key]
 
-def open_log(state_dir: str, entry_id: int) -> BinaryIO:
-    path = log_path(state_dir, entry_id)
-    folder = os.path.dirname(path)
-    os.makedirs(folder, exist_ok=True)
-    with os.scandir(folder) as logs:
-        for old in sorted(logs, key=lambda log: -log.stat().st_mtime)[KEPT_LOGS:]:
-            os.unlink(old.path)
-    return open(path, "wb")
+        for attempt in range(1, self.settings.gate_retries + 2):
+            verdict = self._attempt(commit, command, overlay, watch)
+            if not verdict.failure:
+                record = verdict.record | {"tree": tree, "attempts": attempt}
+                stored = json.dumps([record, verdict.read])
+                added = db.run("INSERT OR REPLACE INTO passes VALUES (NULL, ?, ?)", key, stored)
+                db.run("DELETE FROM passes WHERE id <= ? - ?", added.lastrowid, KEPT_PASSES)
+                return verdict._replace(record=record)
+            self._ready = None
+        self._failures[key] = verdict
+        return verdict
 
+    def regenerate(
+        self, commit: Oid, commands: Sequence[str], paths: Sequence[str]
+    ) -> Oid | Verdict:
+        """The tree of `commit` with those paths as the commands leave them."""
+        self._ready = None
+        self._scratch.prepare(commit, self.settings, self._session.config_path)
+        with progress.testing(self._session, self._entries) as log:
+            for command in commands:
+                ran = self._sh(command, self.settings.gate_timeout, log)
+                if ran.code != 0:
+                    return self._failed("regenerate command", command, ran, log)
+        self._scratch.git.raw("--literal-pathspecs", "add", "-A", "--force", "--", *paths)
+        return Oid(self._scratch.git.text("write-tree"))
 
-def run(
-    session: Session, scratch: Scratch, settings: Config, commit: Oid, base: Oid, log: BinaryIO
-) -> Verdict:
-    started = time.monotonic()
-    try:
-        missing = scratch.prepare(commit, settings.gate_copy, os.path.dirname(session.config_path))
-    except GitError as error:
-        lines = [f"the candidate could not be checked out with its submodules: {error.said}"]
-        return Verdict(Problem("gate", lines), {})
-    env = environment(session, scratch, base)
-    for name, command in (("setup", settings.gate_setup), ("gate", settings.gate_run)):
-        if not command:
-            continue
-        log.write(f"$ {command}\n".encode())
-        left = settings.gate_timeout - (time.monotonic() - started)
-        ran = process.run(command, scratch.path, env, left, log)
-        if ran.code != 0:
-            lines = [
-                f"the {name} {text.quoted(command)} {how_it_ended(ran, settings)}",
-                *tail(ran),
-                *(f"gate.copy found no {text.shown(path)} to copy in" for path in missing),
-                f"full log: {text.shown(log.name)}",
-            ]
-            return Verdict(Problem("gate", lines), {})
-    record = {
-        "result": "pass",
-        "run": settings.gate_run,
-        "setup": settings.gate_setup or None,
-        "tree": scratch.git.tree(commit),
-        "seconds": round(time.monotonic() - started, 2),
-    }
-    return Verdict(None, record)
+    def _key(self, tree: Oid, command: str) -> str:
+        settings, folder = self.settings, os.path.dirname(self._session.config_path)
+        copies = [os.path.join(folder, path) for path in settings.gate_copy]
+        parts = [
+            *(tree, command, settings.gate_setup, settings.gate_clean),
+            self._base if "GITSEM_BASE" in command + settings.gate_setup else "",
+            [os.stat(path).st_mtime_ns for path in copies if os.path.exists(path)],
+            environment.essentials(self._env),
+        ]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
+    def _attempt(
+        self, commit: Oid, command: str, overlay: Oid | None, watch: Sequence[str]
+    ) -> Verdict:
+        settings, scratch, started = self.settings, self._scratch, time.monotonic()
+        state, missing = (commit, json.dumps(environment.essentials(self._env))), []
+        with progress.testing(self._session, self._entries) as log:
+            if self._ready != state or not scratch.shows(commit):
+                self._ready = None
+                try:
+                    missing = scratch.prepare(commit, settings, self._session.config_path)
+                except GitError as error:
+                    return Verdict([f"it could not be checked out: {error.said}"], ran=False)
+                if setup := settings.gate_setup:
+                    ran = self._sh(setup, settings.gate_timeout, log)
+                    if ran.code != 0:
+                        return self._failed("setup", setup, ran, log, missing)
+                self._ready = state
+            scratch.overlay(overlay)
+            scratch.mark_unread(watch)
+            ran = self._sh(command, settings.gate_timeout - (time.monotonic() - started), log)
+            if ran.code != 0:
+                return self._failed("gate", command, ran, log, missing)
+        read = scratch.were_read(watch)
+        record = {
+            "result": "pass",
+            "run": command,
+            "setup": settings.gate_setup or None,
+            "seconds": round(time.monotonic() - started, 2),
+            "modified": scratch.modified()[:50],
+        }
+        return Verdict(record=record, read=read)
 
-def how_it_ended(ran: process.Run, settings: Config) -> str:
-    if ran.code is None:
-        return f"timed out after {text.duration(settings.gate_timeout)} (gate.timeout)"
-    if ran.code < 0:
-        return f"was killed by a signal ({signal.strsignal(-ran.code)})"
-    return f"failed with exit code {ran.code}" + (": command not found" * (ran.code == 127))
+    def _sh(self, command: str, timeout: float, log: BinaryIO) -> process.Run:
+        log.write(os.fsencode(f"$ {command}\n"))
+        log.flush()
+        return process.run(command, self._scratch.path, self._env, timeout, log, self._interrupt)
 
-
-def tail(ran: process.Run) -> list[str]:
-    """The end of the output, set off so that it cannot pass for gitsem's own words."""
-    lines = [line for line in ran.tail.splitlines() if line.strip()][-_TAIL_LINES:]
-    return [f"  | {text.output_line(line)[:240]}" for line in lines]
-
-
-def environment(session: Session, scratch: Scratch, base: Oid) -> dict[str, str]:
-    """The worker's environment, with every way back to a user's checkout turned aside."""
-    env = {k: v for k, v in neutral_environment().items() if k not in _CALLER_ONLY}
-    checkouts = [w.path for w in session.repo.worktrees if not w.is_scratch and not w.bare]
-
-    def in_candidate(entry: str) -> str:
-        real = os.path.realpath(entry) if os.path.isabs(entry) else ""
-        root = max((c for c in checkouts if f"{real}/".startswith(f"{c}/")), key=len, default="")
-        return scratch.path + real[len(root) :] if root else entry
-
-    def search_path(entry: str) -> list[str]:
-        # A tool may stay where it is, but pnpm's launchers lead to their own workspace.
-        return [in_candidate(entry), *([] if "node_modules" in entry else [entry])]
-
-    for name in ("PATH", "NODE_PATH"):
-        if name in env:
-            entries = env[name].split(os.pathsep)
-            moved = [search_path(e) if name == "PATH" else [in_candidate(e)] for e in entries]
-            env[name] = os.pathsep.join(dict.fromkeys(e for group in moved for e in group))
-    redirect = os.path.dirname(resources.hook_file("python/sitecustomize.py"))
-    return env | {
-        "PYTHONPATH": os.pathsep.join(filter(None, [redirect, env.get("PYTHONPATH")])),
-        "GITSEM_TREES": "\n".join([scratch.path, *checkouts]),
-        "GITSEM_BASE": base,
-        "PWD": scratch.path,
-    }
+    def _failed(
+        self, name: str, command: str, ran: process.Run, log: BinaryIO, missing: Sequence[str] = ()
+    ) -> Verdict:
+        if ran.code is None:
+            how = f"timed out after {text.duration(self.settings.gate_timeout)} (gate.timeout)"
+        elif ran.code < 0:
+            how = f"was killed by a signal ({signal.strsignal(-ran.code)})"
+        else:
+            how = f"failed with exit code {ran.code}" + (": command not found" * (ran.code == 127))
+        output = [line for line in ran.tail.splitlines() if line.strip()][-_TAIL_LINES:]
+        lines = [
+            f"the {name} {text.quoted(command)} {how}",
+            # Set off, so that it cannot pass for gitsem's own words.
+            *(f"  | {text.output_line(line)[:240]}" for line in output),
+            *(f"gate.copy found no {text.shown(path)} to copy in" for path in missing),
+            f"full log: {text.shown(log.name)}",
+        ]
+        return Verdict(lines, ran.tail, ran=name == "gate" and ran.code is not None)

@@ -1,14 +1,18 @@
 """What follows a result: claims are released, and those concerned are told."""
 
+from collections.abc import Sequence
+
 from gitsem import text
+from gitsem.accord import authorship, records, start
 from gitsem.claims import holding, leases
 from gitsem.claims.scopes import Scope
-from gitsem.git import diff
+from gitsem.git import log
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.landing import entries, fencing
-from gitsem.landing.entries import Entry, Result
+from gitsem.landing import entries, environment, fencing, notify
+from gitsem.landing.entries import Entry, Problem, Result
 from gitsem.store import audit, landings, notices
+from gitsem.store.intents import note_goal
 from gitsem.store.landings import Landing
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
@@ -25,33 +29,90 @@ def conclude(session: Session, entry: Entry, state: str, result: Result) -> None
         detail = result.error[2]
     elif result.problems:
         detail = f"{result.reason}: " + "; ".join(p.lines[0] for p in result.problems)
+    elif state == "held":
+        detail = "until a person accepts it"
     else:
-        detail = f"at {(result.commit or '')[:12]}"
+        detail = f"at {(result.commit or entry.source)[:12]}"
     with db.transaction():
+        current = entries.get(db, entry.id)
+        if current is None or current.source != entry.source or current.state == "cancelled":
+            return
         entries.set_state(db, entry, state, result)
         event = state if entry.kind == "land" or state == "landed" else f"{entry.kind}-{state}"
-        audit.record(db, entry.agent, event, f"{entry.branch} {detail}")
+        audit.record(db, current.agent, event, f"{entry.branch} {detail}")
         if entry.kind == "land":
-            again = text.command("git", "land", entry.branch)
             words = f"{entry.branch} {state} {detail}"
-            if state != "landed":
+            if state in ("bounced", "failed"):
+                again = text.command("git", "land", entry.branch)
                 words = f"{entry.branch} {state} ({text.clean(detail)[:300]}). See why: {again}"
-            notices.post(db, entry.agent, Notice(state, "gitsem", words), topic(entry))
-        entries.forget_old(db)
+            notices.post(db, current.agent, Notice(state, "gitsem", words), topic(entry))
+    if state != "held":
+        environment.discard(db.folder, entry.id)
+    if state in ("bounced", "failed") and entry.kind != "check":
+        notify.send(session, "bounce", entry.agent, f"{entry.branch} bounced: {detail}")
+    if state in ("held", "landed"):
+        notify.review_items(session, result.review)
 
 
-def landed(session: Session, entry: Entry, result: Result) -> None:
-    """The target has moved. Safe to repeat after a crash: the entry is concluded last."""
-    assert result.record
-    landing = landings.from_record(result.record)
-    remarks = _release(session, entry, landing.commit, landing.target)
-    _tell_those_touched(session, landing)
-    conclude(session, entry, "landed", result._replace(remarks=remarks))
+def bounce(session: Session, entry: Entry, base: Oid, problems: Sequence[Problem]) -> None:
+    conclude(session, entry, "bounced", Result(None, base, problems))
+
+
+def landed(session: Session, batch: Sequence[tuple[Entry, Result]]) -> None:
+    """The target has moved. Safe to repeat after a crash: each entry is concluded last."""
+    noted = [[landings.from_record(record) for record in result.records] for _, result in batch]
+    every = [landing for group in noted for landing in group]
+    records.close(
+        session.repo, every, {pair for _, result in batch for pair in map(tuple, result.closes)}
+    )
+    _tell_those_touched(session, every)
+    for (entry, result), group in zip(batch, noted, strict=True):
+        remarks: list[str] = []
+        for landing in group:
+            own = landing.agent == entry.agent or landing.via != "carried"
+            owner = next(
+                (m.id for m in session.members if m.worktree.branch == landing.branch), None
+            )
+            theirs = entry._replace(
+                agent=landing.agent, branch=landing.branch, source=landing.source, worktree=owner
+            )
+            remarks = _release(session, entry if own else theirs, every[-1].commit, landing.target)
+            _start_afresh(session, entry if own else theirs, landing)
+        for item in (x for x in result.review if x["kind"] == "override"):
+            words = (
+                f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person will "
+                f"review it. Their change: git diff {item['base'][:12]} {item['commit'][:12]}"
+            )
+            notices.post(
+                session.db, item["against"], Notice("override", item["agent"], words), item["id"]
+            )
+        remarks += [f"listed for review ({x['kind']}): {x['id']}" for x in result.review]
+        conclude(session, entry, "landed", result._replace(remarks=[*result.remarks, *remarks]))
+    with session.db.transaction():
+        entries.forget_old(session.db)
+        leases.forget_old(session.db)
+        authorship.forget_old(session)
 
 
 def already_landed(session: Session, entry: Entry, target: Target) -> None:
     remarks = [f"{target.name} already has everything that {entry.branch} has committed"]
+    made_something = "SELECT 1 FROM starts WHERE work = ? AND begun"
+    if session.db.value(made_something, entry.branch) or _has_commits(session, entry):
+        remarks += _release(session, entry, target.tip, target.name)
     conclude(session, entry, "landed", Result(target.tip, target.tip, remarks=remarks))
+
+
+def _has_commits(session: Session, entry: Entry) -> bool:
+    """Claims for work that has yet to begin must stay."""
+    reflog = ("reflog", "show", "-1", "--format=%gs", f"refs/heads/{entry.branch}", "--")
+    return session.repo.git.text(*reflog, ok=(0, 128)).startswith("commit")
+
+
+def _start_afresh(session: Session, entry: Entry, landing: Landing) -> None:
+    key = entry.worktree if entry.worktree and entry.branch == entry.source else entry.branch
+    start.note(session, key, entry.worktree, landing.commit, begun=False)
+    if landing.plan and session.db.get(f"goal {entry.agent}") == landing.goal:
+        note_goal(session, entry.agent, "")
 
 
 def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]:
@@ -67,7 +128,10 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
         return []
     used = {entry.worktree, *(lease.worktree for lease in mine)}
     worktrees = [m.worktree for m in map(session.member, used) if m and m.worktree.present()]
-    tips = {session.repo.tip(entry.branch), *(w.head for w in worktrees if w.branch != target)}
+    tips = {
+        session.repo.tip(entry.branch),
+        *(w.head for w in worktrees if not session.repo.is_trunk(w.branch)),
+    }
     unlanded = {path for w in worktrees if not w.bare for path in w.dirty_paths()}
     for other in tips - {entry.source}:
         unlanded |= fencing.unlanded_paths(session, other, tip) if other else set()
@@ -75,6 +139,7 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
     kept = [x for x in mine if any(x.scope.covers(path, ignore_case) for path in unlanded)]
     # A hot class is held whole or not at all.
     whole = {x.epoch for x in mine if x.origin == "hot"} & {x.epoch for x in kept}
+    kept = [x for x in kept if x.origin != "plan"]  # the plan has closed
     done = [x for x in mine if x not in kept and not (x.origin == "hot" and x.epoch in whole)]
     freed = [x for x in done if x.ending is None]
     with db.transaction():
@@ -82,7 +147,6 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
         for lease in done:
             db.run("UPDATE leases SET ending = 'landed', handed_over = NULL WHERE id = ?", lease.id)
         holding.tell_waiters(db, freed, target, ignore_case)
-        leases.forget_old(db)
     freed, kept = ([x for x in xs if x.origin == "asked" and not x.ending] for xs in (freed, kept))
     return [
         *([f"released {leases.scopes_of(freed)}"] if freed else []),
@@ -94,27 +158,30 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
     ]
 
 
-def _tell_those_touched(session: Session, landing: Landing) -> None:
-    git, ignore_case = session.repo.git, session.repo.ignore_case
-    paths = diff.changed_paths(git, landing.base, landing.commit)
+def _tell_those_touched(session: Session, landed: Sequence[Landing]) -> None:
+    db, ignore_case = session.db, session.repo.ignore_case
+    changes = log.changes_between(session.repo.git, [(x.base, x.commit) for x in landed])
+    paths = sorted({path for changed in changes for path in changed})
     touched: dict[str, set[str]] = {}
     for path in paths:
-        for lease in leases.near(session.db, Scope(path), ignore_case):
+        for lease in leases.near(db, Scope(path), ignore_case):
             touched.setdefault(lease.agent, set()).add(path)
-    waiting = {entry.agent for entry in entries.active(session.db)}
-    for member in session.members:
+    waiting = {entry.agent for entry in entries.active(db)}
+    for member in session.members if paths else ():
         worktree = member.worktree
-        idle = worktree.bare or member.ignored or worktree.branch == landing.target
-        if idle or member.agent in waiting or not (worktree.head and worktree.present()):
-            continue
-        changed = worktree.changed_among(paths, landing.commit)
-        touched.setdefault(member.agent, set()).update(changed)
-    for agent, theirs in touched.items():
-        if theirs and agent != landing.agent:
-            words = (
-                f"{landing.target} moved: {landing.agent} landed {text.quoted(landing.intent)}, "
-                f"which changes {text.listed(sorted(theirs))}, where you work. "
-                "See what it means for you: git radar --mine"
-            )
-            notice = Notice("target-moved", landing.agent, words)
-            notices.post(session.db, agent, notice, f"moved by {landing.commit}")
+        idle = worktree.bare or member.ignored or session.repo.is_trunk(worktree.branch)
+        if not (idle or member.agent in waiting) and worktree.head and worktree.present():
+            changed = worktree.changed_among(paths, landed[-1].commit)
+            touched.setdefault(member.agent, set()).update(changed)
+    landers = {landing.agent for landing in landed}
+    with db.transaction():
+        for landing, changed_here in zip(landed, changes, strict=True):
+            for agent in touched.keys() - landers:
+                if shared := sorted(touched[agent] & changed_here.keys()):
+                    words = (
+                        f"{landing.target} moved: {landing.agent} landed "
+                        f"{text.quoted(landing.goal, 100)} in {text.listed(shared, 3)}, where you "
+                        "work. To take it in: git claim --catch-up"
+                    )
+                    notice = Notice("target-moved", landing.agent, words)
+                    notices.post(db, agent, notice, f"moved by {landing.commit}")

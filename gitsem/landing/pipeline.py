@@ -1,118 +1,140 @@
-"""One entry's way through the queue: build, check, gate, fence, publish."""
+"""One round of the queue: stack what is waiting, test the top, publish what passes."""
 
-import time
+from collections.abc import Sequence
 
-from gitsem import text
+from gitsem import config
+from gitsem.accord import review, signing
 from gitsem.claims import leases
-from gitsem.claims.grant import FENCE_LOCK
-from gitsem.errors import Hint
-from gitsem.git import checkout
-from gitsem.git.checkout import Blocked, Overtaken
+from gitsem.errors import Refusal
+from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Target
+from gitsem.git.run import Oid
 from gitsem.landing import candidate as candidates
-from gitsem.landing import checks, entries, fencing, gate, outcome
-from gitsem.landing.candidate import Candidate
-from gitsem.landing.entries import Entry, Problem, Result
+from gitsem.landing import checks, entries, fencing, judge, order, outcome, publish, staging, trial
+from gitsem.landing.entries import Entry, Problem
+from gitsem.landing.judge import Link
+from gitsem.landing.scene import Scene
 from gitsem.landing.scratch import Scratch
-from gitsem.store import landings
+from gitsem.landing.trial import Trial
 from gitsem.store.landings import Landing
-from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
+# A member of the stack may be the cause of these, and may yet bounce itself.
+_RELATIVE = {"conflict", "fenced", "no-agreement", "lost-work"}
 
-def process(session: Session, scratch: Scratch, entry: Entry) -> None:
-    """Take the entry to its result, building again whenever the target has moved."""
-    while True:
+
+def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> None:
+    """Gives at least one entry its result, unless Overtaken. The rest wait for the next."""
+    first, repo = waiting[0], session.repo
+    if first.lane == "land":
+        staging.fast_forward(repo)
+    onto = repo.target if first.kind == "promote" else repo.destination
+    onto = Target(first.base[:12], first.base) if first.base else onto
+    settings = session.config_at(first.base, onto.name) if first.base else session.config
+    config.require_gate(settings)
+    taken: list[int] = []
+
+    def interrupt() -> None:
+        cancelled = "SELECT id FROM queue WHERE state = 'cancelled' AND id >= ?"
+        if any(id_ in taken for (id_,) in session.db.rows(cancelled, min(taken, default=0))):
+            raise Overtaken
+
+    scene, old = Scene(session, scratch, onto, settings, interrupt), onto.tip
+    if onto != repo.target and not first.base:
         try:
-            return _attempt(session, scratch, entry)
-        except Overtaken:
+            onto = Target(onto.name, staging.with_target(scene, onto))
+        except Refusal as refusal:
+            if not repo.git.contains(first.source, repo.target.tip):
+                problem = Problem("conflict", [refusal.message], hints=refusal.hints)
+                return outcome.bounce(session, first, old, [problem])
+            waiting = [first]
+        scene = Scene(session, scratch, onto, settings, interrupt)
+
+    together = [e for e in waiting if e.kind == "land"] if first.kind == "land" else [first]
+    stack = _stack(scene, order.by_dependency(scene, together)[: settings.land_batch], old, taken)
+    if stack:
+        _settle(scene, stack, old)
+    return None
+
+
+def _stack(scene: Scene, waiting: Sequence[Entry], old: Oid, taken: list[int]) -> list[Link]:
+    session, stack, ahead = scene.session, list[Link](), list[Landing]()
+    for entry in waiting:
+        if not entries.take(session.db, entry):
             continue
+        top = stack[-1].candidate.commit if stack else scene.onto.tip
+        built = candidates.build(scene, entry, top, ahead)
+        if isinstance(built, Problem):
+            unmerged = fencing.as_it_stands(session, entry, scene.onto.tip)
+            link = Link(unmerged, [built, *checks.quick(session, unmerged)])
+        elif built.commit == top and entry.lane == "land":
+            if not stack:
+                outcome.already_landed(session, entry, scene.onto)
+            continue
+        else:
+            link = judge.judge(scene, built, ahead)
+
+        if link.problems and not (stack and _RELATIVE & {p.reason for p in link.problems}):
+            blocked = (
+                []
+                if isinstance(built, Problem)
+                else publish.in_the_way(session.repo, scene.onto.name, old, link)
+            )
+            outcome.bounce(session, entry, scene.onto.tip, [*link.problems, *blocked])
+        elif not link.problems:
+            alone = _goes_alone(scene, link)
+            if not (alone and stack):
+                stack.append(link)
+                taken.append(entry.id)
+                ahead = judge.as_landed(link) + ahead
+            if alone:
+                break
+    return stack
 
 
-def _attempt(session: Session, scratch: Scratch, entry: Entry) -> None:
-    entry = _look_again(session, entry)
-    onto = Target(entry.base[:12], entry.base) if entry.base else session.repo.target
-    settings = session.config_at(onto.tip, onto.name)
-    gate.require(settings)
-
-    def bounce(*problems: Problem) -> None:
-        outcome.conclude(session, entry, "bounced", Result(None, onto.tip, problems))
-
-    built = candidates.build(session.repo, scratch, entry, onto)
-    if isinstance(built, Problem):
-        unmerged = fencing.as_it_stands(session, entry, onto.tip)
-        return bounce(built, *checks.quick(session, unmerged))
-    if built.commit == onto.tip and entry.kind == "land":
-        return outcome.already_landed(session, entry, onto)
-    if problems := checks.quick(session, built):
-        return bounce(*problems, *_checkout(session, built, onto))
-
-    with gate.open_log(session.db.folder, entry.id) as log:
-        verdict = gate.run(session, scratch, settings, built.commit, onto.tip, log)
-    entry = _look_again(session, entry)
-    built = built._replace(entry=entry)
-    if entry.kind == "land" and session.repo.target != onto:
-        raise Overtaken
-    if verdict.problem:
-        failed = verdict.problem._replace(hints=_reproduce(built, onto, settings.gate_run))
-        return bounce(*fencing.check(session, built), failed, *_checkout(session, built, onto))
-
-    landing = Landing(
-        *(built.commit, onto.tip, entry.source, entry.agent, entry.branch, entry.intent),
-        *(session.repo.target.name if entry.kind != "check" else onto.name, entry.kind),
-        *(time.time(), verdict.record),
-    )
-    result = Result(built.commit, onto.tip, record=landing.as_record())
-    if entry.kind != "land":
-        if problems := fencing.check(session, built):
-            return bounce(*problems)
-        state = "pushing" if entry.kind == "push" else "passed"
-        return outcome.conclude(session, entry, state, result)
-
-    note = landings.noting(session.repo, [landing])
-    with locked(session.db.folder, FENCE_LOCK):
-        if problems := fencing.check(session, built):
-            return bounce(*problems, *_checkout(session, built, onto))
-        # The sidecar and the refs cannot commit together. If the worker dies in between,
-        # its successor learns from this what to look for on the target.
-        entries.set_state(session.db, entry, "running", result)
-        try:
-            why = f"gitsem: land {entry.branch}"
-            checkout.move_branch(session.repo, onto.name, onto.tip, built.commit, why, [note])
-        except Blocked as blocked:
-            return bounce(_blocked(blocked, onto))
-    return outcome.landed(session, entry, result)
+def _goes_alone(scene: Scene, link: Link) -> bool:
+    """It changes the rules for those behind it, or must not lend them its exemptions."""
+    rules = {config.FILE, signing.SIGNERS}.intersection(link.candidate.paths)
+    return bool(rules or link.overrides or scene.settings.land_approve)
 
 
-def _look_again(session: Session, entry: Entry) -> Entry:
-    """Worktrees come and go, and agents change their names, while a gate runs."""
+def _settle(scene: Scene, stack: Sequence[Link], old: Oid) -> None:
+    session, onto = scene.session, scene.onto
+    good, passed = trial.longest_passing(scene, stack)
+    # Worktrees come and go, and the target can move, while a gate runs.
     session.refresh()
     if session.members:
         leases.sweep(session.db)
-    return entries.get(session.db, entry.id) or entry
+    lands = stack[0].candidate.entry.lane == "land"
+    if lands and session.repo.tip(onto.name) != old:
+        raise Overtaken
+
+    if passed and (not lands or _held(scene, stack[0], passed)):
+        return None if lands else _report(scene, stack[0], passed)
+    if passed:
+        publish.publish(scene, stack[:good], passed, old)
+    if good < len(stack):
+        link = stack[good]
+        problems = trial.blame(scene, stack[: good + 1])
+        problems += fencing.check(session, link.candidate) if link.landings else []
+        problems += [] if good else publish.in_the_way(session.repo, onto.name, old, link)
+        outcome.bounce(session, link.candidate.entry, link.candidate.base, problems)
+    return None
 
 
-def _reproduce(built: Candidate, onto: Target, command: str) -> list[Hint]:
-    hints = [Hint("run the gate, fix what fails, and commit:", text.command("sh", "-c", command))]
-    if built.commit != built.entry.source:
-        merge = text.command("git", "merge", "--no-edit", onto.name)
-        hints.insert(0, Hint(f"it was tested together with {onto.name}; take that in:", merge))
-    return hints
+def _held(scene: Scene, link: Link, passed: Trial) -> bool:
+    result = publish.result_of(scene, link, passed)
+    if items := publish.awaiting_a_person(scene, link, result):
+        review.add(scene.session.repo, items)
+        outcome.conclude(scene.session, link.candidate.entry, "held", result._replace(review=items))
+    return bool(items)
 
 
-def _checkout(session: Session, built: Candidate, onto: Target) -> list[Problem]:
-    if built.entry.kind == "land":
-        try:
-            checkout.follower(session.repo, onto.name, built.base, built.commit)
-        except Blocked as blocked:
-            return [_blocked(blocked, onto)]
-    return []
-
-
-def _blocked(blocked: Blocked, onto: Target) -> Problem:
-    where = blocked.worktree.path
-    paths = f": {text.listed(blocked.paths, 10)}" if blocked.paths else ""
-    lines = [f"{onto.name} is checked out in {text.shown(where)}, which {blocked.why}{paths}"]
-    look = text.command("git", "-C", where, "status", "--short", "--ignored")
-    hint = Hint("that work is not yours to discard; ask its owner to finish or move it:", look)
-    return Problem("checkout", lines, blocked.paths, [hint])
+def _report(scene: Scene, link: Link, passed: Trial) -> None:
+    """The result of a check or a push, which move nothing themselves."""
+    session, entry = scene.session, link.candidate.entry
+    if fenced := fencing.check(session, link.candidate):
+        outcome.bounce(session, entry, scene.onto.tip, fenced)
+    elif entry.kind == "check" or not _held(scene, link, passed):
+        state = "pushing" if entry.kind == "push" else "passed"
+        outcome.conclude(session, entry, state, publish.result_of(scene, link, passed))

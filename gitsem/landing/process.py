@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import BinaryIO, NamedTuple
 
 MAX_LOG_BYTES = 4 << 20
@@ -22,8 +22,18 @@ class Run(NamedTuple):
     tail: str
 
 
-def run(command: str, folder: str, env: Mapping[str, str], timeout: float, log: BinaryIO) -> Run:
-    """Run `command` with sh and no input. Its output goes to `log`, the middle cut if too long."""
+def run(
+    command: str,
+    folder: str,
+    env: Mapping[str, str],
+    timeout: float,
+    log: BinaryIO,
+    interrupt: Callable[[], None],
+) -> Run:
+    """Run `command` with sh and no input. Its output goes to `log`, the middle cut if too long.
+
+    `interrupt` is called every so often, and ends the command by raising.
+    """
     with (
         subprocess.Popen(
             ["sh", "-c", _WATCHDOG],
@@ -32,18 +42,20 @@ def run(command: str, folder: str, env: Mapping[str, str], timeout: float, log: 
             start_new_session=True,
         ) as watchdog,
         subprocess.Popen(
-            ["sh", "-c", command],
+            # It starts only once the watchdog knows it, and never if we die before that.
+            ["sh", "-c", 'read _ && exec sh -c "$0" </dev/null', command],
             cwd=folder,
             env=env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         ) as process,
     ):
-        assert watchdog.stdin and process.stdout
+        assert watchdog.stdin and process.stdin and process.stdout
         os.write(watchdog.stdin.fileno(), b"%d\n" % process.pid)
-        output = _Output(process.stdout.fileno(), log)
+        os.write(process.stdin.fileno(), b"\n")
+        output = _Output(process.stdout.fileno(), log, interrupt)
         try:
             code = output.copy_until_exit(process, timeout)
             if code is None:
@@ -61,14 +73,18 @@ def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
 
 
 class _Output:
-    def __init__(self, pipe: int, log: BinaryIO) -> None:
-        self._pipe, self._log = pipe, log
+    def __init__(self, pipe: int, log: BinaryIO, interrupt: Callable[[], None]) -> None:
+        self._pipe, self._log, self._interrupt = pipe, log, interrupt
         self._open, self._size, self._tail = True, 0, b""
 
     def copy_until_exit(self, process: "subprocess.Popen[bytes]", timeout: float) -> int | None:
         """The end of the pipe proves nothing: a background child may hold it open."""
-        deadline = time.monotonic() + timeout
-        while process.poll() is None and time.monotonic() < deadline:
+        asked = time.monotonic()
+        deadline = asked + timeout
+        while process.poll() is None and (now := time.monotonic()) < deadline:
+            if now > asked + 0.3:
+                self._interrupt()
+                asked = now
             if self._open:
                 self._copy(0.05)
             else:

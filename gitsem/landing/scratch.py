@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Sequence
 
 from gitsem import text
+from gitsem.config import Config
 from gitsem.errors import RepositoryError
 from gitsem.git import diff
 from gitsem.git.repo import Repo
@@ -19,7 +20,6 @@ _PLAIN = (
     "core.sparseCheckout=false",
     "core.fsmonitor=false",
     "submodule.recurse=false",
-    "rerere.enabled=false",
     "gc.auto=0",
     "maintenance.auto=false",
 )
@@ -54,6 +54,8 @@ class Scratch:
         self._repo = repo
         self.path = os.path.join(home(repo), f"{SCRATCH_PREFIX}-{lane}")
         self._git_dir = ""
+        self._prepared: Oid | None = None
+        self._overlaid: Oid | None = None
 
     @property
     def worktree(self) -> Worktree:
@@ -67,6 +69,7 @@ class Scratch:
         """Exactly the commit's files, and whatever is ignored."""
         listed = (w for w in self._repo.worktrees if w.path == self.path and w.present())
         self._git_dir = self._git_dir or next((w.git_dir for w in listed), "")
+        self._prepared = self._overlaid = None
         if self._git_dir:
             with contextlib.suppress(GitError):
                 self._reset(commit)
@@ -75,7 +78,6 @@ class Scratch:
         self._reset(commit)
 
     def _reset(self, commit: Oid) -> None:
-        shutil.rmtree(os.path.join(self._git_dir, "rebase-merge"), ignore_errors=True)
         self.git.raw("checkout", "-q", "-f", "--detach", commit)
         self.git.raw("clean", "-ffdq")
 
@@ -95,29 +97,63 @@ class Scratch:
                 "config", "--file", f"{self._git_dir}/config.worktree", "core.bare", "0"
             )
 
-    def prepare(self, commit: Oid, copies: Sequence[str], copy_from: str) -> list[str]:
+    def prepare(self, commit: Oid, settings: Config, config_path: str) -> list[str]:
         """Make the tree ready for the gate. Returns the files to copy in that were not found."""
         self.check_out(commit)
+        if settings.gate_clean:
+            self.git.raw("clean", "-ffdqx")
         self._drop_stale_bytecode(commit)
         if os.path.exists(os.path.join(self.path, ".gitmodules")):
             # The gate is about to run this tree's code, so a submodule on disk is no new risk.
             git = self.git.using(config=["protocol.file.allow=always"])
             git.raw("submodule", "update", "-q", "--init", "--recursive", "--force", "--checkout")
             git.raw("submodule", "foreach", "-q", "--recursive", "git clean -ffdq")
-        return [path for path in copies if not self._copy_in(path, copy_from)]
+        self._prepared = commit
+        source = os.path.dirname(config_path)
+        return [path for path in settings.gate_copy if not self._copy_in(path, source)]
+
+    def shows(self, commit: Oid) -> bool:
+        return self._prepared == commit
+
+    def overlay(self, commit: Oid | None) -> None:
+        """Swap the tracked files for those of `commit`, or back, and keep what setup made."""
+        if commit != self._overlaid and (shown := commit or self._prepared):
+            self.git.raw("checkout", "-q", "-f", "--detach", shown)
+            self._drop_stale_bytecode(shown)
+            self._overlaid = commit
+
+    def modified(self) -> list[str]:
+        """The tracked files that a command has changed."""
+        status = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
+        return [entry[3:] for entry in self.git.fields(*status, ok=(0, 128))]
+
+    def mark_unread(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            full = os.path.join(self.path, path)
+            self._drop_bytecode(path)
+            with contextlib.suppress(OSError):
+                os.utime(full, ns=(0, os.stat(full).st_mtime_ns))
+
+    def were_read(self, paths: Sequence[str]) -> list[str]:
+        """By their access times. Where the file system keeps none, nothing was."""
+        full = {path: os.path.join(self.path, path) for path in paths}
+        return [p for p in paths if os.path.exists(full[p]) and os.stat(full[p]).st_atime_ns]
 
     def _drop_stale_bytecode(self, commit: Oid) -> None:
         """Python trusts a .pyc whose source has the same size and was saved in the same second."""
         memo = os.path.join(self._git_dir, "gitsem-gated")
         with contextlib.suppress(FileNotFoundError, GitError), open(memo) as file:
             for path in diff.changed_paths(self.git, Oid(file.read()), commit):
-                folder, name = os.path.split(os.path.join(self.path, path))
-                if name.endswith(".py"):
-                    stem = glob.escape(os.path.join(folder, "__pycache__", name[:-3]))
-                    for cached in glob.glob(f"{stem}.*.pyc"):
-                        os.unlink(cached)
+                self._drop_bytecode(path)
         with open(memo, "w") as file:
             file.write(commit)
+
+    def _drop_bytecode(self, path: str) -> None:
+        folder, name = os.path.split(os.path.join(self.path, path))
+        if name.endswith(".py"):
+            stem = glob.escape(os.path.join(folder, "__pycache__", name[:-3]))
+            for cached in glob.glob(f"{stem}.*.pyc"):
+                os.unlink(cached)
 
     def _copy_in(self, path: str, copy_from: str) -> bool:
         source, destination = os.path.join(copy_from, path), os.path.join(self.path, path)

@@ -7,8 +7,9 @@ from gitsem import identity, text
 from gitsem.claims import leases
 from gitsem.errors import GitsemError, Hint, UsageError
 from gitsem.git import checkout
+from gitsem.git.refs import Overtaken
 from gitsem.git.run import GitError, Oid
-from gitsem.landing import entries, fencing, outcome, upkeep
+from gitsem.landing import entries, environment, fencing, outcome, upkeep
 from gitsem.landing.entries import Entry, Result
 from gitsem.store import audit, notices
 from gitsem.store.intents import intent_of
@@ -62,22 +63,28 @@ def draft(session: Session, branch: str, source: Oid, kind: str, base: Oid | Non
 
 def enqueue(session: Session, entry: Entry) -> Entry:
     """Add the entry, or pick up the one that an earlier call for the same commit left."""
-    db, target = session.db, entry.base or session.repo.target.tip
-    if entry.kind == "land":
+    db, target = session.db, entry.base or session.repo.destination.tip
+    unseen = "branch = ? AND source = ? AND kind = ? AND state = 'landed' AND NOT reported"
+    landed = entries.select(db, unseen, entry.branch, entry.source, entry.kind)[-1:]
+    news = next(
+        (e.id for e in landed if session.repo.git.contains(target, e.result.commit or target)), 0
+    )
+    if entry.kind == "land" and leases.live(db, entry.agent):
         fenced = fencing.check(session, fencing.as_it_stands(session, entry, target))
         entry = entry._replace(renews=not fenced)
     with db.transaction():
         same = "kind = ? AND branch = ? AND base IS ? ORDER BY id DESC LIMIT 1"
         last = next(iter(entries.select(db, same, entry.kind, entry.branch, entry.base)), None)
-        if last and last.source == entry.source and _is_news(last, target):
+        if last and last.source == entry.source and (_is_news(last, target) or last.id == news):
             return last
         if last and last.source == entry.source and last.active:
             db.run("UPDATE queue SET realm = ? WHERE id = ?", entry.realm, last.id)
             entry = last
         else:
-            place = last.id if last and last.state == "queued" else 0
+            place = last.id if last and last.state in ("queued", "held") else 0
             entry = entries.add(db, entry._replace(id=place))
             audit.record(db, entry.agent, entry.kind, f"{entry.branch} at {entry.source[:12]}")
+        environment.keep(db.folder, entry.id)
         if entry.renews:
             leases.renew(db, entry.agent)
         if entry.worktree == session.me.id:
@@ -90,10 +97,7 @@ def _is_news(entry: Entry, target: Oid) -> bool:
     """A result that nobody has seen, and that cost a gate run which would only be repeated."""
     if entry.reported or entry.active:
         return False
-    if entry.state == "landed":
-        return entry.kind == "land" and entry.result.commit == target
-    gated = entry.state == "passed" or entry.result.reason == "gate"
-    return gated and entry.result.base == target
+    return entry.result.reason == "gate" and entry.result.base == target
 
 
 def follow(
@@ -110,17 +114,18 @@ def follow(
         waiting = [entry for entry in followed if entry.active]
         if not waiting or time.monotonic() >= deadline:
             return followed
+        progress(waiting[0])
         if time.monotonic() >= next_look:
             for entry in waiting:
                 db.run("UPDATE queue SET followed = ? WHERE id = ?", time.time(), entry.id)
-            progress(waiting[0])
             restarted = upkeep.ensure_worker(session, waiting[0].lane)
             restarts = restarts + 1 if restarted else 0
             if restarts > _MOST_RESTARTS:
                 hint = Hint("read why:", text.command("tail", upkeep.worker_log(session)))
                 raise GitsemError("the queue's worker stops as soon as it starts", [hint])
-            next_look = time.monotonic() + 1 + restarts
-        time.sleep(_POLL_SECONDS * min(1 + len(entries.active(db)) / 4, 8))
+            next_look = time.monotonic() + 2 + restarts
+        crowd = db.value(f"SELECT count(*) FROM queue WHERE {entries.ACTIVE}")
+        time.sleep(_POLL_SECONDS * min(1 + crowd / 4, 16))
 
 
 def _reread(session: Session, entry: Entry) -> Entry:
@@ -149,6 +154,6 @@ def bring_up_to_date(session: Session, entry: Entry) -> bool:
         return False
     try:
         checkout.move_branch(session.repo, entry.branch, entry.source, new, "gitsem: landed")
-    except (checkout.Blocked, checkout.Overtaken, GitError):
+    except (checkout.Blocked, Overtaken, GitError):
         return False
     return True

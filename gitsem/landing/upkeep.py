@@ -10,8 +10,13 @@ from gitsem.landing import entries
 from gitsem.landing.entries import Entry
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
+from gitsem.store.sidecar import Sidecar
 
 _SANDBOX_MARKS = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME", "SANDBOX")
+EVERY_REALM = "*"
+ARRIVING_LOCK = "arriving"  # shared by callers who are about to make an entry
+
+_ARRIVAL_SECONDS = 5
 _PUSH_SECONDS = 7 * 86400
 _MAX_WORKER_LOG = 1 << 20
 
@@ -31,6 +36,16 @@ def lock_name(lane: str) -> str:
     return f"queue-{lane}"
 
 
+def let_callers_arrive(db: Sidecar) -> None:
+    """Branches that come together should share a gate run."""
+    deadline = time.monotonic() + _ARRIVAL_SECONDS
+    while time.monotonic() < deadline:
+        with locked(db.folder, ARRIVING_LOCK, wait=False) as all_in:
+            if all_in:
+                return
+        time.sleep(0.02)
+
+
 def worker_log(session: Session) -> str:
     return os.path.join(session.db.folder, "worker.log")
 
@@ -38,7 +53,9 @@ def worker_log(session: Session) -> str:
 def ensure_worker(session: Session, lane: str, *, insist: bool = False) -> bool:
     """Start a worker if none runs; with `insist`, also if another realm's does. True if started."""
     with locked(session.db.folder, lock_name(lane), wait=False) as idle:
-        if not idle and not (insist and session.db.get(lock_name(lane)) != realm()):
+        if not idle and not (
+            insist and session.db.get(lock_name(lane)) not in (realm(), EVERY_REALM)
+        ):
             return False
     env = {k: v for k, v in neutral_environment().items() if k != "GITSEM_AGENT"}
     with open(worker_log(session), "ab") as log:
@@ -66,21 +83,22 @@ def resume(session: Session) -> None:
 
 def _complete_push(session: Session, entry: Entry) -> None:
     """Git has no post-push hook, so a push counts as landed once its commit shows on a remote."""
-    assert entry.result.record
-    tracking = f"refs/remotes/*/{entry.result.record['target']}"
+    tracking = f"refs/remotes/*/{session.repo.target.name}"
     arrived = session.repo.git.attempt("for-each-ref", "--contains", entry.source, tracking).stdout
     if not arrived:
         if entry.created < time.time() - _PUSH_SECONDS:
             entries.set_state(session.db, entry, "passed", entry.result)
         return
 
+    from gitsem.accord import review
     from gitsem.claims.grant import FENCE_LOCK
-    from gitsem.git.checkout import update_refs
+    from gitsem.git.refs import update_refs
     from gitsem.landing import outcome
     from gitsem.store import landings
 
     with locked(session.db.folder, FENCE_LOCK):
         if entries.select(session.db, "id = ? AND state = 'pushing'", entry.id):
-            note = landings.noting(session.repo, [landings.from_record(entry.result.record)])
-            update_refs(session.repo.git, [note], "gitsem: record a push")
-            outcome.landed(session, entry, entry.result)
+            review.add(session.repo, entry.result.review)
+            noted = [landings.from_record(record) for record in entry.result.records]
+            update_refs(session.repo.git, [landings.noting(session.repo, noted)], "gitsem: push")
+            outcome.landed(session, [(entry, entry.result)])

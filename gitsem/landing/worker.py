@@ -5,13 +5,17 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from filelock import FileLock, Timeout
 
 from gitsem import text
+from gitsem.claims import leases
 from gitsem.errors import GitsemError
+from gitsem.git import journal
+from gitsem.git.refs import Overtaken
 from gitsem.landing import entries, outcome, pipeline, upkeep
 from gitsem.landing.entries import Entry, Result
 from gitsem.landing.scratch import Scratch
@@ -24,60 +28,104 @@ _FOLLOWED_SECONDS = 5
 def work(session: Session, lane: str) -> None:
     """Returns when the lane has nothing for this realm, or another worker is seeing to it."""
     db, realm = session.db, upkeep.realm()
-    lock = FileLock(os.path.join(db.folder, f"{upkeep.lock_name(lane)}.lock"))
     # Asked again after the lock is given up: an entry may have come in just before.
     while any(entry.realm == realm for entry in entries.active(db, lane)):
         try:
-            with lock.acquire(timeout=0.1, poll_interval=0.02), _renewing(db.folder):
+            with _lock(db, lane).acquire(timeout=0.1, poll_interval=0.02):
                 db.put(upkeep.lock_name(lane), realm)
-                _recover(session, lane)
-                while entry := _take(db, lane, realm):
-                    _process(session, entry)
+                _empty(session, lane, realm)
         except Timeout:
-            if db.get(upkeep.lock_name(lane)) == realm:
+            if db.get(upkeep.lock_name(lane)) in (realm, upkeep.EVERY_REALM):
                 return
         if entries.active(db, lane):
             time.sleep(0.2)  # another realm's turn
 
 
-def _take(db: Sidecar, lane: str, realm: str) -> Entry | None:
-    """The first entry, unless it is another realm's and somebody there is waiting for it."""
-    with db.transaction():
-        for entry in entries.active(db, lane):
-            if entry.realm == realm:
-                return entries.set_state(db, entry, "running")
-            if entry.followed > time.time() - _FOLLOWED_SECONDS:
-                break
-    return None
+def serve(session: Session, report: Callable[[Entry], None]) -> NoReturn:
+    """Land every realm's entries, until interrupted."""
+    db = session.db
+    with _lock(db, "land"):
+        db.put(upkeep.lock_name("land"), upkeep.EVERY_REALM)
+        while True:
+            if entries.active(db):
+                _empty(session, "land", upkeep.EVERY_REALM, report)
+            time.sleep(0.1)
 
 
-def _process(session: Session, entry: Entry) -> None:
-    try:
-        pipeline.process(session, Scratch(session.repo, entry.lane), entry)
-    except Exception as error:
-        traceback.print_exc()
-        if not _finish_if_landed(session, entries.get(session.db, entry.id) or entry):
-            broke = GitsemError(f"{type(error).__name__}: {text.clean(str(error))}")
-            known = error if isinstance(error, GitsemError) else broke
-            failure = Result(error=(known.exit_code, known.reason, known.message))
-            outcome.conclude(session, entry, "failed", failure)
+def _lock(db: Sidecar, lane: str) -> FileLock:
+    return FileLock(os.path.join(db.folder, f"{upkeep.lock_name(lane)}.lock"))
+
+
+def _empty(
+    session: Session, lane: str, realm: str, report: Callable[[Entry], None] | None = None
+) -> None:
+    db, singly = session.db, 0
+    with _renewing(db.folder):
+        while True:
+            upkeep.let_callers_arrive(db)
+            _recover(session, lane)
+            if not (waiting := _waiting(db, lane, realm)):
+                return
+            waiting = waiting[:1] if singly else waiting
+            singly = max(singly - 1, 0)
+            try:
+                pipeline.run_round(session, Scratch(session.repo, lane), waiting)
+            except Overtaken:
+                continue
+            except Exception as error:
+                traceback.print_exc()
+                _recover(session, lane)
+                if len(waiting) > 1:  # one at a time, to learn whose it is
+                    singly = len(waiting)
+                else:
+                    _fail(session, waiting[0], error)
+            for entry in filter(None, (entries.get(db, e.id) for e in waiting if report)):
+                if report and not entry.active:
+                    report(entry)
+
+
+def _waiting(db: Sidecar, lane: str, realm: str) -> list[Entry]:
+    """This realm's entries, up to one of another realm for which somebody there is waiting."""
+    found = []
+    for entry in entries.active(db, lane):
+        if realm in (entry.realm, upkeep.EVERY_REALM):
+            found.append(entry)
+        elif entry.followed > time.time() - _FOLLOWED_SECONDS:
+            break
+    return found
+
+
+def _fail(session: Session, entry: Entry, error: Exception) -> None:
+    broke = GitsemError(f"{type(error).__name__}: {text.clean(str(error))}")
+    known = error if isinstance(error, GitsemError) else broke
+    if (current := entries.get(session.db, entry.id)) and current.active:
+        failure = Result(error=(known.exit_code, known.reason, known.message))
+        outcome.conclude(session, entry, "failed", failure)
 
 
 def _recover(session: Session, lane: str) -> None:
-    """Whatever is running when the lock is free was left by a worker that died."""
-    for entry in entries.active(session.db, lane):
-        if entry.state == "running" and not _finish_if_landed(session, entry):
-            entries.set_state(session.db, entry, "queued")
-
-
-def _finish_if_landed(session: Session, entry: Entry) -> bool:
+    """Whatever is running between rounds was left by the last one, or by a worker that died."""
     session.refresh()
-    commit, record = entry.result.commit, entry.result.record
-    tip = session.repo.tip(record["target"]) if record else None
-    if not (commit and tip and session.repo.git.contains(tip, commit)):
-        return False
-    outcome.landed(session, entry, entry.result)
-    return True
+    repo, db = session.repo, session.db
+    journal.recover(repo)
+    if session.members:
+        leases.sweep(db)
+    left = [entry for entry in entries.active(db, lane) if entry.state == "running"]
+    if any(entry.result.commit for entry in left):
+        repo.refresh()
+    landed = []
+    for entry in left:
+        tip = repo.target.tip if entry.kind == "promote" else repo.destination.tip
+        if entry.result.commit and repo.git.contains(tip, entry.result.commit):
+            landed.append((entry, entry.result))
+    if landed:
+        outcome.landed(session, landed)
+    with db.transaction():
+        again = (
+            "UPDATE queue SET state = 'queued', result = NULL WHERE id = ? AND state = 'running'"
+        )
+        for entry in left:
+            db.run(again, entry.id)
 
 
 @contextmanager

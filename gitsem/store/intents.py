@@ -7,14 +7,19 @@ from gitsem.store.session import Session
 
 
 def stated_intent(session: Session, agent: str) -> str:
-    """The intent of the agent's newest live claim, or nothing."""
+    """The intent of the agent's newest live claim, else its plan's goal, or nothing."""
     intent = session.db.value(
         "SELECT intent FROM leases WHERE agent = ? AND ending IS NULL AND expires > ? "
         "AND origin != 'auto' ORDER BY id DESC LIMIT 1",
         agent,
         time.time(),
     )
-    return str(intent or "")
+    return str(intent or session.db.get(f"goal {agent}") or "")
+
+
+def note_goal(session: Session, agent: str, goal: str) -> None:
+    """A copy for those who have no time to read the plan. An empty goal clears it."""
+    session.db.put(f"goal {agent}", goal)
 
 
 def intent_of(session: Session, agent: str, tip: Oid | None) -> str:

@@ -1,16 +1,20 @@
 """refs/notes/gitsem/landings: a note on each landed tip, one JSON record to a line."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gitsem.errors import RepositoryError
-from gitsem.git.checkout import RefUpdate
+from gitsem import text
+from gitsem.git.log import LOG
+from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
+from gitsem.store import ledger
+from gitsem.store.ledger import Record
 
-REF = "refs/notes/gitsem/landings"
-FORMAT = 1
+REF = f"{ledger.PREFIX}landings"
+UNNOTED = "commit"
 
 
 class Landing(NamedTuple):
@@ -20,50 +24,66 @@ class Landing(NamedTuple):
     agent: str
     branch: str
     intent: str
-    target: str
-    via: str  # land or push
-    at: float
-    gate: dict[str, Any]
+    target: str = ""
+    via: str = UNNOTED  # land, push or carried; UNNOTED for a commit that gitsem did not land
+    at: float = 0
+    gate: Mapping[str, Any] = {}
+    plan: Record | None = None
+    reasons: Sequence[str] = ()  # the commits' Why: lines
+    pins: Sequence[Record] = ()  # {path, blob, acceptance}; no blob if the file was deleted
+    ended_pins: Sequence[Record] = ()  # {path, agent}
+    agreements: Sequence[Record] = ()  # {id, kind, to, text}
+    overrides: Sequence[Record] = ()  # {id, to, text, lifted}
+    signed: bool | None = None  # None: signatures were not required
 
-    def as_record(self) -> dict[str, Any]:
-        return {"v": FORMAT, **self._asdict(), "range": f"{self.base}..{self.commit}"}
+    @property
+    def goal(self) -> str:
+        return str(self.plan["goal"]) if self.plan else self.intent
+
+    def as_record(self) -> Record:
+        return {"v": ledger.FORMAT, **self._asdict(), "range": f"{self.base}..{self.commit}"}
 
 
-def from_record(record: dict[str, Any]) -> Landing:
+class Logged(NamedTuple):
+    """A commit of the target, as a landing: the one in its note, or else itself."""
+
+    landing: Landing
+    committed: int
+
+
+def from_record(record: Record) -> Landing:
     return Landing(**{name: record[name] for name in Landing._fields if name in record})
 
 
-def records(lines: str, where: str) -> list[dict[str, Any]]:
-    """The records in a note. Other lines, such as a person's remarks, are passed over."""
-    found = []
-    for line in lines.split("\n"):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(record, dict) and isinstance(record.get("v"), int):
-            if record["v"] > FORMAT:
-                raise RepositoryError(
-                    f"{where} has format {record['v']}, from a newer gitsem; "
-                    f"this one reads format {FORMAT}. Upgrade gitsem."
-                )
-            found.append(record)
+def log(git: Git, *revisions: str) -> dict[Oid, Logged]:
+    """Every commit that `git log REVISIONS` lists, newest first."""
+    options = (f"--notes={REF}", "--format=%H %P%n%ct%n%an%n%s%n%N", "--date-order")
+    found = {}
+    for field in git.fields(*LOG, *options, *revisions, "--"):
+        ids, committed, author, subject, note = field.split("\n", 4)
+        commit, base = map(Oid, [*ids.split(), ""][:2])
+        landing = Landing(commit, base, commit, text.clean(author), "", subject, at=int(committed))
+        for record in ledger.parse(note, f"the landing note of {commit[:12]}") if note else []:
+            # A note that a rebase copied along speaks of another commit.
+            if record.get("commit") == commit:
+                landing = from_record(record)
+        found[commit] = Logged(landing, int(committed))
     return found
 
 
 def among(git: Git, *revisions: str) -> list[Landing]:
-    """The landings on the commits that `git log REVISIONS` lists, newest first."""
-    fields = git.fields(
-        *("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--no-notes", f"--notes={REF}"),
-        *("--format=%H %N", "--date-order", *revisions, "--"),
-    )
-    found = []
-    for commit, _, note in (field.partition(" ") for field in fields):
-        for record in records(note, f"the landing note of {commit[:12]}") if note else []:
-            # A note that a rebase copied along speaks of another commit.
-            if record.get("commit") == commit:
-                found.append(from_record(record))
-    return found
+    """The noted landings among those commits, newest first."""
+    return [x.landing for x in log(git, *revisions).values() if x.landing.via != UNNOTED]
+
+
+def mentioning(git: Git, words: Sequence[str]) -> list[Landing]:
+    """The landings of any age whose notes hold one of these strings, newest first."""
+    if not words or not git.resolve(REF):
+        return []
+    patterns = "".join(f"{json.dumps(word)}\n" for word in words).encode()
+    search = ("grep", "-h", "--no-color", "--no-line-number", "--no-column", "-F", "-f", "-", REF)
+    lines = os.fsdecode(git.raw(*search, stdin=patterns, ok=(0, 1)))
+    return sorted(map(from_record, ledger.parse(lines, REF)), key=lambda x: -x.at)
 
 
 def noting(repo: Repo, landed: Sequence[Landing]) -> RefUpdate:

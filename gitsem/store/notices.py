@@ -48,6 +48,10 @@ def take(db: Sidecar, agent: str) -> list[Notice]:
     return [Notice(*row) for row in rows]
 
 
+def was_told(db: Sidecar, agent: str, what: str) -> bool:
+    return bool(db.value("SELECT 1 FROM told WHERE agent = ? AND what = ?", agent, what))
+
+
 def first_time(db: Sidecar, agent: str, what: str) -> bool:
     """True once for each agent and `what`."""
     added = db.run("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", agent, what, time.time())

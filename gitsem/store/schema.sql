@@ -34,6 +34,7 @@ CREATE TABLE leases (
     handed_over TEXT             -- JSON: path to fingerprints of its changes when released
 );
 CREATE INDEX live_by_anchor ON leases (anchor) WHERE ending IS NULL;
+CREATE INDEX past_by_anchor ON leases (anchor) WHERE ending IS NOT NULL AND mode != 'intent';
 CREATE INDEX live_by_agent ON leases (agent) WHERE ending IS NULL;
 CREATE INDEX live_by_expiry ON leases (expires) WHERE ending IS NULL;
 
@@ -49,7 +50,7 @@ CREATE TABLE waiters (
 
 CREATE TABLE queue (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    kind TEXT NOT NULL,          -- land, check or push
+    kind TEXT NOT NULL,          -- land, promote, check or push
     branch TEXT NOT NULL,
     agent TEXT NOT NULL,
     source TEXT NOT NULL,        -- the commit to land
@@ -66,6 +67,32 @@ CREATE TABLE queue (
 );
 CREATE INDEX queue_by_state ON queue (state);
 CREATE INDEX queue_by_branch ON queue (branch);
+
+-- Where each piece of work began: what landed after that is concurrent with it.
+CREATE TABLE starts (
+    work TEXT PRIMARY KEY,       -- the branch, or the id of a detached worktree
+    worktree TEXT,
+    fork TEXT NOT NULL,          -- a commit of the target
+    begun INTEGER NOT NULL       -- whether changes of its own have been seen
+) WITHOUT ROWID;
+
+-- Who made a commit, as the post-commit hook saw it.
+CREATE TABLE commits (
+    id TEXT PRIMARY KEY,
+    mark TEXT NOT NULL,          -- the same after a rebase
+    agent TEXT NOT NULL,
+    branch TEXT,
+    by_agent INTEGER NOT NULL,   -- 0: a person
+    at REAL NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX commits_by_mark ON commits (mark);
+
+-- Test runs that passed, and need not be repeated.
+CREATE TABLE passes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,    -- digest of tree, command, setup and environment
+    record TEXT NOT NULL         -- JSON
+);
 
 CREATE TABLE notices (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

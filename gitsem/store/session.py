@@ -6,6 +6,7 @@ from functools import cached_property
 
 from gitsem import config, identity, text
 from gitsem.config import Config
+from gitsem.errors import ConfigError, Hint
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 from gitsem.store.roster import Member, roll_call
@@ -76,7 +77,11 @@ class Session:
         [content] = self.repo.git.blobs([f"{commit}:{config.FILE}"])
         if content is None:
             return self._uncommitted_config()
-        return self._parsed(content, f"{config.FILE} on {name}")
+        try:
+            return self._parsed(content, f"{config.FILE} on {name}")
+        except ConfigError as error:
+            error.hints.append(Hint(f"repair it with a commit made straight on {name}"))
+            raise
 
     def _uncommitted_config(self) -> Config:
         try:

@@ -6,12 +6,18 @@ from importlib import import_module
 from gitsem import identity
 from gitsem.cli.main import explain
 from gitsem.cli.reply import Reply, describe
-from gitsem.cli.start import tidy
 from gitsem.errors import Refusal
 from gitsem.store import audit
 from gitsem.store.session import Session
 
-_HANDLED = ("pre-commit", "pre-push")
+_MODULES = {
+    "pre-commit": "pre_commit",
+    "commit-msg": "commit_msg",
+    "post-commit": "post_commit",
+    "post-merge": "post_merge",
+    "post-rewrite": "post_merge",
+    "pre-push": "pre_push",
+}
 
 
 def run(argv: Sequence[str]) -> Reply:
@@ -20,7 +26,8 @@ def run(argv: Sequence[str]) -> Reply:
         return _run(name, args)
     except Exception as error:
         # A commit must go through, if only to repair the cause.
-        if not name.startswith("pre-") or identity.switched_on("GITSEM_HOOK_OFF"):
+        wanted = name.startswith("pre-") or identity.switched_on("GITSEM_DEBUG")
+        if not wanted or identity.switched_on("GITSEM_HOOK_OFF"):
             return Reply()
         return Reply(remarks=[f"gitsem skipped its {name} checks: {explain(error).message}"])
 
@@ -33,10 +40,7 @@ def _run(name: str, args: Sequence[str]) -> Reply:
         if name.startswith("pre-"):
             audit.record(session.db, session.agent, "hook-off", f"GITSEM_HOOK_OFF skipped {name}")
         return Reply()
-    if name not in _HANDLED:
-        tidy(session)
-        return Reply()
-    reply: Reply = import_module(f"{__name__}.{name.replace('-', '_')}").run(session, args)
+    reply: Reply = import_module(f"{__name__}.{_MODULES[name]}").run(session, args)
     if reply.error and identity.switched_on("GITSEM_OVERRIDE"):
         refused = reply.error.message.split("\n")
         audit.record(

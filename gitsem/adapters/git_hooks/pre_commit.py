@@ -1,16 +1,18 @@
-"""pre-commit: refuse held scopes and unclaimed hot classes, and claim what is committed."""
+"""pre-commit: refuse what would do harm, all at once, and claim what is committed."""
 
 import os
 from collections.abc import Sequence
 
 from gitsem import identity, text
+from gitsem.accord import papers, records, rules
 from gitsem.claims import leases, writes
-from gitsem.claims.arguments import claim_command
+from gitsem.claims.arguments import claim_command, spell
 from gitsem.claims.scopes import Scope
-from gitsem.cli.claim import held_refusal, own_intent
+from gitsem.cli.refusals import held_refusal, own_intent
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal
+from gitsem.git import markers
 from gitsem.git.run import Git
 from gitsem.store import audit, notices
 from gitsem.store.session import Session
@@ -22,7 +24,9 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     found = writes.obstacles(session, [Scope(path) for path in paths])
     with db.transaction():
         unwarned = [x for x in found.held if notices.first_time(db, agent, f"held {x.id}")]
-        news = [x for x in found.nearby if notices.first_time(db, agent, f"near {x.id}")]
+        # Of automatic claims and plans, post-commit has more to tell.
+        asked = (x for x in found.nearby if x.origin == "asked")
+        news = [x for x in asked if notices.first_time(db, agent, f"near {x.id}")]
 
     refusals = []
     if found.held and (unwarned or settings.claims_enforce == "strict"):
@@ -31,6 +35,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
             words = "if you must, commit again; it cannot land while they hold it exclusively"
             refusals[0].hints.append(Hint(words))
     refusals += [_hot(session, *item) for item in found.unclaimed_hot.items()]
+    refusals += [*_markers(session, paths), *_no_plan(session, paths)]
     remarks = [f"gitsem: {line}" for line in leases.describe(news, 3)]
     error = None
     if refusals:
@@ -41,8 +46,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     elif found.held:
         audit.record(db, agent, "commit-into-held", leases.scopes_of(list(found.held)))
 
-    target = session.repo.target_if_any
-    on_target = target is None or session.repo.here.branch == target.name
+    on_target = session.repo.is_trunk(session.repo.here.branch)
     if not error or identity.switched_on("GITSEM_OVERRIDE"):
         writes.claim_written(session, [] if on_target else paths, own_intent(session))
     return Reply(remarks=remarks, error=error, session=session)
@@ -72,6 +76,40 @@ def staged_paths(session: Session) -> list[str]:
         own = set(git.fields(*listing, "MERGE_HEAD", "--"))
         return [path for path in paths if path in own]
     return paths
+
+
+def _markers(session: Session, paths: Sequence[str]) -> list[Refusal]:
+    head = session.repo.here.head
+    added = markers.added(staging(session), head, None) if head and paths else {}
+    found = {path: line for path, line in added.items() if path in paths}
+    if not found:
+        return []
+    places = text.listed([f"{path}:{line}" for path, line in found.items()])
+    hint = Hint("finish resolving them. To see them:", markers.search_command(found))
+    return [Refusal(f"commit refused: conflict markers at {places}", [hint], reason="markers")]
+
+
+def _no_plan(session: Session, paths: Sequence[str]) -> list[Refusal]:
+    repo, agent = session.repo, session.agent
+    owed = "plan" in rules.required(session.config, repo.here.branch)
+    exempt = repo.is_trunk(repo.here.branch) or repo.here.operation()
+    if not owed or exempt or all(map(rules.is_paper, paths)):
+        return []
+    # Signatures are for others' eyes, and for the landing.
+    if papers.from_records(agent, records.read(repo, [agent])[agent], None).plan:
+        return []
+    git = staging(session)
+    files = git.fields("ls-files", "-z", "--", f":(top,icase){rules.PAPERS}plans/")
+    found = papers.from_files(git, agent, files, "", repo.front)
+    if found.plan:
+        return []
+    lines = [
+        f"commit refused: on {repo.here.branch} a plan comes before code, and {agent} has none"
+    ]
+    touches = (f"--touches={spell(Scope(path), repo.prefix)}" for path in paths[:3])
+    command = text.command("git", "plan", "-m", own_intent(session), *touches)
+    hint = Hint("say what you are after, in your own words; then commit again:", command)
+    return [Refusal("\n  ".join([*lines, *found.faults]), [hint], reason="no-plan")]
 
 
 def _hot(session: Session, name: str, scopes: list[Scope]) -> Refusal:

@@ -4,15 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 
-from gitsem import text
-from gitsem.cli import land
+from gitsem import config, text
+from gitsem.cli import land_report
 from gitsem.cli.main import explain
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.landing import gate, submit
+from gitsem.landing import submit
 from gitsem.store import landings
 from gitsem.store.session import Session
 
@@ -53,15 +53,15 @@ def _judge(
     if base == tip:
         return
 
-    gate.require(session.config_at(base, f"{text.clean(remote)}'s {target.name}"))
+    config.require_gate(session.config_at(base, f"{text.clean(remote)}'s {target.name}"))
     here = session.repo.here
     branch = local_ref.removeprefix("refs/heads/")
     if not local_ref.startswith("refs/heads/"):
         branch = here.branch if here.branch and here.head == tip else tip
     entry = submit.enqueue(session, submit.draft(session, branch, tip, "push", base))
-    [entry] = submit.follow(session, [entry], None, land.progress(session))
+    [entry] = submit.follow(session, [entry], None, land_report.Progress(session))
     submit.acknowledge(session, entry)
     if entry.state != "pushing":
         pushed = "HEAD" if here.head == tip else branch
         retry = text.command("git", "push", remote, f"{pushed}:{target.name}")
-        raise land.refusal(session, entry, retry, "push refused")
+        raise land_report.refusal(session, entry, retry, "push refused")

@@ -21,6 +21,12 @@ _REST = """
 # enforce = "warn"  # warn: refuse a commit into a held scope once. strict: always
 # auto = "intent"   # the mode of the claims that hooks take by themselves
 
+[accord]
+# branches = ["agent/*"]  # where the paperwork is required; other branches need none
+# require = ["plan", "why", "test", "agreement"]
+# protect = "7d"          # how long landed work stays pinned
+# overrides = "flag"      # flag: lands and waits for review. hold: lands once accepted
+
 [hot]
 # Files that are written only under an exclusive claim on their whole class.
 # migrations = ["db/migrations/"]

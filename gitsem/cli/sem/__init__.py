@@ -14,6 +14,7 @@ COMMANDS = {
     "inbox": "read your notices; each comes once",
     "log": "the audit trail",
     "ignore": "leave a parked worktree out of the radar",
+    "enroll": "give this agent a signing key, and register it",
     "doctor": "check the set-up, with a fix for each fault",
     "demo": "watch three scripted agents in a throwaway repository",
 }

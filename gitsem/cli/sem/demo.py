@@ -87,9 +87,9 @@ class _Stage:
             self.steps.append(step)
             self.tell("\n    ".join([f"{who}$ {command}", *done.stdout.splitlines()]))
 
-    def commit(self, who: str, message: str) -> None:
+    def commit(self, who: str, message: str, why: str) -> None:
         self.git(who, "add", "-A", show=False)
-        self.git(who, "commit", "-qm", message)
+        self.git(who, "commit", "-qm", message, "-m", f"Why: {why}")
 
 
 def _play(stage: _Stage) -> None:
@@ -102,12 +102,14 @@ def _play(stage: _Stage) -> None:
     stage.write("shop", ".gitignore", "__pycache__/\n")
     stage.git("shop", "init", "-qb", "main", show=False)
     stage.git("shop", "sem", "init", "--gate", text.command(sys.executable, "check.py"))
-    stage.commit("shop", "Open the shop")
+    stage.commit("shop", "Open the shop", "to sell things")
     for who in ("ann", "bo", "cy"):
         stage.git("shop", "worktree", "add", "-qb", f"agent/{who}", f"../{who}", show=False)
 
     stage.tell("\n# 1. A refused claim: bo learns who is in shop.py, and why.")
+    stage.git("ann", "plan", "-m", "rename TAX to VAT", "--test", "test_vat.py")
     stage.git("ann", "claim", "shop.py", "-m", "rename TAX to VAT")
+    stage.git("bo", "plan", "-m", "add discounts", "--test", "test_discount.py")
     stage.git("bo", "claim", "shop.py", "-m", "add discounts", expect=3)
 
     stage.tell("\n# 2. A predicted conflict: bo edits it anyway. Nothing is committed yet.")
@@ -122,22 +124,34 @@ def _play(stage: _Stage) -> None:
 
     stage.tell("\n# 3. Landings: bo backs off, ann lands, and bo builds on her work.")
     stage.git("bo", "restore", "shop.py")
-    stage.commit("ann", "Rename TAX to VAT")
+    stage.write("ann", "test_vat.py", "import shop\nassert shop.VAT == 0.20\n")
+    stage.commit("ann", "Rename TAX to VAT", "the invoices call it that")
     stage.git("ann", "land")
-    stage.git("bo", "claim", "shop.py", "-m", "add discounts")
-    stage.git("bo", "rebase", "-q", "main")
-    stage.write("bo", "shop.py", renamed.replace(*discount))
-    stage.commit("bo", "Add discounts")
+    stage.git("bo", "claim", "shop.py", "-m", "add discounts", "--wait")
+    discounted = renamed.replace(*discount)
+    stage.write("bo", "shop.py", discounted)
+    stage.write("bo", "test_discount.py", "import shop\nassert shop.total([10], off=5) == 6\n")
+    stage.commit("bo", "Add discounts", "for the spring sale")
     stage.git("bo", "land")
 
     stage.tell("\n# 4. A bounce: cy's receipt merges cleanly, but still uses the old name.")
+    stage.git("cy", "plan", "-m", "add a receipt footer", "--test", "test_receipt.py")
     stage.write("cy", "receipt.py", _RECEIPT)
     stage.write("cy", "test_receipt.py", "import receipt\nassert '20%' in receipt.footer()\n")
-    stage.commit("cy", "Add a receipt footer")
+    stage.commit("cy", "Add a receipt footer", "customers ask about tax")
     stage.git("cy", "land", expect=3)
-    stage.git("cy", "rebase", "-q", "main")
+
+    stage.tell("\n# 5. No silent override: cy 'fixes' it by undoing ann's work, test and all.")
+    stage.git("cy", "claim", "--catch-up")
+    stage.write("cy", "shop.py", discounted.replace("VAT", "TAX"))
+    stage.git("cy", "rm", "-q", "test_vat.py")
+    stage.commit("cy", "Bring TAX back", "my test needs it")
+    stage.git("cy", "land", expect=3)
+
+    stage.tell("\n# cy keeps her behaviour instead.")
+    stage.git("cy", "reset", "-q", "--hard", "HEAD~")
     stage.write("cy", "receipt.py", _RECEIPT.replace("TAX", "VAT"))
-    stage.commit("cy", "Follow the rename")
+    stage.commit("cy", "Follow the rename", "ann renamed TAX")
     stage.git("cy", "land")
 
     stage.tell("\n# main only ever moved to trees that passed the tests.")

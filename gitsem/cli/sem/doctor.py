@@ -15,10 +15,10 @@ from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
-from gitsem.landing import gate, scratch
+from gitsem.landing import scratch
 from gitsem.store.session import Session
 
-VERBS = ("claim", "radar", "land", "sem")
+VERBS = ("claim", "radar", "plan", "land", "sem")
 
 
 class Finding(NamedTuple):
@@ -93,7 +93,7 @@ def _configuration(session: Session) -> Iterator[Finding]:
 
 def _gate(session: Session) -> Iterator[Finding]:
     settings, root = session.config, Path(session.config_path).parent
-    gate.require(settings)
+    config.require_gate(settings)
     first = settings.gate_setup or settings.gate_run  # setup may install what the gate runs
     program = re.match(r"[\w+-][\w.+-]*(?=\s|$)", first)
     builtin = ("cd", "if", "for", "set", "export", "exit", "exec", "test", "while", "case", "unset")

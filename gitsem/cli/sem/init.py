@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gitsem import config, text
 from gitsem.adapters import hook_install
-from gitsem.adapters.project import config_file, proposal
+from gitsem.adapters.project import config_file, proposal, protocol
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
@@ -20,6 +20,7 @@ def parser() -> Parser:
     p = subparser("init")
     p.add_argument("--gate", metavar="CMD", help="the tests that every landing must pass")
     p.add_argument("--target", metavar="BRANCH", help="the branch that work lands on")
+    p.add_argument("--staging", metavar="BRANCH", help="land there; `git land --promote` follows")
     p.add_argument("--no-hooks", action="store_true", help="install no git hooks")
     p.add_argument("--local", action="store_true", help="change no tracked file")
     return p
@@ -38,6 +39,14 @@ def run(argv: Sequence[str]) -> Reply:
 
     path, target = Path(session.config_path), repo.target_if_any
     [committed] = repo.git.blobs([f"{target.tip}:{config.FILE}"]) if target else [None]
+    if args.staging is not None:
+        valid = repo.git.succeeds("check-ref-format", f"refs/heads/{args.staging}")
+        if (
+            not (valid and target)
+            or args.staging in (target.name, "HEAD")
+            or args.staging[0] == "-"
+        ):
+            raise UsageError(f"--staging: {text.quoted(args.staging)} cannot be the staging branch")
     before = path.read_bytes() if path.exists() else committed
     after = _content(session, before, args.gate)
     settings = config.from_tables(config.parse(after, str(path)), str(path))
@@ -52,18 +61,27 @@ def run(argv: Sequence[str]) -> Reply:
     if name:  # from now on it no longer depends on what the main checkout has checked out
         repo.git.raw("config", "gitsem.target", name)
         lines.append(f"target: {name}")
+    if args.staging and target:
+        if not repo.tip(args.staging):
+            repo.git.raw("branch", "--no-track", args.staging, target.tip)
+        repo.git.raw("config", "gitsem.staging", args.staging)
+        lines.append(f"staging: {args.staging}")
     if after != before:
         path.write_bytes(after)
     lines.append(f"{'kept' if after == before else 'wrote'} {text.shown(str(path))}")
     lines += [f"  setup: {settings.gate_setup}"] if settings.gate_setup else []
     lines.append(f"  gate: {settings.gate_run or 'none, so nothing can land; pass --gate CMD'}")
+    uncommitted = [config.FILE] * (after != committed)
     if args.local and not tracked:
         _exclude(repo.common_dir)
-    elif after != committed and in_checkout:
+    elif in_checkout and not args.local and protocol.write(path.parent):
+        lines.append(f"added the agents' protocol to {protocol.FILE}")
+        uncommitted.append(protocol.FILE)
+    if uncommitted and in_checkout and not args.local:
         git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
-        when = "to share it" if committed is None else f"it counts once it is on {name}"
+        files = " ".join(uncommitted)
         lines.append(
-            f"{when}: {git} add {config.FILE} && {git} commit -m 'Set up gitsem' {config.FILE}"
+            f"commit this on {name}: {git} add {files} && {git} commit -m 'Set up gitsem' {files}"
         )
     data = {
         "config": str(path),

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gitsem import text
+from gitsem.accord import bypass, review
 from gitsem.claims import leases, waiters
 from gitsem.cli.claim import listing
-from gitsem.cli.land import queue_listing
+from gitsem.cli.land_report import queue_listing
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply, table
 from gitsem.cli.sem import subparser
@@ -41,7 +42,13 @@ def run(argv: Sequence[str]) -> Reply:
         ("queue", queue_listing(queue, "  ")),
     ):
         lines += ["", title, *section] if section else []
+    bypass.scan(session)
+    if items := review.waiting(session.repo):
+        lines += ["", f"for a person to review: {len(items)}; see `git plan --review`"]
     data = {
+        "review": [
+            {key: item[key] for key in ("id", "kind", "agent", "against")} for item in items
+        ],
         "agent": session.agent,
         "target": {"branch": target.name, "commit": target.tip} if target else None,
         "worktrees": agents,

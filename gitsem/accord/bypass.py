@@ -1,0 +1,64 @@
+"""Agents' commits that reached the local target around both `git land` and pre-push."""
+
+from functools import partial
+
+from gitsem import text
+from gitsem.accord import authorship, history, review
+from gitsem.git import log
+from gitsem.git.log import Commit
+from gitsem.git.run import Oid
+from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.session import Session
+
+_FIRST_LOOK = 200
+
+
+def scan(session: Session) -> None:
+    """List for review those that came since the last scan."""
+    repo, db, target = session.repo, session.db, session.repo.target_if_any
+    if target is None or (last := db.get("bypass scan")) == target.tip:
+        return
+    git = repo.git
+    if last and git.resolve(last):
+        recent = history.between(git, last, target.tip)
+    else:
+        oldest = git.text("rev-list", "--first-parent", f"-{_FIRST_LOOK}", target.tip).split()[-1]
+        recent = history.between(git, oldest, target.tip)
+    unnoted = [x for x in recent if x.via == UNNOTED]
+    if unnoted:
+        fetched = git.text("rev-parse", "--not", f"--remotes=*/{target.name}").split()
+        found = log.commits(git, [unnoted[0].commit, f"^{unnoted[-1].base}", *fetched])
+        known = {commit.id: commit for commit in found}
+        around = {id_ for x in unnoted for id_ in _brought(known, x)}
+        # A merge can also bring in what did go through the gate.
+        around -= {id_ for x in recent if x.via != UNNOTED for id_ in _brought(known, x)}
+        _list(session, [commit for commit in found if commit.id in around])
+    db.put("bypass scan", target.tip)
+
+
+def _brought(known: dict[Oid, Commit], landing: Landing) -> set[Oid]:
+    commit = known.get(landing.commit)
+    if commit is None or commit.parents == (landing.base,):
+        return {commit.id} if commit else set()
+    return log.reachable(known, commit.id).keys() - log.reachable(known, landing.base).keys()
+
+
+def _list(session: Session, commits: list[Commit]) -> None:
+    """One item for each commit, so that an item means the same at any later scan."""
+    authors = authorship.authors(session, commits, None, partial(authorship.from_reflogs, session))
+    review.add(
+        session.repo,
+        [
+            review.item(
+                *("bypass", author.agent, None),
+                f"reached {session.repo.target.name} unchecked: {text.clean(commit.subject)[:200]}",
+                commit.id,
+                commit=commit.id,
+                base=commit.parents[0],
+                branch=None,
+                paths=list(commit.paths[:50]),
+            )
+            for commit in reversed(commits)
+            if (author := authors.get(commit.id)) and author.is_agent and commit.parents
+        ],
+    )

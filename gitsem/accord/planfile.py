@@ -1,0 +1,128 @@
+"""Reading .agents/plans/NAME.md as people and models really write it."""
+
+import re
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.errors import UsageError
+
+MAX_BYTES = 64 * 1024
+
+_SECTIONS = {
+    "goal": "goals?",
+    "touches": "touch(es|ed)?( files)?",
+    "depends": "depends([ -]on)?|dependencies",
+    "tests": "(acceptance )?tests?|acceptance",
+    "agreements": "agreements?",
+    "overrides": "overrides",
+    "next": "next([ -]steps?)?",
+}
+_DASHES = "\N{EM DASH}\N{EN DASH}"
+_SEPARATOR = rf"\s*(?::|[{_DASHES}]|--|\s-\s)\s*"
+_BULLET = r"(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[[ xX]\]\s+)?"
+_NOTHING = r"(?i)\W*(none|nothing|n/?a|tbd|todo|no\s.*)?( yet| so far)?\W*"
+
+
+class PlanFile(NamedTuple):
+    goal: str
+    touches: list[str]
+    depends: list[str]
+    tests: list[str]
+    next: str
+    agreements: list[tuple[str, str]]  # agent, text
+    overrides: list[tuple[str, str]]
+
+
+def decode(content: bytes, path: str) -> str:
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{text.shown(path)} is larger than the limit of {MAX_BYTES // 1024} KiB")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{text.shown(path)} is not UTF-8 text; save it as UTF-8") from None
+
+
+def parse(written: str) -> PlanFile:
+    sections = _sections(written)
+    overrides = [pair for item in sections["overrides"] if (pair := _addressed(item))]
+    agreements = [pair for item in sections["agreements"] if (pair := _addressed(item))]
+    return PlanFile(
+        goal=text.clean(" ".join(sections["goal"]))[: text.MAX_TEXT],
+        touches=_paths(sections["touches"]),
+        depends=_paths(sections["depends"]),
+        tests=_paths(sections["tests"]),
+        next=text.clean("; ".join(sections["next"]))[: text.MAX_TEXT],
+        agreements=agreements,
+        overrides=overrides,
+    )
+
+
+def _sections(written: str) -> dict[str, list[str]]:
+    """The items under each heading. An override counts wherever it stands."""
+    sections: dict[str, list[str]] = {name: [] for name in _SECTIONS}
+    items: list[str] = []
+    last: list[str] | None = None  # where a wrapped line continues
+    uncommented = "".join(part.rpartition("-->")[2] for part in written.split("<!--"))
+    for raw in uncommented.splitlines():
+        line = " ".join(raw.split())
+        if not line.strip("=-_*`~ "):
+            continue
+        bullet = re.match(_BULLET, line)
+        body = line[bullet.end() :] if bullet else line
+        if override := re.match(
+            rf"(?i)[*_`]*override\b[*_`]*(?:{_SEPARATOR}|\s)[*_]*\s*(.+)", body
+        ):
+            last = sections["overrides"]
+            last.append(override[1])
+        elif heading := _heading(body, bulleted=bool(bullet)):
+            items, last = sections.get(heading[0], []), None
+            items += [heading[1]] if heading[1] else []
+        elif last and not bullet and raw[:1].isspace() and _is_prose(last, sections):
+            last[-1] += f" {body}"
+        else:
+            items.append(body)
+            last = items if bullet else None
+    return sections
+
+
+def _is_prose(items: list[str], sections: dict[str, list[str]]) -> bool:
+    return any(items is sections[name] for name in ("agreements", "overrides", "next"))
+
+
+def _heading(line: str, *, bulleted: bool) -> tuple[str, str] | None:
+    """The section that the line opens, and what follows on the line itself."""
+    title, *rest = re.split(_SEPARATOR, line, maxsplit=1)
+    name = re.sub(r"^[\d. ]+", "", title.strip("#*_` ").lower())
+    for section, spelling in _SECTIONS.items():
+        # "- tests: ..." under Agreements may name an agent, and a bare "tests" a folder.
+        if re.fullmatch(spelling, name) and not (bulleted and (section == "tests" or not rest)):
+            return section, re.sub(r"^(\*\*|__)(\s|$)", "", "".join(rest)).strip()
+    return ("", "") if line.startswith("#") else None
+
+
+def _addressed(item: str) -> tuple[str, str] | None:
+    """Reads `AGENT: text`."""
+    name, *rest = re.split(_SEPARATOR, item, maxsplit=1)
+    name = re.sub(r"(?i)^(with|agent) |\s\(.*\)$", "", name).strip("*_`@ ").removeprefix("agent/")
+    words = text.clean("".join(rest)).lstrip("*_ ")
+    return (text.clean(name), words[: text.MAX_TEXT]) if name and words else None
+
+
+def _paths(items: list[str]) -> list[str]:
+    found: list[str] = []
+    for item in items:
+        if re.fullmatch(_NOTHING, item) and "*" not in item:
+            continue
+        head = re.split(rf":(?:\s|$)|\s(?:--?\s|\()|[{_DASHES}]", item, maxsplit=1)[0]
+        named = re.findall("`([^`]+)`", head) or re.findall("`([^`]+)`", item)
+        for part in named or re.split(r",|;|\sand\s", head):
+            words = [part.strip()] if named else part.split()
+            pathlike = [word for word in words if re.search(r"[/*]|\.\w", word)]
+            found += pathlike if len(words) > 1 else words
+    return list(dict.fromkeys(filter(None, map(_path, found))))[:1000]
+
+
+def _path(word: str) -> str:
+    word = re.sub(r"^\*\*([^*/].*[^*])\*\*$", r"\1", text.clean(word)).strip("\"'")
+    word = word.partition("::")[0].replace("\\", "/").removeprefix("./").lstrip("/").rstrip(".")
+    return word if len(word) <= 1024 and word.count("*") + word.count("?") <= 32 else ""

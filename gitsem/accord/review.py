@@ -1,0 +1,81 @@
+"""refs/notes/gitsem/review: what waits for a person, and what they have accepted."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+
+from gitsem.git.refs import RefUpdate
+from gitsem.git.repo import Repo
+from gitsem.store import ledger
+from gitsem.store.landings import Landing
+from gitsem.store.ledger import Record
+
+REF = f"{ledger.PREFIX}review"
+KEPT_ACCEPTED = 2000
+
+
+def item(
+    kind: str, agent: str, against: str | None, words: str, key: str, **more: object
+) -> Record:
+    """`key` says which event it is, so that seeing an event twice makes one item."""
+    id_ = hashlib.sha256(ascii((kind, agent, against, key)).encode()).hexdigest()[:8]
+    return ledger.new_record(kind, agent=agent, against=against, text=words, **more) | {"id": id_}
+
+
+def about(
+    kind: str, me: Landing, theirs: Landing | None, paths: Sequence[str], words: str, key: str = ""
+) -> Record:
+    """An item on a landing, with both agents' goals and the diff to read."""
+    return item(
+        *(kind, me.agent, theirs.agent if theirs else None, words, f"{me.source} {key or words}"),
+        commit=me.commit,
+        base=me.base,
+        paths=list(paths[:50]),
+        goal=me.goal,
+        their_goal=theirs.goal if theirs else None,
+    )
+
+
+def waiting(repo: Repo) -> list[Record]:
+    return [record for record in ledger.read(repo, [REF])[0] if record["kind"] != "accepted"]
+
+
+def accepted(repo: Repo) -> set[str]:
+    return {record["id"] for record in ledger.read(repo, [REF])[0] if record["kind"] == "accepted"}
+
+
+def _with(items: Sequence[Record]) -> ledger.Change:
+    def change(records: list[Record]) -> list[Record]:
+        # A newer try from a branch takes the place of the one that was held.
+        tried = {new.get("branch") for new in items if new.get("held")}
+        stale = [r for r in records if r.get("held") and r.get("branch") in tried]
+        kept = [r for r in records if r not in stale]
+        known = {record["id"] for record in kept}
+        return kept + [new for new in items if new["id"] not in known]
+
+    return change
+
+
+def adding(repo: Repo, items: Sequence[Record]) -> list[RefUpdate]:
+    return ledger.changing(repo, {REF: _with(items)}, "List for review") if items else []
+
+
+def add(repo: Repo, items: Sequence[Record]) -> None:
+    if items:
+        ledger.update(repo, {REF: _with(items)}, "List for review")
+
+
+def withdraw_held(repo: Repo, branch: str) -> None:
+    def change(records: list[Record]) -> list[Record]:
+        return [r for r in records if not (r.get("held") and r.get("branch") == branch)]
+
+    ledger.update(repo, {REF: change}, "Withdraw")
+
+
+def accept(repo: Repo, ids: Collection[str], by: str) -> None:
+    def change(records: list[Record]) -> list[Record]:
+        done = [r for r in records if r["kind"] == "accepted" and r["id"] not in ids]
+        done += [ledger.new_record("accepted", by=by) | {"id": id_} for id_ in ids]
+        rest = [r for r in records if r["kind"] != "accepted" and r["id"] not in ids]
+        return done[-KEPT_ACCEPTED:] + rest
+
+    ledger.update(repo, {REF: change}, "Accept")

@@ -1,0 +1,121 @@
+"""Where a piece of work began. What landed after that is concurrent, whatever a rebase hides."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gitsem.git.run import Oid
+from gitsem.store.session import Session
+
+
+class Start(NamedTuple):
+    fork: Oid  # a commit of the target
+    since: float | None = None  # where only author dates are known: landings after this time
+
+
+class _Noted(NamedTuple):
+    fork: Oid
+    begun: bool
+
+
+def sight(session: Session) -> None:
+    """The caller claims or plans. This must be quick, so it never looks at the files."""
+    here, target = session.repo.here, session.repo.target_if_any
+    if not (target and here.head) or session.repo.is_trunk(here.branch) or here.bare:
+        return
+    key = here.branch or session.me.id
+    row = _noted(session, key, session.me.id)
+    if row and row.fork == here.head:
+        return
+    front = session.repo.front
+    if session.repo.git.contains(front, here.head):  # no commits of its own
+        if not (row and row.begun and has_uncommitted_work(session)):
+            note(session, key, session.me.id, here.head, begun=False)
+    elif not row and (start := find(session, key, session.me.id, here.head, front)):
+        note(session, key, session.me.id, start.fork, begun=start.since is None)
+
+
+def begin(session: Session, tip: Oid, landed: Collection[Oid] = ()) -> Start | None:
+    """The caller has changes of its own, on top of `tip` or in it."""
+    key = session.repo.here.branch or session.me.id
+    row = _noted(session, key, session.me.id)
+    if row and row.begun:
+        return Start(row.fork)
+    start = find(session, key, session.me.id, tip, session.repo.front, landed)
+    if start and start.since is None:
+        note(session, key, session.me.id, start.fork, begun=True)
+    return start
+
+
+def moved(session: Session, old: Oid, new: Oid, landed: Collection[Oid] = ()) -> None:
+    """The caller's HEAD has gone from `old` to `new` by taking in others' work."""
+    git, front = session.repo.git, session.repo.front
+    had_commits = old not in landed and not git.contains(front, old)
+    if had_commits or has_uncommitted_work(session):
+        begin(session, old, landed)
+    elif fork := git.merge_base(front, new):
+        note(session, session.repo.here.branch or session.me.id, session.me.id, fork, begun=False)
+
+
+def noted(session: Session) -> Start | None:
+    """The caller's start, as far as the sidecar knows it."""
+    found = _noted(session, session.repo.here.branch or session.me.id, session.me.id)
+    return Start(found.fork) if found else None
+
+
+def has_uncommitted_work(session: Session) -> bool:
+    """On disk, or stashed to get out of a merge's way."""
+    here = session.repo.here
+    stashed = here.git.text("stash", "list", "--format=%gs")
+    return f"n {here.branch}: " in stashed or bool(here.dirty_paths()) or here.has_autostash()
+
+
+def note(session: Session, key: str, worktree: str | None, fork: Oid, *, begun: bool) -> None:
+    session.db.run("INSERT OR REPLACE INTO starts VALUES (?, ?, ?, ?)", key, worktree, fork, begun)
+
+
+def _noted(session: Session, key: str, worktree: str | None) -> _Noted | None:
+    """A row from a worktree that has gone is about an earlier branch of the same name."""
+    rows = session.db.rows(
+        "SELECT fork, begun FROM starts WHERE work = ?1 AND (?2 IS NULL OR worktree IS NULL "
+        "OR worktree IN (SELECT id FROM worktrees))",
+        key,
+        worktree,
+    )
+    return _Noted(*rows[0]) if rows else None
+
+
+def find(
+    session: Session,
+    key: str,
+    worktree: str | None,
+    tip: Oid,
+    target: Oid,
+    landed: Collection[Oid] = (),
+) -> Start | None:
+    """By the sidecar, else the reflog, else author dates. `landed`: tips that landed rebased."""
+    git = session.repo.git
+    row = _noted(session, key, worktree)
+    if row and not git.contains(target, row.fork):  # the target was rewritten
+        row = None
+    if row and row.begun:
+        return Start(row.fork)
+
+    member = session.member(worktree)
+    ref = "HEAD" if member and key == worktree else f"refs/heads/{key}"
+    reader = member.worktree.git if member and member.worktree.present() else git
+    reflog = reader.text("rev-list", "-n", "500", "--walk-reflogs", ref, "--", ok=(0, 128)).split()
+    reflog = reflog[reflog.index(tip) :] if tip in reflog else []
+    request = "".join(f"{commit}\n" for commit in [tip, *reflog, f"^{target}"]).encode()
+    listed = git.text("rev-list", "--stdin", "--no-commit-header", "--format=%H %at", stdin=request)
+    own = {commit: int(at) for commit, at in map(str.split, listed.splitlines())}
+    bare = [commit not in own or commit in landed for commit in reflog]
+    # The last time that it had nothing of its own, and did not get there by a reset.
+    for place, commit in enumerate(reflog):
+        if all(bare[place : place + 2]):
+            fork = git.merge_base(target, Oid(commit)) if commit in own else Oid(commit)
+            return Start(fork) if fork else None
+    if row:
+        return Start(row.fork)
+    fork = git.merge_base(target, Oid(reflog[-1]) if reflog else tip)
+    dates = [at for commit, at in own.items() if commit not in landed]
+    return Start(fork, min(dates, default=None)) if fork else None

@@ -1,0 +1,143 @@
+"""Everybody's work in progress, and where two pieces of work overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitsem import text
+from gitsem.accord import papers, records, rules
+from gitsem.accord.papers import Papers
+from gitsem.claims.scopes import Scope
+from gitsem.git import log
+from gitsem.git.log import Commit
+from gitsem.git.run import Git, Oid
+from gitsem.store.landings import Landing
+from gitsem.store.session import Session
+
+if TYPE_CHECKING:
+    from gitsem.accord.signing import Trust
+
+MOST_COMMITS = 2000
+
+
+class Work(NamedTuple):
+    agent: str
+    branch: str | None
+    files: Collection[str]
+    papers: Papers
+    reasons: Sequence[str] = ()  # newest first
+    intent: str = ""  # for want of a plan
+    landed: bool = False
+    tip: Oid | None = None  # of unlanded work
+
+    @property
+    def goal(self) -> str:
+        return self.papers.goal or self.intent
+
+    def scopes(self, field: str) -> list[Scope]:
+        return (
+            [Scope.of_pattern(str(p)) for p in self.papers.plan[field]] if self.papers.plan else []
+        )
+
+
+class Survey:
+    """The unlanded commits and open records of every worktree, read in two git calls."""
+
+    def __init__(self, session: Session, tips: Sequence[Oid], trust: Trust | None) -> None:
+        """`tips` are where landed work ends; the first is the one to compare files with."""
+        self._session, self._base, self.trust = session, tips[0], trust
+        self._members = [
+            m
+            for m in session.members
+            if m.id
+            and m.worktree.head
+            and not m.ignored
+            and not session.repo.is_trunk(m.worktree.branch)
+        ]
+        self.records = records.read(
+            session.repo, [session.agent, *(m.agent for m in session.members)]
+        )
+        # A branch that landed rebased, and was not brought up to date, still has the old commits.
+        self.landed_sources = [
+            Oid(r["source"])
+            for found in self.records.values()
+            for r in found
+            if r["kind"] == "landed" and r["source"].isalnum()
+        ]
+        heads = {m.worktree.head for m in (*self._members, session.me) if m.worktree.head}
+        revisions = [*heads, *(f"^{commit}" for commit in (*tips, *self.landed_sources))]
+        found = log.commits(session.repo.git, revisions) if heads - set(tips) else []
+        self.commits = {commit.id: commit for commit in found[:MOST_COMMITS]}
+
+    def others(self, agent: str, tip: Oid | None) -> list[Work]:
+        """Their work, without the commits that `tip` shares with them."""
+        shared = log.reachable(self.commits, tip)
+        return [
+            self.work(m.agent, m.worktree.branch, m.worktree.head, shared)
+            for m in self._members
+            if m.agent != agent and (tip != m.worktree.head or not shared)
+        ]
+
+    def taken_in(self, agent: str, old: Oid, new: Oid) -> list[Work]:
+        """Others' unlanded work whose tip `new` has and `old` had not."""
+        gained = log.reachable(self.commits, new).keys() - log.reachable(self.commits, old).keys()
+        return [
+            self.work(m.agent, m.worktree.branch, m.worktree.head)
+            for m in self._members
+            if m.agent != agent and m.worktree.head in gained
+        ]
+
+    def work(
+        self, agent: str, branch: str | None, tip: Oid | None, without: Collection[Oid] = ()
+    ) -> Work:
+        commits = [c for c in log.reachable(self.commits, tip).values() if c.id not in without]
+        files, said = log.paths_of(commits), commits
+        found = papers.from_records(agent, self.records.get(agent, []), self.trust)
+        if self.trust:
+            said = signed_by(self.trust, agent, commits)
+        unsigned = log.paths_of(c for c in commits if c not in said)
+        if tip:
+            git = self._session.repo.git
+            found = found.joined(papers.from_files(git, agent, files - unsigned, tip, self._base))
+        return Work(
+            agent, branch, files, found, reasons(said), said[0].subject if said else "", tip=tip
+        )
+
+
+def signed_by(trust: Trust, agent: str, commits: Sequence[Commit]) -> list[Commit]:
+    from gitsem.accord.signing import principal
+
+    signers = trust.signers([commit.id for commit in commits])
+    return [commit for commit in commits if signers.get(commit.id) == principal(agent)]
+
+
+def reasons(commits: Sequence[Commit]) -> list[str]:
+    found = (rules.why(commit.message) for commit in commits)
+    return list(dict.fromkeys(reason[:300] for reason in found if reason))[:10]
+
+
+def landed(git: Git, landings: Sequence[Landing]) -> list[Work]:
+    files = log.changes_between(git, [(x.base, x.commit) for x in landings])
+    return [
+        Work(x.agent, x.branch, set(paths), Papers(x.plan, x.agreements), x.reasons, x.intent, True)
+        for x, paths in zip(landings, files, strict=True)
+    ]
+
+
+def agree_command(agent: str, shared: Sequence[str]) -> str:
+    words = f"I keep your changes to {text.listed(shared, 2)} working"
+    option = [f"--agree={agent}"] if agent.startswith("-") else ["--agree", agent]
+    return text.command("git", "plan", *option, "-m", words)
+
+
+def overlap(a: Work, b: Work, unguarded: Callable[[str], bool], ignore_case: bool) -> list[str]:
+    """Where one's changed files or Touches meet the other's changed files, Touches or Depends."""
+    found = set(a.files).intersection(b.files)
+    for one, other in ((a, b), (b, a)):
+        theirs = other.scopes("touches") + other.scopes("depends")
+        found.update(p for p in one.files if any(scope.covers(p, ignore_case) for scope in theirs))
+        for mine in one.scopes("touches"):
+            met = (scope for scope in theirs if mine.meets(scope, ignore_case))
+            found.update(max(mine.text, scope.text, key=len) for scope in met)
+    return sorted(path for path in found if not rules.is_paper(path) and not unguarded(path))

@@ -1,0 +1,21 @@
+"""post-merge, and post-rewrite after a rebase: whose work just came in, and why."""
+
+from collections.abc import Sequence
+
+from gitsem.accord import bypass, news, start
+from gitsem.cli.reply import Reply
+from gitsem.cli.start import tidy
+from gitsem.store.session import Session
+
+
+def run(session: Session, _args: Sequence[str]) -> Reply:
+    repo = tidy(session).repo
+    old, new = repo.here.git.resolve("ORIG_HEAD"), repo.here.head
+    if not (old and new and repo.target_if_any):
+        return Reply()
+    if repo.is_trunk(repo.here.branch):
+        bypass.scan(session)  # now, while the merged branch still has its reflog
+        return Reply(session=session)
+    seen = news.survey(session)
+    start.moved(session, old, new, seen.landed_sources)
+    return Reply(remarks=news.tell_arrivals(session, seen, old, new), session=session)

@@ -1,0 +1,71 @@
+"""git claim --catch-up, and the catching up that ends a wait."""
+
+from collections.abc import Sequence
+
+from gitsem import identity, text
+from gitsem.accord import writing
+from gitsem.claims.leases import Lease
+from gitsem.cli.reply import Reply
+from gitsem.cli.start import tidy
+from gitsem.errors import Refusal, UsageError
+from gitsem.landing import catch_up
+from gitsem.landing.catch_up import Goal
+from gitsem.store.session import Session
+
+
+def on_demand(session: Session, operands: Sequence[str]) -> Reply:
+    if len(operands) > 1:
+        raise UsageError("--catch-up takes one agent, or none for the target")
+    goal = catch_up.target(session)
+    if operands:
+        agent = writing.recipient(session, operands[0])
+        here = any(member.agent == agent for member in session.members)
+        goal, _ = catch_up.result_of(
+            session, agent, None if here else identity.AGENT_BRANCH + agent
+        )
+    moved = catch_up.catch_up(tidy(session), goal)
+    line = _done(goal) if moved else f"you already have everything on {goal.name}"
+    return Reply({"claims": [], "caught_up": [_json(goal)] * moved}, [line])
+
+
+def after_grant(
+    session: Session, reply: Reply, granted: Sequence[Lease], before: Sequence[Lease], *, act: bool
+) -> Reply:
+    """Take in the last holders' work if `act`; otherwise say that it is missing."""
+    goals = catch_up.lacking(session, granted, before) if session.repo.target_if_any else []
+    lines, remarks, done, error = list(reply.lines), list(reply.remarks), [], None
+    for goal in goals if act else ():
+        try:
+            catch_up.catch_up(session, goal)
+        except Refusal as refusal:
+            error = Refusal(
+                f"the claim is yours, but {refusal.message}", refusal.hints, reason="conflict"
+            )
+            break
+        done.append(goal)
+        lines.append(_done(goal))
+    missing = [goal for goal in goals if goal not in done]
+    for goal in missing if not act else ():
+        command = text.command("git", "claim", "--catch-up", *filter(None, [goal.agent]))
+        remarks.append(f"{goal.agent} held this last, and you lack their work on {goal.name}")
+        remarks.append(f"hint: take it in before you write: {command}")
+    for lease in before[:5]:
+        member = session.member(lease.worktree)
+        dirty = (
+            member.worktree.dirty_paths()
+            if member and member != session.me and member.worktree.present()
+            else []
+        )
+        if left := [p for p in dirty if any(x.scope.covers(p) for x in granted)]:
+            remarks.append(f"{lease.agent} still has uncommitted changes in {text.listed(left)}")
+    data = {**reply.data, "caught_up": list(map(_json, done)), "lacks": list(map(_json, missing))}
+    return Reply(data, lines, remarks, error)
+
+
+def _done(goal: Goal) -> str:
+    whose = f", with {goal.agent}'s work" if goal.agent else ""
+    return f"caught up with {goal.name} at {goal.commit[:12]}{whose}; uncommitted changes were kept"
+
+
+def _json(goal: Goal) -> dict[str, object]:
+    return {"agent": goal.agent, "branch": goal.name, "commit": goal.commit}

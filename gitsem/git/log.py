@@ -1,0 +1,78 @@
+"""Commits, with their messages and the paths they change."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gitsem.git.run import Git, Oid
+from gitsem.git.trees import Entry
+
+LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--no-notes", "--no-follow")
+
+
+class Commit(NamedTuple):
+    id: Oid
+    parents: tuple[Oid, ...]
+    authored: int
+    message: str
+    paths: tuple[str, ...]  # none for a merge
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+def commits(git: Git, revisions: Sequence[str]) -> list[Commit]:
+    """What `git log REVISIONS` lists, children before parents. Unknown ids are passed over."""
+    options = ("--format=%x00%H %P%x00%at%x00%B", "--name-only", "--no-renames", "--topo-order")
+    request = os.fsencode("".join(f"{revision}\n" for revision in revisions))
+    fields = git.fields(*LOG, *options, "--ignore-missing", "--stdin", stdin=request)
+    found, at = [], 0
+    while at < len(fields):
+        ids, authored, message = fields[at + 1 : at + 4]
+        end = at + 4
+        while end < len(fields) and fields[end]:
+            end += 1
+        paths = fields[at + 4 : end]
+        paths[:1] = [path.removeprefix("\n") for path in paths[:1]]
+        first, *parents = map(Oid, ids.split())
+        found.append(Commit(first, tuple(parents), int(authored or 0), message, tuple(paths)))
+        at = end
+    return found
+
+
+def reachable(known: Mapping[Oid, Commit], tip: Oid | None) -> dict[Oid, Commit]:
+    """Those of `known` that `tip` contains, in their order."""
+    seen, todo = set(), [tip] if tip else []
+    while todo:
+        if (id_ := todo.pop()) in known and id_ not in seen:
+            seen.add(id_)
+            todo += known[id_].parents
+    return {id_: commit for id_, commit in known.items() if id_ in seen}
+
+
+def paths_of(found: Iterable[Commit]) -> set[str]:
+    return {path for commit in found for path in commit.paths}
+
+
+def changes_between(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[dict[str, Entry | None]]:
+    """What each (old, new) changes, from one process. A deleted path has no entry."""
+    if not pairs:
+        return []
+    request = "".join(f"{new} {old}\n" for old, new in pairs).encode()
+    listing = ("diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--no-renames")
+    fields = iter(git.fields(*listing, stdin=request))
+    found: list[dict[str, Entry | None]] = []
+    for field in fields:
+        if field.startswith(":"):
+            _, mode, _, blob, status = field.split()
+            found[-1][next(fields)] = None if status == "D" else Entry(mode, Oid(blob))
+        else:
+            found.append({})
+    return found
+
+
+def reverted(commit: Commit) -> list[str]:
+    """The commits that `git revert` named in the message."""
+    return re.findall(r"^This reverts commit ([0-9a-f]{7,64})\b", commit.message, re.MULTILINE)

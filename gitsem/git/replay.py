@@ -1,0 +1,64 @@
+"""Making commits in a user's name, and rebasing with no worktree."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from gitsem.git.log import Commit
+from gitsem.git.merge import Merge, commit_tree, merge
+from gitsem.git.run import OWN_IDENTITY, Git, Oid
+
+
+class Committer:
+    """Commits as the user, signing if they do. Where git has no identity, gitsem stands in."""
+
+    def __init__(self, git: Git, *, sign: bool) -> None:
+        self._plain, self._sign = git, sign
+
+    @cached_property
+    def _git(self) -> Git:
+        known = self._plain.succeeds("var", "GIT_COMMITTER_IDENT")
+        return self._plain if known else self._plain.using(OWN_IDENTITY)
+
+    def commit(
+        self, tree: str, parents: Sequence[Oid], like: Oid | None, message: str | None = None
+    ) -> Oid:
+        """By the author of `like`; with no message, with its message and date as well."""
+        git, words = self._git, os.fsencode(f"{message}\n")
+        if like:
+            head, _, said = git.raw("cat-file", "commit", like).partition(b"\n\n")
+            headers = os.fsdecode(head)
+            author = re.search(r"^author (.*?) ?<(.*)> (\d+ [-+]\d+)$", headers, re.MULTILINE)
+            name, email, date = author.groups() if author else ("", "", "0 +0000")
+            git = git.using({"GIT_AUTHOR_NAME": name or "unknown", "GIT_AUTHOR_EMAIL": email})
+            if message is None:
+                encoding = re.search(r"^encoding (.*)$", headers, re.MULTILINE)
+                setting = f"i18n.commitEncoding={encoding[1] if encoding else 'UTF-8'}"
+                git, words = git.using({"GIT_AUTHOR_DATE": f"@{date}"}, [setting]), said
+        options = [word for parent in parents for word in ("-p", parent)] + ["-S"] * self._sign
+        return Oid(git.text("commit-tree", tree, *options, stdin=words))
+
+
+def rebase(
+    git: Git, committer: Committer, commits: Sequence[Commit], onto: Oid, whole: Merge
+) -> dict[Oid, Oid] | None:
+    """Where each of these commits (linear, newest first) ends up; None if the rebase stops.
+
+    `whole` is their merge with `onto`. If that is clean, the rebase must arrive at the same tree.
+    """
+    tip, tree, placed = onto, git.tree(onto), {}
+    # A conflict may be no more than a patch that `onto` already has.
+    marked = ("rev-list", "--cherry-mark", "--right-only", f"{onto}...{commits[0].id}")
+    known = [] if whole.clean else git.text(*marked).split()
+    for commit in reversed(commits):
+        if f"={commit.id}" not in known:
+            picked = whole
+            if len(commits) > 1:
+                picked = merge(git, commit_tree(git, tree, commit.parents), commit.id)
+            if not picked.clean:
+                return None
+            if picked.tree != tree or not commit.paths:  # a commit that began empty stays
+                tree, tip = picked.tree, committer.commit(picked.tree, [tip], commit.id)
+        placed[commit.id] = tip
+    return None if whole.clean and tree != whole.tree else placed

@@ -1,0 +1,149 @@
+"""Bringing the caller's worktree onto the target, or onto another agent's commits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.accord import handed, start
+from gitsem.claims import leases
+from gitsem.claims.leases import Lease
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.git import log, replay
+from gitsem.git.carry import carry
+from gitsem.git.checkout import Blocked
+from gitsem.git.merge import merge
+from gitsem.git.replay import Committer
+from gitsem.git.run import Oid
+from gitsem.landing import fencing
+from gitsem.store import audit, landings
+from gitsem.store.session import Session
+
+
+class Goal(NamedTuple):
+    name: str  # as git commands can name it
+    commit: Oid
+    agent: str | None = None  # whose result it is
+
+
+def target(session: Session, agent: str | None = None) -> Goal:
+    onto, front = session.repo.destination, session.repo.front
+    return Goal(onto.name if front == onto.tip else front, front, agent)
+
+
+def result_of(session: Session, agent: str, branch: str | None) -> tuple[Goal, set[str]]:
+    """Their branch and the paths that it has not landed; the target if there are none."""
+    member = next((m for m in session.members if m.agent == agent), None)
+    branch = branch or (member.worktree.branch if member else None)
+    tip = session.repo.tip(branch) if branch else member and member.worktree.head
+    if tip and (paths := fencing.unlanded_paths(session, tip, session.repo.front)):
+        return Goal(branch or tip, tip, agent), paths
+    return target(session, agent), set()
+
+
+def lacking(session: Session, granted: Sequence[Lease], before: Sequence[Lease]) -> list[Goal]:
+    """The work of these scopes' last holders that the caller does not have."""
+    git, head, goals = session.repo.git, session.repo.here.head, dict[Oid, Goal]()
+    for lease in before[:5] if head else ():
+        assert head
+        theirs, _ = result_of(session, lease.agent, lease.branch)
+        for goal in dict.fromkeys([theirs, target(session, lease.agent)]):
+            paths = fencing.unlanded_paths(session, goal.commit, head)
+            if any(
+                x.scope.covers(path, session.repo.ignore_case) for x in granted for path in paths
+            ):
+                if not any(git.contains(other, goal.commit) for other in goals):
+                    goals[goal.commit] = goal
+                break
+    return list(goals.values())
+
+
+def catch_up(session: Session, goal: Goal) -> bool:
+    """False if there was nothing to take in. Refuses, with nothing changed, on a conflict."""
+    repo, here = session.repo, session.repo.here
+    git, old = here.git, here.head
+    if old is None or here.bare:
+        raise UsageError("there is no checked-out commit here to bring up to date")
+    if git.contains(old, goal.commit):
+        return False
+    if operation := here.operation():
+        message = f"cannot catch up: this worktree is in the middle of a {operation}"
+        raise Refusal(message, [Hint("finish that first:", "git status")], reason="conflict")
+    if repo.is_trunk(here.branch) and not git.contains(repo.front, goal.commit):
+        hint = Hint("land it:", text.command("git", "land", goal.name))
+        raise Refusal(
+            f"cannot catch up: {here.branch} takes only landed work", [hint], reason="conflict"
+        )
+
+    came = landings.among(git, f"{old}..{goal.commit}")
+    new = _combined(session, goal, old, [x.source for x in came])
+    if not repo.is_trunk(here.branch):
+        start.moved(session, old, new, [x.source for x in came])
+    try:
+        carry(here, new, f"gitsem: catch up with {goal.name}")
+    except Blocked as blocked:
+        raise _by_hand(
+            session, goal, f"this worktree {blocked.why}", blocked.paths, ["rebase", goal.name]
+        ) from None
+    session.refresh()
+    if goal.agent:
+        held = [x for x in leases.live(session.db, session.agent) if x.mode != "intent"]
+        theirs = [x.commit for x in came if x.agent == goal.agent] + [goal.commit] * (
+            not git.contains(repo.front, goal.commit)
+        )
+        handed.record(session, [x for x in held if _came_from(session, x, goal.agent)], theirs)
+    audit.record(session.db, session.agent, "catch-up", f"{goal.name} at {goal.commit[:12]}")
+    return True
+
+
+def _came_from(session: Session, lease: Lease, agent: str) -> bool:
+    before = leases.last_held(session.db, [lease.scope], session.agent, session.repo.ignore_case)
+    return any(x.agent == agent for x in before)
+
+
+def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> Oid:
+    """The caller's commits rebased onto the goal or, where that would do harm, merged with it."""
+    repo, git = session.repo, session.repo.here.git
+    own = log.commits(git, [old, f"^{goal.commit}", *(f"^{source}" for source in landed)])
+    if not own:
+        return goal.commit
+    if not git.merge_base(old, goal.commit):
+        raise Refusal(
+            f"cannot catch up: {goal.name} shares no history with this worktree", reason="conflict"
+        )
+    linear = all(len(commit.parents) == 1 for commit in own)
+    base = own[-1].parents[0] if linear and own[-1].parents[0] in landed else None
+    merged = merge(git, goal.commit, old, base)
+    committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
+    # Commits that are on the target or on a remote keep their ids.
+    public = (
+        "for-each-ref",
+        "--count=1",
+        "--contains",
+        own[-1].id,
+        "refs/remotes",
+        repo.destination.ref,
+    )
+    rebases = linear and not git.text(*public)
+    if rebases and (placed := replay.rebase(git, committer, own, goal.commit, merged)):
+        return placed[old]
+    if merged.clean:
+        return committer.commit(merged.tree, [old, goal.commit], None, f"Merge {goal.name}")
+    how = ["rebase", *(["--onto", goal.name, base] if base else [goal.name])]
+    how = how if rebases else ["merge", "--no-edit", goal.name]
+    raise _by_hand(session, goal, "your commits conflict", merged.paths, how)
+
+
+def _by_hand(
+    session: Session, goal: Goal, why: str, paths: Sequence[str], how: Sequence[str]
+) -> Refusal:
+    where = f": {text.listed(paths)}" if paths else ""
+    hints = [
+        Hint("take it in, and resolve so that both changes survive:", text.command("git", *how))
+    ]
+    if session.repo.here.dirty_paths():
+        commit = text.command(
+            "git", "commit", "-m", "Work in progress", "-m", f"Why: to take in {goal.name}"
+        )
+        hints.insert(0, Hint("commit what you have:", f"git add -A && {commit}"))
+    message = f"cannot catch up with {goal.name}, so nothing was changed; {why}{where}"
+    return Refusal(message, hints, reason="conflict")

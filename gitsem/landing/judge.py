@@ -1,0 +1,196 @@
+"""Everything that can be said of a candidate without running it."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem import config, text
+from gitsem.accord import handed, history, lost, overrides, pins, review, rules, signing, start
+from gitsem.accord.overrides import Override
+from gitsem.accord.pins import Pin
+from gitsem.errors import Hint
+from gitsem.git.run import Oid
+from gitsem.landing import checks, paperwork, parts
+from gitsem.landing.candidate import Candidate
+from gitsem.landing.entries import Problem
+from gitsem.landing.parts import Part
+from gitsem.landing.scene import Scene
+from gitsem.store import landings
+from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.ledger import Record
+
+
+class Link(NamedTuple):
+    """A judged candidate: one link of a batch."""
+
+    candidate: Candidate
+    problems: Sequence[Problem] = ()
+    landings: Sequence[Landing] = ()  # carried ones first
+    pins: Sequence[Pin] = ()
+    overrides: Sequence[Override] = ()
+    lifted: Sequence[tuple[Override, str]] = ()  # the paths where an override was needed
+    review: Sequence[Record] = ()  # apart from overrides
+    closes: Sequence[tuple[str, str]] = ()
+
+
+def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
+    """`ahead`, newest first, are the landings that are stacked beneath the candidate."""
+    if candidate.entry.kind == "promote":  # each of its landings has been judged
+        return Link(candidate)
+    git, found = scene.git, parts.split(scene, candidate)
+    problems = checks.quick(scene.session, candidate)
+    signed = paperwork.must_be_signed(scene, candidate, found)
+    problems += paperwork.unsigned(scene, candidate, found) if signed else []
+
+    declared: list[Override] = []
+    lifted: list[tuple[Override, str]] = []
+    losses: list[lost.Loss] = []
+    for place, part in enumerate(found):
+        me = part.landing
+        concurrent = _concurrent(scene, candidate, me, ahead)
+        earlier = [p.landing for p in reversed(found[:place])]
+        known = _newest_first(earlier, ahead, concurrent, scene.protected)
+        others = [x for x in known if history.is_anothers(x, me)]
+        own = overrides.declared(git, me.agent, part.papers, me.branch, me.source)
+        own += overrides.by_revert(git, me.agent, part.commits, others)
+        declared += own
+        for loss in _losses(scene, part, others, {x.commit for x in concurrent}):
+            if lift := next((o for o in own if o.covers(git, loss.landing, loss.path)), None):
+                lifted.append((lift, loss.path))
+            else:
+                losses.append(loss)
+    # From here on `me`, `concurrent` and `known` are those of the entry's own part.
+    problems += paperwork.check(scene, candidate, found[-1], concurrent)
+    problems += _lost_work(scene, me, losses)
+
+    baselines = {x.commit: x.commit for x in ahead} | {p.landing.commit: p.after for p in found}
+    owed = pins.owed(
+        scene.settings,
+        known,
+        {x.commit for x in (*concurrent, *earlier)},
+        lambda x: history.is_anothers(x, me),
+        lambda x: baselines.get(x.commit, scene.onto.tip),
+    )
+    noted = [p.landing._replace(signed=signed or None) for p in found]
+    noted = [x for x in noted if x.via == "carried" or all(x.commit != y.commit for y in earlier)]
+    items = [*_changed_tests(scene, found[-1], known), *_changed_settings(candidate, me)]
+    return Link(candidate, problems, noted, owed, declared, lifted, items, _used_up(scene, found))
+
+
+def _newest_first(*groups: Sequence[Landing]) -> list[Landing]:
+    return list({x.commit: x for group in groups for x in group if x.via != "promote"}.values())
+
+
+def _concurrent(
+    scene: Scene, candidate: Candidate, me: Landing, ahead: Sequence[Landing]
+) -> list[Landing]:
+    """What landed after this work began."""
+    entry, git = candidate.entry, scene.git
+    worktree = entry.worktree if me.via != "carried" else None
+    key = worktree if worktree and me.branch == me.source else me.branch
+    landed = [x.source for x in (*candidate.lacked, *scene.protected)]
+    began = start.find(scene.session, key, worktree, me.source, scene.onto.tip, landed)
+    found = scene.since(began.fork) if began else []
+    if began and began.since:
+        later = history.after(git, began.fork, began.since)
+        found = found + scene.with_pins(later)
+    own = next((at for at, x in enumerate(found) if not history.is_anothers(x, me)), len(found))
+    return [*ahead, *found[:own]]  # the branch's own landing was a new start
+
+
+def _losses(
+    scene: Scene, part: Part, others: Sequence[Landing], concurrent: set[Oid]
+) -> list[lost.Loss]:
+    unguarded = rules.unguarded(scene.settings)
+    received = handed.received(scene.session, part.landing.agent)
+
+    def skip(landing: Landing, path: str, kind: str) -> bool:
+        if unguarded(path) or (kind == "dropped" and received(landing, path)):
+            return True
+        # Its pin outlasts its file, and a person hears of the change.
+        accepted = any(pin["path"] == path and pin["acceptance"] for pin in landing.pins)
+        return accepted and landing.commit not in concurrent
+
+    recent = [x for x in others if x.commit in concurrent]
+    older = [x for x in others if x.commit not in concurrent]
+    return lost.find(scene.git, part.before, part.after, recent, older, skip)
+
+
+def _lost_work(scene: Scene, me: Landing, losses: Sequence[lost.Loss]) -> list[Problem]:
+    problems = []
+    for agent in dict.fromkeys(loss.landing.agent for loss in losses):
+        theirs = [loss for loss in losses if loss.landing.agent == agent]
+        paths = list(dict.fromkeys(loss.path for loss in theirs))
+        first = theirs[0].landing
+        lines = [f"it removes work that {agent} landed in {text.listed(paths)}", whose(first)]
+        for loss in theirs[:4]:
+            what = "dropped" if loss.kind == "dropped" else "put back as it was before"
+            lines.append(f"  {text.shown(loss.path)}, {what}" + ":" * bool(loss.lines))
+            lines += [f"  | {text.output_line(line)[:160]}" for line in loss.lines[:5]]
+            lines += [f"  ({len(loss.lines) - 5} more lines)"] if len(loss.lines) > 5 else []
+        problems.append(Problem("lost-work", lines, paths, ways_out(me, first, paths), [agent]))
+    return problems
+
+
+def whose(landing: Landing) -> str:
+    return f"  {landing.agent}'s goal: {text.quoted(landing.goal)}"
+
+
+def ways_out(me: Landing, theirs: Landing, paths: Sequence[str]) -> list[Hint]:
+    named = [f":(top,literal){path}" for path in paths[:10]]
+    show = text.command("git", "diff", theirs.base[:12], theirs.commit[:12], "--", *named)
+    agent = (
+        [f"--override={theirs.agent}"] if theirs.agent[:1] == "-" else ["--override", theirs.agent]
+    )
+    return [
+        Hint(
+            f"either keep {theirs.agent}'s behaviour beside yours, and commit. Their change:", show
+        ),
+        Hint(
+            "or, if both cannot hold, declare the override; they and a person will be told:",
+            text.command("git", "plan", *agent, "-m", me.goal[:200]),
+        ),
+    ]
+
+
+def _changed_tests(scene: Scene, own: Part, known: Sequence[Landing]) -> list[Record]:
+    """Another's acceptance test, of any age."""
+    me, owners = own.landing, dict[str, Landing]()
+    for landing in (*known, *landings.mentioning(scene.git, list(own.changes)[:2000])):
+        for pin in landing.pins:
+            if pin["acceptance"] and pin["path"] in own.changes and landing.via != UNNOTED:
+                owners.setdefault(pin["path"], landing)
+    return [
+        review.about(
+            *("test-changed", me, theirs, [path]),
+            f"{'changed' if own.changes[path] else 'removed'} {theirs.agent}'s acceptance test "
+            + text.shown(path),
+        )
+        for path, theirs in owners.items()
+        if history.is_anothers(theirs, me)
+    ]
+
+
+def _changed_settings(candidate: Candidate, me: Landing) -> list[Record]:
+    paths = [path for path in (config.FILE, signing.SIGNERS) if path in candidate.paths]
+    whole = me._replace(base=candidate.base)
+    return [review.about("config", whole, None, paths, f"changed {text.listed(paths)}")] * bool(
+        paths
+    )
+
+
+def _used_up(scene: Scene, found: Sequence[Part]) -> list[tuple[str, str]]:
+    """A carried agent's plan stays open while it has more to land."""
+    used = []
+    for part in found:
+        me, plan = part.landing, part.papers.plan
+        finished = me.via != "carried" or scene.session.repo.tip(me.branch) == me.source
+        records = [m for m in part.papers.messages if finished or m["kind"] == "override"]
+        records += [plan] if plan and finished else []
+        used += [(me.agent, record["id"]) for record in records if "file" not in record]
+    return used
+
+
+def as_landed(link: Link) -> list[Landing]:
+    """The link's landings as those behind it in a batch see them, newest first."""
+    return [x._replace(at=time.time(), gate={"result": "pending"}) for x in reversed(link.landings)]

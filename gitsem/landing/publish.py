@@ -1,0 +1,136 @@
+"""Moving the target, with its notes, to a stack that has passed."""
+
+import time
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.accord import review
+from gitsem.accord.overrides import Override
+from gitsem.claims.grant import FENCE_LOCK
+from gitsem.errors import Hint
+from gitsem.git import checkout
+from gitsem.git.checkout import Blocked
+from gitsem.git.refs import Overtaken
+from gitsem.git.repo import Repo
+from gitsem.git.run import Oid
+from gitsem.landing import entries, fencing, outcome
+from gitsem.landing.entries import Problem, Result
+from gitsem.landing.judge import Link
+from gitsem.landing.scene import Scene
+from gitsem.landing.trial import Trial
+from gitsem.store import landings
+from gitsem.store.landings import Landing
+from gitsem.store.ledger import Record
+from gitsem.store.locks import locked
+
+
+def result_of(scene: Scene, link: Link, trial: Trial) -> Result:
+    """The notes and review items of a link that passed, alone or within a stack."""
+    candidate, record = link.candidate, trial.verdict.record
+    lifted = [*link.lifted, *((override, pin.path) for override, pin in trial.ended)]
+    ended = [{"path": pin.path, "agent": pin.landing.agent} for _, pin in trial.ended]
+    noted, items = [], list(link.review)
+    for landing in link.landings:
+        last = landing is link.landings[-1]
+        owner = {x.agent: x for x in link.landings}
+        declared = [o for o in link.overrides if owner.get(o.by, link.landings[-1]) is landing]
+        paths = {o.id: sorted({path for by, path in lifted if by is o}) for o in declared}
+        landing = landing._replace(
+            at=time.time(),
+            gate=record,
+            ended_pins=ended if last else [],
+            overrides=[
+                {"id": o.id, "to": o.to, "text": o.text, "lifted": paths[o.id]} for o in declared
+            ],
+        )
+        items += [_override_item(scene, link, landing, o, paths[o.id]) for o in declared]
+        noted.append(landing.as_record())
+    remarks = [f"the gate passed at attempt {record['attempts']}"] * (record["attempts"] > 1)
+    if record["modified"]:
+        remarks.append(
+            f"the gate changed {text.listed(record['modified'])}; those changes did not land"
+        )
+    return Result(candidate.commit, candidate.base, (), remarks, noted, items, link.closes)
+
+
+def _override_item(
+    scene: Scene, link: Link, landing: Landing, override: Override, paths: list[str]
+) -> Record:
+    known = (*link.landings, *scene.protected, *link.candidate.lacked)
+    theirs = next((x for x in known if override.covers(scene.git, x)), None)
+    item = review.about("override", landing, theirs, paths, override.text, override.id)
+    return item | {"against": item["against"] or override.to}
+
+
+def awaiting_a_person(scene: Scene, link: Link, result: Result) -> list[Record]:
+    """The review items that must be accepted before this lands."""
+    settings, entry = scene.settings, link.candidate.entry
+    items = [
+        x for x in result.review if x["kind"] == "override" and settings.accord_overrides == "hold"
+    ]
+    if settings.land_approve and link.landings:
+        whole = link.landings[-1]._replace(base=link.candidate.base)
+        items.append(review.about("approval", whole, None, [], whole.goal))
+    return [
+        x | {"held": True, "branch": entry.branch} for x in items if x["id"] not in scene.accepted
+    ]
+
+
+def publish(scene: Scene, stack: Sequence[Link], trial: Trial, old: Oid) -> None:
+    """Move the target from `old`. Raises Overtaken if what was tested no longer stands."""
+    session, onto = scene.session, scene.onto
+    db, repo, top = session.db, session.repo, stack[-1].candidate.commit
+    results = [result_of(scene, link, trial) for link in stack]
+    noted = [landings.from_record(record) for result in results for record in result.records]
+    items = [item for result in results for item in result.review]
+    updates = ([landings.noting(repo, noted)] if noted else []) + review.adding(repo, items)
+    with locked(db.folder, FENCE_LOCK):
+        for link in stack:
+            entry = entries.get(db, link.candidate.entry.id) or link.candidate.entry
+            fenced = entry.kind == "land" and fencing.check(
+                session, link.candidate._replace(entry=entry)
+            )
+            if fenced:
+                outcome.bounce(
+                    session, entry, onto.tip, [*fenced, *in_the_way(repo, onto.name, old, link)]
+                )
+                raise Overtaken
+        # The sidecar and the refs cannot commit together. If the worker dies in between,
+        # its successor learns from this what to look for on the target.
+        with db.transaction():
+            current = [entries.get(db, link.candidate.entry.id) for link in stack]
+            running = [entry for entry in current if entry and entry.state == "running"]
+            if len(running) < len(stack):
+                raise Overtaken  # cancelled
+            for entry, result in zip(running, results, strict=True):
+                entries.set_state(db, entry, "running", result)
+        try:
+            why = f"gitsem: land {text.listed([entry.branch for entry in running])}"
+            checkout.move_branch(repo, onto.name, old, top, why, updates)
+        except Blocked as blocked:
+            for link in stack:
+                own = sorted(set(blocked.paths).intersection(link.candidate.paths))
+                if own or not set(blocked.paths) & {p for x in stack for p in x.candidate.paths}:
+                    problem = _blocked(blocked, onto.name, own or blocked.paths)
+                    outcome.bounce(session, link.candidate.entry, onto.tip, [problem])
+            raise Overtaken from None
+    outcome.landed(session, list(zip(running, results, strict=True)))
+
+
+def in_the_way(repo: Repo, branch: str, old: Oid, link: Link) -> list[Problem]:
+    """For a bounce that has other reasons: it gives every problem."""
+    if link.candidate.entry.lane == "land" and link.candidate.base == old:
+        try:
+            checkout.follower(repo, branch, old, link.candidate.commit)
+        except Blocked as blocked:
+            return [_blocked(blocked, branch, blocked.paths)]
+    return []
+
+
+def _blocked(blocked: Blocked, branch: str, paths: Sequence[str]) -> Problem:
+    where = blocked.worktree.path
+    named = f": {text.listed(paths, 10)}" if paths else ""
+    lines = [f"{branch} is checked out in {text.shown(where)}, which {blocked.why}{named}"]
+    look = text.command("git", "-C", where, "status", "--short", "--ignored")
+    hint = Hint("that work is not yours to discard; ask its owner to finish or move it:", look)
+    return Problem("checkout", lines, paths, [hint])

@@ -1,0 +1,95 @@
+"""What one round of the queue works with. It is read once, and holds until the target moves."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from gitsem.accord import authorship, history, papers, pins, review, work
+from gitsem.accord.authorship import Author
+from gitsem.accord.signing import KEYS, Trust
+from gitsem.accord.work import Survey, Work
+from gitsem.config import Config
+from gitsem.git import log
+from gitsem.git.replay import Committer
+from gitsem.git.repo import Target
+from gitsem.git.run import Git, Oid
+from gitsem.landing.gate import Gate
+from gitsem.landing.scratch import Scratch
+from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.session import Session
+
+MOST_CONCURRENT = 5000
+
+
+class Scene:
+    def __init__(
+        self,
+        session: Session,
+        scratch: Scratch,
+        onto: Target,
+        settings: Config,
+        interrupt: Callable[[], None],
+    ) -> None:
+        self.session, self.onto, self.settings = session, onto, settings
+        self.git = session.repo.git
+        self.gate = Gate(session, scratch, settings, onto.tip, interrupt)
+        self._scratch = scratch
+        self._since: dict[Oid, list[Landing]] = {}
+        self._work: dict[Oid, Work] = {}
+        self._reflogs: dict[str | None, list[tuple[str, Author]]] = {}
+
+    @cached_property
+    def merging(self) -> Git:
+        """Merges read their attributes from disk, so they run where the target's are."""
+        self._scratch.check_out(self.onto.tip)
+        return self._scratch.git
+
+    @cached_property
+    def committer(self) -> Committer:
+        repo = self.session.repo
+        an_agents_key = KEYS in repo.settings.get("user.signingkey", "")  # not for others' commits
+        return Committer(self.git, sign=repo.enabled("commit.gpgsign") and not an_agents_key)
+
+    @cached_property
+    def trust(self) -> Trust | None:
+        return papers.trust_of(self.session, self.onto.tip, self.settings.accord_signed)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.session, [self.onto.tip, *self.session.repo.landed_tips], self.trust)
+
+    @cached_property
+    def protected(self) -> list[Landing]:
+        return history.recent(self.git, self.onto.tip, self.settings.accord_protect)
+
+    @cached_property
+    def accepted(self) -> set[str]:
+        return review.accepted(self.session.repo)
+
+    def reflogs(self, branch: str | None) -> list[tuple[str, Author]]:
+        known = any(member.worktree.branch == branch for member in self.session.members)
+        key = None if known else branch
+        if key not in self._reflogs:
+            self._reflogs[key] = authorship.from_reflogs(self.session, key)
+        return self._reflogs[key]
+
+    def since(self, commit: Oid) -> list[Landing]:
+        """The landings that the target has and `commit` lacks, newest first."""
+        if commit not in self._since:
+            found = history.between(self.git, commit, self.onto.tip, MOST_CONCURRENT)
+            self._since[commit] = self.with_pins(found)
+        return self._since[commit]
+
+    def work_of(self, landed: Sequence[Landing]) -> list[Work]:
+        new = [x for x in landed if x.commit not in self._work]
+        self._work.update(zip((x.commit for x in new), work.landed(self.git, new), strict=True))
+        return [self._work[x.commit] for x in landed]
+
+    def with_pins(self, found: list[Landing]) -> list[Landing]:
+        """A commit with no note pins the tests that it changed, like any landing."""
+        unnoted = [x for x in found if x.via == UNNOTED]
+        changes = log.changes_between(self.git, [(x.base, x.commit) for x in unnoted])
+        pinned = {
+            x.commit: x._replace(pins=pins.to_record(self.settings, changed, {}))
+            for x, changed in zip(unnoted, changes, strict=True)
+        }
+        return [pinned.get(x.commit, x) for x in found]

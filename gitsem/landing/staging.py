@@ -1,0 +1,37 @@
+"""Keeping the staging branch on top of the target."""
+
+import contextlib
+
+from gitsem import text
+from gitsem.errors import Hint, Refusal
+from gitsem.git import checkout
+from gitsem.git.merge import merge
+from gitsem.git.refs import Overtaken
+from gitsem.git.repo import Repo, Target
+from gitsem.git.run import Oid
+from gitsem.landing.scene import Scene
+
+
+def fast_forward(repo: Repo) -> None:
+    """Staging follows a target that moved by itself, if it has nothing of its own."""
+    staging, target = repo.destination, repo.target
+    if staging.tip != target.tip and repo.git.contains(target.tip, staging.tip):
+        with contextlib.suppress(checkout.Blocked, Overtaken):
+            checkout.move_branch(repo, staging.name, staging.tip, target.tip, "gitsem: follow")
+        repo.refresh()
+
+
+def with_target(scene: Scene, staging: Target) -> Oid:
+    """Staging with the target merged in. It is published with the next landing that passes."""
+    target = scene.session.repo.target
+    if scene.git.contains(staging.tip, target.tip):
+        return staging.tip
+    merged = merge(scene.merging, staging.tip, target.tip)
+    if not merged.clean:
+        raise Refusal(
+            f"{staging.name} conflicts with {target.name} in {text.listed(merged.paths)}",
+            [Hint(f"land a branch that merges {target.name} into {staging.name}")],
+            reason="conflict",
+        )
+    message = f"Merge branch '{target.name}' into {staging.name}"
+    return scene.committer.commit(merged.tree, [staging.tip, target.tip], None, message)

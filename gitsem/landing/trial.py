@@ -1,0 +1,150 @@
+"""Testing a stack of candidates, and finding out whose fault a failure is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.accord.overrides import Override
+from gitsem.accord.pins import Pin
+from gitsem.errors import Hint
+from gitsem.git.merge import commit_tree, merge
+from gitsem.git.trees import Entry
+from gitsem.landing import judge
+from gitsem.landing.entries import Problem
+from gitsem.landing.gate import Verdict
+from gitsem.landing.judge import Link
+from gitsem.landing.pinned import Failure, PinnedTests
+from gitsem.landing.scene import Scene
+from gitsem.store.landings import UNNOTED
+
+
+class Trial(NamedTuple):
+    verdict: Verdict
+    broken: Sequence[Failure] = ()
+    ended: Sequence[tuple[Override, Pin]] = ()  # pins that failed, and were overridden
+
+    @property
+    def passed(self) -> bool:
+        return not self.verdict.failure and not self.broken
+
+
+def test(scene: Scene, stack: Sequence[Link]) -> Trial:
+    """The gate and every pinned test that any member owes, on the top of the stack."""
+    scene.gate.acting_for([link.candidate.entry for link in stack])
+    pinned = _pinned(scene, stack)
+    verdict = scene.gate.run(stack[-1].candidate.commit, watch=pinned.paths)
+    return (
+        Trial(verdict)
+        if verdict.failure
+        else _lift(scene, stack[-1], verdict, pinned.after_pass(verdict))
+    )
+
+
+def longest_passing(scene: Scene, stack: Sequence[Link]) -> tuple[int, Trial | None]:
+    """How many members can land, by bisection, and their trial. The next one is the culprit."""
+    good, bad, passed, size = 0, len(stack) + 1, None, len(stack)
+    while bad - good > 1:
+        if (trial := test(scene, stack[:size])).passed:
+            good, passed = size, trial
+        else:
+            bad = size
+        size = (good + bad) // 2
+    return good, passed
+
+
+def _pinned(scene: Scene, stack: Sequence[Link]) -> PinnedTests:
+    owed: dict[tuple[str, str], Pin] = {}
+    for link in stack:
+        owed |= {(pin.landing.agent, pin.path): pin for pin in link.pins}
+        for landing in link.landings if link is not stack[0] else ():  # an owner's newer version
+            for newer in landing.pins:
+                old = owed.pop((landing.agent, newer["path"]), None)
+                if old and "blob" in newer:
+                    entry = Entry(newer["mode"], newer["blob"])
+                    owed[landing.agent, old.path] = old._replace(
+                        entry=entry, baseline=landing.commit
+                    )
+    return PinnedTests(scene.gate, scene.onto.tip, stack[-1].candidate.commit, list(owed.values()))
+
+
+def _lift(scene: Scene, link: Link, verdict: Verdict, failures: Sequence[Failure]) -> Trial:
+    broken, ended = [], []
+    for failure in failures:
+        covering = (o for o in link.overrides if o.covers(scene.git, failure.pin.landing))
+        if override := next(covering, None):
+            ended.append((override, failure.pin))
+        else:
+            broken.append(failure)
+    return Trial(verdict, broken, ended)
+
+
+def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
+    """What is wrong with the top of the stack, given that all beneath it pass."""
+    link, trial = stack[-1], test(scene, stack)
+    if not trial.verdict.failure:
+        return _broke_tests(link, trial.broken)
+    lines, run = list(trial.verdict.failure), scene.settings.gate_run
+    hints = [Hint("run the gate, fix what fails, and commit:", text.command("sh", "-c", run))]
+    if not trial.verdict.ran:
+        return [Problem("gate", lines, hints=hints)]
+    if len(stack) == 1 and scene.gate.run(scene.onto.tip).failure:
+        name = scene.onto.name
+        lines.insert(0, f"the target {name} is already red: it fails the gate without this branch")
+        lines[1] = f"  with it, {lines[1]}"
+        hints.insert(0, Hint(f"a branch that repairs {name} can land"))
+        return [Problem("gate", lines, hints=hints)]
+
+    failures = _pinned(scene, stack).after_failure(trial.verdict)
+    problems = _broke_tests(link, _lift(scene, link, trial.verdict, failures).broken)
+    if problems and problems[0].lines[-1] == lines[-1]:
+        lines = lines[:1]  # the same run: its output has been given
+    against = []
+    if clash := _clash(scene, stack):
+        other = clash.landings[-1]
+        against = [other.agent]
+        lines += [
+            f"it passes alone, and fails together with {other.agent}'s {other.branch}",
+            judge.whose(other),
+        ]
+    elif len(stack) == 1 and (lacked := [x for x in link.candidate.lacked if x.via != UNNOTED]):
+        lines.append(f"it was tested with {text.counted(len(lacked), 'landing')} that it lacks:")
+        lines += [judge.whose(landing) for landing in lacked[:3]]
+    if link.candidate.lacked:
+        hints.insert(0, Hint(f"take in {scene.onto.name}:", link.candidate.take_in))
+    return [*problems, Problem("gate", lines, hints=hints, against=against)]
+
+
+def _clash(scene: Scene, stack: Sequence[Link]) -> Link | None:
+    """The earlier member with which the last one first fails, if it passes without them all."""
+    *earlier, last = stack
+
+    def passes_on(size: int) -> bool:
+        under = earlier[size - 1].candidate.commit if size else scene.onto.tip
+        merged = merge(scene.merging, under, last.candidate.commit, last.candidate.base)
+        return (
+            merged.clean
+            and not scene.gate.run(commit_tree(scene.git, merged.tree, [under])).failure
+        )
+
+    if not earlier or not passes_on(0):
+        return None
+    good, bad = 0, len(earlier)
+    while bad - good > 1:
+        size = (good + bad) // 2
+        good, bad = (size, bad) if passes_on(size) else (good, size)
+    return earlier[bad - 1]
+
+
+def _broke_tests(link: Link, broken: Sequence[Failure]) -> list[Problem]:
+    problems = []
+    for agent in dict.fromkeys(failure.pin.landing.agent for failure in broken):
+        theirs = [failure for failure in broken if failure.pin.landing.agent == agent]
+        paths, owner = [failure.pin.path for failure in theirs], theirs[0].pin.landing
+        lines = [
+            f"it breaks {agent}'s {text.listed(paths)}, run as {agent} landed it",
+            judge.whose(owner),
+            *theirs[0].verdict.failure[1:],
+        ]
+        hints = judge.ways_out(link.landings[-1], owner, [])
+        problems.append(Problem("broke-tests", lines, paths, hints, [agent]))
+    return problems

@@ -1,0 +1,78 @@
+"""A notes ref that holds one list of records, as the note on the empty blob."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gitsem.errors import RepositoryError
+from gitsem.git.refs import Overtaken, RefUpdate, update_refs
+from gitsem.git.repo import Repo
+from gitsem.git.run import Oid
+
+PREFIX = "refs/notes/gitsem/"
+FORMAT = 1
+
+Record = dict[str, Any]
+Change = Callable[[list[Record]], list[Record]]
+
+_EMPTY_BLOB = {
+    "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "sha256": "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+}
+
+
+def new_record(kind: str, **fields: object) -> Record:
+    return {"v": FORMAT, "kind": kind, "id": os.urandom(4).hex(), "at": time.time(), **fields}
+
+
+def parse(lines: str, where: str) -> list[Record]:
+    """The records in a note. Other lines, such as a person's remarks, are passed over."""
+    found = []
+    for line in lines.split("\n"):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(record, dict) and isinstance(record.get("v"), int):
+            if record["v"] > FORMAT:
+                raise RepositoryError(
+                    f"{where} has format {record['v']}, from a newer gitsem; "
+                    f"this one reads format {FORMAT}. Upgrade gitsem."
+                )
+            found.append(record)
+    return found
+
+
+def read(repo: Repo, refs: Sequence[str]) -> list[list[Record]]:
+    notes = repo.git.blobs([f"{ref}:{_EMPTY_BLOB[repo.object_format]}" for ref in refs])
+    return [parse(os.fsdecode(note or b""), ref) for ref, note in zip(refs, notes, strict=True)]
+
+
+def changing(repo: Repo, changes: Mapping[str, Change], why: str) -> list[RefUpdate]:
+    """The updates that would make these changes to these refs."""
+    if not changes:
+        return []
+    listing = repo.git.text("for-each-ref", "--format=%(refname) %(objectname)", *changes)
+    tips = {ref: Oid(tip) for ref, tip in map(str.split, listing.splitlines())}
+    stored = dict(zip(tips, read(repo, list(tips.values())), strict=True))
+    updates = []
+    for ref, change in changes.items():
+        before = stored.get(ref, [])
+        if (after := change(list(before))) != before:
+            from gitsem.git.notes import commit_files
+
+            content = "".join(f"{json.dumps(record)}\n" for record in after).encode()
+            new = commit_files(repo, tips.get(ref), {_EMPTY_BLOB[repo.object_format]: content}, why)
+            updates.append(RefUpdate(ref, new, tips.get(ref)))
+    return updates
+
+
+def update(repo: Repo, changes: Mapping[str, Change], why: str) -> None:
+    """A change runs again, on the newer records, whenever another writer was quicker."""
+    while updates := changing(repo, changes, why):
+        with contextlib.suppress(Overtaken):
+            update_refs(repo.git, updates, f"gitsem: {why}")
+            return
