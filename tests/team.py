@@ -1,9 +1,11 @@
 """The tests' vocabulary: a real repository, and agents who run the real commands in it."""
 
 import contextlib
+import fcntl
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -107,6 +109,9 @@ class Agent:
     def land(self, *args):
         return self.verb("land", *args)
 
+    def plan(self, *args):
+        return self.verb("plan", *args)
+
     def inbox(self):
         return self.verb("sem", "inbox").notices
 
@@ -200,6 +205,34 @@ class Team:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.communicate()
+
+    @contextlib.contextmanager
+    def queue_paused(self):
+        """Entries made meanwhile wait, as they would for a server that is busy."""
+        self.main.git("claim")
+        state = self.git_dir / "gitsem"
+        with open(state / "queue-land.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with contextlib.closing(sqlite3.connect(state / "state.db")) as db, db:
+                db.execute("INSERT OR REPLACE INTO meta VALUES ('queue-land', '*')")
+            yield
+
+    def land_together(self, *agents):
+        """Queue their branches in this order before any is taken. Returns each one's result."""
+        branches = [f"agent/{agent.path.name}" for agent in agents]
+        with self.queue_paused():
+            self.main.land("--no-wait", *branches)
+        return self.main.land(*branches).landings
+
+    def counted_gate(self, then="true", gate=None, **tables):
+        """Configure a gate, and return a function that says how often it has run."""
+        runs = self.folder / "counted"
+        runs.touch()
+        self.configure(gate={"run": f"echo >> {runs}; {then}"} | (gate or {}), **tables)
+        return lambda: len(runs.read_text())
+
+    def review(self):
+        return self.main.verb("plan", "--review").review
 
     def slow_gate(self, then="true", **tables):
         """Configure a gate that counts its runs and waits until it is opened."""

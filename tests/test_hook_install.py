@@ -183,7 +183,7 @@ def test_existing_hooks_get_the_same_name_arguments_and_input(team, launcher, la
 
     assert work() == before
     heard = (team.folder / "home/heard").read_text().split()
-    expected = "pre-commit 0 commit-msg 0 post-commit 0 post-rewrite 2 pre-push 4 "
+    expected = "pre-commit 0 commit-msg 0 post-commit 0 pre-push 4 "  # an amend is no news
     assert heard == (expected * 2).split()
 
 

@@ -17,9 +17,11 @@ _SECTIONS = {
     "overrides": "overrides",
     "next": "next([ -]steps?)?",
 }
+_PROSE = ("agreements", "overrides", "next")  # where an item may be wrapped
 _DASHES = "\N{EM DASH}\N{EN DASH}"
 _SEPARATOR = rf"\s*(?::|[{_DASHES}]|--|\s-\s)\s*"
 _BULLET = r"(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[[ xX]\]\s+)?"
+_OVERRIDE = rf"(?i)[*_`]*override\b[*_`]*({_SEPARATOR}|\s)[*_]*\s*(.+)"
 _NOTHING = r"(?i)\W*(none|nothing|n/?a|tbd|todo|no\s.*)?( yet| so far)?\W*"
 
 
@@ -58,7 +60,7 @@ def parse(written: str) -> PlanFile:
 
 
 def _sections(written: str) -> dict[str, list[str]]:
-    """The items under each heading. An override counts wherever it stands."""
+    """The items under each heading. `Override:` counts wherever it stands."""
     sections: dict[str, list[str]] = {name: [] for name in _SECTIONS}
     items: list[str] = []
     last: list[str] | None = None  # where a wrapped line continues
@@ -69,15 +71,17 @@ def _sections(written: str) -> dict[str, list[str]]:
             continue
         bullet = re.match(_BULLET, line)
         body = line[bullet.end() :] if bullet else line
-        if override := re.match(
-            rf"(?i)[*_`]*override\b[*_`]*(?:{_SEPARATOR}|\s)[*_]*\s*(.+)", body
+        override = re.match(_OVERRIDE, body)
+        # Under another heading, "Override the default: ..." is just a sentence.
+        if override and (
+            ":" in override[1] or _is_one_of(items, sections, "agreements", "overrides")
         ):
             last = sections["overrides"]
-            last.append(override[1])
+            last.append(override[2])
         elif heading := _heading(body, bulleted=bool(bullet)):
             items, last = sections.get(heading[0], []), None
             items += [heading[1]] if heading[1] else []
-        elif last and not bullet and raw[:1].isspace() and _is_prose(last, sections):
+        elif last and not bullet and raw[:1].isspace() and _is_one_of(last, sections, *_PROSE):
             last[-1] += f" {body}"
         else:
             items.append(body)
@@ -85,8 +89,8 @@ def _sections(written: str) -> dict[str, list[str]]:
     return sections
 
 
-def _is_prose(items: list[str], sections: dict[str, list[str]]) -> bool:
-    return any(items is sections[name] for name in ("agreements", "overrides", "next"))
+def _is_one_of(items: list[str], sections: dict[str, list[str]], *names: str) -> bool:
+    return any(items is sections[name] for name in names)
 
 
 def _heading(line: str, *, bulleted: bool) -> tuple[str, str] | None:

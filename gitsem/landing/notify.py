@@ -14,8 +14,9 @@ from gitsem.store.session import Session
 # Nothing waits for the command, so it is given a minute by a process of its own.
 _WITH_TIME_LIMIT = """
 import os, subprocess, sys
+message = os.environb[b"GITSEM_MESSAGE"] + os.linesep.encode()
 try:
-    subprocess.run(["sh", "-c", sys.argv[1]], input=os.environb[b"GITSEM_MESSAGE"] + b"\\n", timeout=60)
+    subprocess.run(["sh", "-c", sys.argv[1]], input=message, timeout=60)
 except subprocess.TimeoutExpired:
     os.killpg(0, 9)
 """

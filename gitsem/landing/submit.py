@@ -69,8 +69,9 @@ def enqueue(session: Session, entry: Entry) -> Entry:
     news = next(
         (e.id for e in landed if session.repo.git.contains(target, e.result.commit or target)), 0
     )
-    if entry.kind == "land" and leases.live(db, entry.agent):
-        fenced = fencing.check(session, fencing.as_it_stands(session, entry, target))
+    if entry.kind == "land":
+        holds = leases.live(db, entry.agent)
+        fenced = holds and fencing.check(session, fencing.as_it_stands(session, entry, target))
         entry = entry._replace(renews=not fenced)
     with db.transaction():
         same = "kind = ? AND branch = ? AND base IS ? ORDER BY id DESC LIMIT 1"

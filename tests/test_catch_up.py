@@ -1,0 +1,105 @@
+import pytest
+from team import eventually, finish, numbered
+
+
+def state(agent):
+    return agent.head(), agent.git("diff"), agent.git("diff", "--cached"), agent.git("status", "-s")
+
+
+def line_up(agent, *argv):
+    before = len(agent.verb("sem", "status").waiting)
+    process = agent.start(*(argv or ("git", "claim", "api.py", "-m", "next", "--wait", "--json")))
+    eventually(lambda: len(agent.verb("sem", "status").waiting) > before)
+    return process
+
+
+@pytest.mark.parametrize("handing", [["claim", "--release"], ["land"]])
+def test_a_waiter_ends_up_on_the_holders_result_and_may_rewrite_it(team, handing):
+    ann, bo = team.agents("ann", "bo")
+    ann.claim("api.py")
+    bo.commit({"own": ""})
+    waiter = line_up(bo)
+    ann.commit({"api.py": numbered(l5="limit = 10")}, "Add limits")
+    ann.git(*handing)
+    assert finish(waiter).caught_up[0]["agent"] == "ann"
+    assert (bo.read("api.py"), bo.git("status", "-s")) == (numbered(l5="limit = 10"), "")
+
+    assert ann.land().ok
+    bo.commit({"api.py": numbered()})
+    assert bo.land().reason == "lost-work"  # putting back is still seen
+    bo.commit({"api.py": numbered(l5="quota = per_user()")})
+    assert bo.land().ok
+
+
+def test_uncommitted_work_is_kept_as_it_was_and_the_stash_is_not_used(team):
+    ann = team.agent("ann")
+    ann.commit({"own": "1"})
+    team.main.commit({"api.py": numbered(l1="main"), "new": "x", "src/app.py": None})
+    ann.write({"api.py": numbered(l10="staged"), "added": "a"})
+    ann.git("add", "-A")
+    ann.write({"api.py": numbered(l10="staged", l20="unstaged"), "db.py": None, "loose": "u"})
+    before = ann.git("status", "-s")
+
+    assert ann.verb("claim", "--catch-up").ok
+    assert ann.git("rev-parse", "HEAD~") == team.tip()
+    assert ann.git("status", "-s") == before
+    assert ann.read("api.py") == numbered(l1="main", l10="staged", l20="unstaged")
+    assert ann.git("show", ":api.py") + "\n" == numbered(l1="main", l10="staged")
+    assert ann.git("stash", "list") == ""
+
+
+@pytest.mark.parametrize("mine", ["committed", "uncommitted", "ignored", "untracked"])
+def test_a_catch_up_that_would_conflict_changes_nothing(team, mine):
+    ann = team.agent("ann")
+    path = "api.py" if "committed" in mine else "new"
+    team.main.commit({path: "theirs\n"})
+    team.main.write({".git/info/exclude": "new\n" * (mine == "ignored")})
+    (ann.commit if mine == "committed" else ann.write)({path: "mine\n"})
+    before = state(ann)
+    refused = ann.verb("claim", "--catch-up")
+    assert (refused.code, refused.reason, refused.next[-1]) == (3, "conflict", "git rebase main")
+    assert (state(ann), ann.read(path)) == (before, "mine\n")
+
+
+def test_a_branch_that_landed_rebased_does_not_get_its_old_commits_back(team):
+    ann = team.agent("ann")
+    ann.commit({"api.py": numbered(l30="line 30\nDEBUG")})
+    team.main.commit({"db.py": "v2"})
+    team.main.land("agent/ann")
+    ann.commit({"api.py": numbered()})
+    assert ann.verb("claim", "--catch-up").ok
+    assert ann.land().ok
+    assert team.on_target("api.py") == numbered()
+
+
+def test_a_grant_says_when_the_last_holders_work_is_missing(team):
+    ann, bo = team.agents("ann", "bo")
+    ann.claim("api.py")
+    tip = ann.commit({"api.py": "v2"})
+    ann.release()
+    granted = bo.run("git", "claim", "api.py", "-m", "next")
+    assert "git claim --catch-up ann" in granted.err and bo.head() != tip
+    bo.git("claim", "--catch-up", "ann")
+    assert bo.head() == tip
+    assert bo.claim("api.py").lacks == []
+
+
+def test_the_target_itself_does_not_catch_up_onto_unlanded_work(team):
+    team.agent("ann").commit({"api.py": "v2"})
+    assert team.main.verb("claim", "--catch-up", "ann").code == 3
+    assert team.target_unmoved()
+
+
+def test_sixteen_waiters_are_served_in_order_each_on_the_last_ones_work(team):
+    names = [f"w{n}" for n in range(16)]
+    first, *agents = team.agents("first", *names)
+    first.claim("turns")
+    first.commit({"turns": ""})
+    for agent in agents:  # a place outlives the call that took it
+        agent.claim("turns", "--wait", "--timeout", "1ms")
+    turn = "git claim turns -m x --wait && echo {0} >> turns && git commit -am {0}"
+    turn += " && git claim --release"
+    waiting = [agent.start("sh", "-c", turn.format(agent.path.name)) for agent in reversed(agents)]
+    first.release()
+    assert [finish(process).code for process in waiting] == [0] * 16
+    assert agents[-1].read("turns").split() == names

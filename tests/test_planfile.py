@@ -1,0 +1,77 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gitsem.accord import planfile
+
+CLEAN = """# Plan
+
+## Goal
+Add rate limits
+
+## Touches
+- src/api/
+- app/[id]/page.tsx
+
+## Depends on
+- db.py
+
+## Agreements
+- bo-2: I keep your retries
+- Override: cy -- the default must change
+
+## Next steps
+- write the test
+"""
+VARIANTS = {
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "upper case": CLEAN.replace("Goal", "GOAL:").replace("Depends on", "DEPENDS ON"),
+    "stars": CLEAN.replace("\n- ", "\n* "),
+    "numbers": CLEAN.replace("\n- ", "\n  1. "),
+    "backticks": CLEAN.replace("src/api/", "`src/api/` (the `limit` bit)").replace("cy", "`cy`"),
+    "remarks": CLEAN.replace("db.py", "./db.py - for the pool").replace("api/\n", "api/: new\n"),
+    "em dash": CLEAN.replace("--", "\N{EM DASH}").replace("bo-2:", "bo-2 \N{EM DASH}"),
+    "colon": CLEAN.replace("Override: cy --", "override cy:"),
+    "bold": CLEAN.replace("## Touches", "**Touches:**")
+    .replace("Override:", "**Override:**")
+    .replace("bo-2:", "**@bo-2**:"),
+    "inline": CLEAN.replace("## Goal\n", "Goal: ").replace("/\n- app", "/, app"),
+    "underlined": CLEAN.replace("## Goal\n", "Goal\n----\n"),
+    "blank lines": CLEAN.replace("\n", "\n\n").replace("Add", "<!-- say what\nfor -->Add"),
+    "wrapped": CLEAN.replace("your retries", "your\n  retries"),
+    "nothing": CLEAN.replace("- db.py", "- db.py\n- (none)"),
+}
+
+
+def read(written):
+    return planfile.parse(planfile.decode(written.encode(), "plan.md"))
+
+
+def test_a_clean_plan():
+    assert read(CLEAN) == planfile.PlanFile(
+        goal="Add rate limits",
+        touches=["src/api/", "app/[id]/page.tsx"],
+        depends=["db.py"],
+        tests=[],
+        next="write the test",
+        agreements=[("bo-2", "I keep your retries")],
+        overrides=[("cy", "the default must change")],
+    )
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_plan_as_it_is_really_written_reads_the_same(name):
+    assert read(VARIANTS[name]) == read(CLEAN)
+
+
+def test_a_goal_that_speaks_of_overriding_is_a_goal():
+    plan = read("## Goal\nOverride the default: use UTC\n## Touches\n- override.py\n")
+    assert (plan.goal, plan.touches) == ("Override the default: use UTC", ["override.py"])
+    assert plan.overrides == []
+
+
+@given(st.lists(st.sampled_from(CLEAN.split("\n")) | st.text(max_size=30)).map("\n".join))
+def test_no_text_breaks_the_parser_or_gets_a_control_character_through(written):
+    plan = planfile.parse(written)
+    words = [plan.goal, plan.next, *plan.touches, *sum(plan.agreements + plan.overrides, ())]
+    assert not any(ord(letter) < 32 for word in words for letter in word)
