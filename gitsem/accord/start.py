@@ -91,10 +91,16 @@ def find(
     tip: Oid,
     target: Oid,
     landed: Collection[Oid] = (),
+    fork: Oid | None = None,
 ) -> Start | None:
-    """By the sidecar, else the reflog, else author dates. `landed`: tips that landed rebased."""
+    """By the sidecar, else the reflog, else author dates.
+
+    `landed` are tips that landed rebased; `fork` is where `tip` leaves the target, if known.
+    """
     git = session.repo.git
     row = _noted(session, key, worktree)
+    if row and row.fork == fork:
+        return Start(row.fork)
     if row and not git.contains(target, row.fork):  # the target was rewritten
         row = None
     if row and row.begun:

@@ -117,12 +117,13 @@ def reasons(commits: Sequence[Commit]) -> list[str]:
     return list(dict.fromkeys(reason[:300] for reason in found if reason))[:10]
 
 
+def of_landing(x: Landing, files: Collection[str]) -> Work:
+    return Work(x.agent, x.branch, files, Papers(x.plan, x.agreements), x.reasons, x.intent, True)
+
+
 def landed(git: Git, landings: Sequence[Landing]) -> list[Work]:
     files = log.changes_between(git, [(x.base, x.commit) for x in landings])
-    return [
-        Work(x.agent, x.branch, set(paths), Papers(x.plan, x.agreements), x.reasons, x.intent, True)
-        for x, paths in zip(landings, files, strict=True)
-    ]
+    return [of_landing(x, paths) for x, paths in zip(landings, files, strict=True)]
 
 
 def agree_command(agent: str, shared: Sequence[str]) -> str:

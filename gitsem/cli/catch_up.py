@@ -52,7 +52,7 @@ def after_grant(
     for lease in before[:5]:
         member = session.member(lease.worktree)
         dirty = (
-            member.worktree.dirty_paths()
+            member.worktree.dirty_within({x.scope.stem for x in granted})
             if member and member != session.me and member.worktree.present()
             else []
         )

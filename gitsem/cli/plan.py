@@ -1,6 +1,7 @@
 """git plan"""
 
 import argparse
+import json
 from collections.abc import Sequence
 
 from gitsem import text
@@ -137,7 +138,9 @@ def _work_of(session: Session, seen: Survey, agent: str) -> Work:
 
 def _last_landed(session: Session, agent: str) -> list[Work]:
     theirs = [
-        x for x in landings.mentioning(session.repo.git, [agent]) if x.agent == agent and x.plan
+        x
+        for x in landings.mentioning(session.repo.git, json.dumps(agent))
+        if x.agent == agent and x.plan
     ]
     return [
         Work(agent, x.branch, (), Papers(x.plan, x.agreements), landed=True) for x in theirs[:1]

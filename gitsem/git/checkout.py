@@ -1,11 +1,12 @@
 """Moving a branch so that a worktree which has it checked out follows, or nothing moves."""
 
+import itertools
 import os
 import time
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.git import diff, journal
+from gitsem.git import journal, log
 from gitsem.git.refs import PATIENCE_SECONDS, Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
@@ -61,9 +62,9 @@ def follower(repo: Repo, branch: str, old: Oid, new: Oid) -> Worktree | None:
 
 def in_the_way(worktree: Worktree, old: Oid, new: Oid) -> list[str]:
     """Local files that going from `old` to `new` would overwrite, ignored ones included."""
-    changed = set(diff.changed_paths(worktree.git, old, new))
-    added = set(diff.changed_paths(worktree.git, old, new, "--diff-filter=A"))
-    found = changed.intersection(worktree.dirty_paths("--ignore-submodules=all"))
+    [changes] = log.changes_between(worktree.git, [(new, old)])
+    changed, added = set(changes), {path for path, before in changes.items() if before is None}
+    found = changed.intersection(worktree.dirty_within(changed, "--ignore-submodules=all"))
     # Git itself overwrites ignored files without a word, so look at the disk.
     leaving = changed - added
     for path in added:
@@ -96,14 +97,15 @@ def _same_file(one: str, other: str) -> bool:
 def switch_files(worktree: Worktree, old: Oid, new: Oid) -> None:
     """Take the index and the files from one tree to the other, keeping unrelated edits."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        worktree.git.attempt("update-index", "-q", "--refresh")  # or a touched file blocks it
+    for attempt in itertools.count():
+        if attempt:
+            worktree.git.attempt("update-index", "-q", "--refresh")  # a touched file blocks it
         done = worktree.git.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
         if done.returncode == 0:
             return
-        if b"index.lock" not in done.stderr or time.monotonic() > deadline:
+        if attempt and (b"index.lock" not in done.stderr or time.monotonic() > deadline):
             said = text.clean(os.fsdecode(done.stderr).split("\n")[0])
             if b"index.lock" in done.stderr:
                 said += " If no git command is running there, that file is a leftover: delete it"
             raise Blocked(worktree, f"could not be updated ({said})")
-        time.sleep(0.1)
+        time.sleep(0.1 if attempt else 0)

@@ -15,6 +15,10 @@ class Committer:
 
     def __init__(self, git: Git, *, sign: bool) -> None:
         self._plain, self._sign = git, sign
+        self._trees: dict[Oid, Oid] = {}
+
+    def tree_of(self, commit: Oid) -> Oid:
+        return self._trees.get(commit) or self._plain.tree(commit)
 
     @cached_property
     def _git(self) -> Git:
@@ -22,7 +26,7 @@ class Committer:
         return self._plain if known else self._plain.using(OWN_IDENTITY)
 
     def commit(
-        self, tree: str, parents: Sequence[Oid], like: Oid | None, message: str | None = None
+        self, tree: Oid, parents: Sequence[Oid], like: Oid | None, message: str | None = None
     ) -> Oid:
         """By the author of `like`; with no message, with its message and date as well."""
         git, words = self._git, os.fsencode(f"{message}\n")
@@ -37,7 +41,9 @@ class Committer:
                 setting = f"i18n.commitEncoding={encoding[1] if encoding else 'UTF-8'}"
                 git, words = git.using({"GIT_AUTHOR_DATE": f"@{date}"}, [setting]), said
         options = [word for parent in parents for word in ("-p", parent)] + ["-S"] * self._sign
-        return Oid(git.text("commit-tree", tree, *options, stdin=words))
+        made = Oid(git.text("commit-tree", tree, *options, stdin=words))
+        self._trees[made] = tree
+        return made
 
 
 def rebase(
@@ -47,7 +53,7 @@ def rebase(
 
     `whole` is their merge with `onto`. If that is clean, the rebase must arrive at the same tree.
     """
-    tip, tree, placed = onto, git.tree(onto), {}
+    tip, tree, placed = onto, committer.tree_of(onto), {}
     # A conflict may be no more than a patch that `onto` already has.
     marked = ("rev-list", "--cherry-mark", "--right-only", f"{onto}...{commits[0].id}")
     known = [] if whole.clean else git.text(*marked).split()

@@ -1,7 +1,7 @@
 """The worktrees of a repository, and what each is in the middle of."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from gitsem.git.run import Git, Oid
@@ -55,6 +55,12 @@ class Worktree(NamedTuple):
     def dirty_paths(self, *options: str) -> list[str]:
         """What differs from HEAD, staged or not, untracked files included."""
         return [entry[3:] for entry in self.git.fields(*_STATUS, *options)]
+
+    def dirty_within(self, stems: Collection[str], *options: str) -> list[str]:
+        """At least the dirty paths at or beneath these; much quicker if they are few."""
+        narrow = all(stems) and len(stems) <= 200
+        named = [f":(top,literal){stem.rstrip('/')}" for stem in stems] if narrow else []
+        return self.dirty_paths(*options, "--", *named)
 
     def changed_among(self, paths: Sequence[str], target: Oid) -> set[str]:
         """Those of `paths` that are changed here: on disk, or in commits the target lacks."""

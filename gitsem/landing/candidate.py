@@ -7,7 +7,7 @@ from gitsem import text
 from gitsem.accord import authorship
 from gitsem.accord.authorship import Author
 from gitsem.errors import Hint
-from gitsem.git import diff, log, replay, trees
+from gitsem.git import log, replay, trees
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, commit_tree, merge
 from gitsem.git.run import Oid
@@ -27,6 +27,8 @@ class Candidate(NamedTuple):
     carried: Mapping[Oid, Author] = {}  # those that another agent made
     carried_paths: Mapping[str, Sequence[str]] = {}  # paths that only others changed, and who
     lacked: Sequence[Landing] = ()  # what the target has and the branch has not
+    fork: Oid | None = None  # where the branch leaves the target
+    changes: Mapping[str, trees.Entry | None] = {}  # what becomes of each of `paths`
     take_in: str = ""  # the command by which the branch gets that
 
 
@@ -50,7 +52,7 @@ def build(
     )
     how = ["rebase", *(["--onto", name, landed] if landed else [name])]
     take_in = text.command("git", *(how if linear else ["merge", "--no-edit", name]))
-    made = Candidate(entry, onto, onto, [], commits, lacked=lacked, take_in=take_in)
+    made = Candidate(entry, onto, onto, [], commits, lacked=lacked, fork=fork, take_in=take_in)
     if not commits:
         return made
 
@@ -83,7 +85,8 @@ def _within(commits: Sequence[Commit], tips: set[Oid]) -> set[Oid]:
 
 
 def _at(scene: Scene, made: Candidate, commit: Oid) -> Candidate:
-    return made._replace(commit=commit, paths=diff.changed_paths(scene.git, made.base, commit))
+    [changes] = log.changes_between(scene.git, [(made.base, commit)])
+    return made._replace(commit=commit, paths=list(changes), changes=changes)
 
 
 def _with_authors(scene: Scene, made: Candidate) -> Candidate:

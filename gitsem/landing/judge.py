@@ -15,7 +15,6 @@ from gitsem.landing.candidate import Candidate
 from gitsem.landing.entries import Problem
 from gitsem.landing.parts import Part
 from gitsem.landing.scene import Scene
-from gitsem.store import landings
 from gitsem.store.landings import UNNOTED, Landing
 from gitsem.store.ledger import Record
 
@@ -54,7 +53,10 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
         own = overrides.declared(git, me.agent, part.papers, me.branch, me.source)
         own += overrides.by_revert(git, me.agent, part.commits, others)
         declared += own
-        for loss in _losses(scene, part, others, {x.commit for x in concurrent}):
+        scene.know(me, part.changes)
+        # A landing that renamed somebody's file has touched its new name, so this misses none.
+        near = any(not part.changes.keys().isdisjoint(w.files) for w in scene.work_of(known))
+        for loss in _losses(scene, part, others, {x.commit for x in concurrent}) if near else ():
             if lift := next((o for o in own if o.covers(git, loss.landing, loss.path)), None):
                 lifted.append((lift, loss.path))
             else:
@@ -89,7 +91,8 @@ def _concurrent(
     worktree = entry.worktree if me.via != "carried" else None
     key = worktree if worktree and me.branch == me.source else me.branch
     landed = [x.source for x in (*candidate.lacked, *scene.protected)]
-    began = start.find(scene.session, key, worktree, me.source, scene.onto.tip, landed)
+    fork = candidate.fork if me.via != "carried" else None
+    began = start.find(scene.session, key, worktree, me.source, scene.onto.tip, landed, fork)
     found = scene.since(began.fork) if began else []
     if began and began.since:
         later = history.after(git, began.fork, began.since)
@@ -156,7 +159,7 @@ def ways_out(me: Landing, theirs: Landing, paths: Sequence[str]) -> list[Hint]:
 def _changed_tests(scene: Scene, own: Part, known: Sequence[Landing]) -> list[Record]:
     """Another's acceptance test, of any age."""
     me, owners = own.landing, dict[str, Landing]()
-    for landing in (*known, *landings.mentioning(scene.git, list(own.changes)[:2000])):
+    for landing in (*known, *scene.with_acceptance_tests):
         for pin in landing.pins:
             if pin["acceptance"] and pin["path"] in own.changes and landing.via != UNNOTED:
                 owners.setdefault(pin["path"], landing)

@@ -128,11 +128,11 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
         return []
     used = {entry.worktree, *(lease.worktree for lease in mine)}
     worktrees = [m.worktree for m in map(session.member, used) if m and m.worktree.present()]
-    tips = {
-        session.repo.tip(entry.branch),
-        *(w.head for w in worktrees if not session.repo.is_trunk(w.branch)),
-    }
-    unlanded = {path for w in worktrees if not w.bare for path in w.dirty_paths()}
+    tips = {w.head for w in worktrees if not session.repo.is_trunk(w.branch)}
+    if not any(w.branch == entry.branch for w in worktrees):
+        tips.add(session.repo.tip(entry.branch))
+    stems = {"" if ignore_case else lease.scope.stem for lease in mine}
+    unlanded = {path for w in worktrees if not w.bare for path in w.dirty_within(stems)}
     for other in tips - {entry.source}:
         unlanded |= fencing.unlanded_paths(session, other, tip) if other else set()
 

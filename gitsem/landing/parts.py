@@ -1,10 +1,10 @@
 """A candidate as a series of landings: other agents' commits that it carries, then its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.accord import papers, pins, records, rules, work
+from gitsem.accord import papers, pins, rules, work
 from gitsem.accord.papers import Papers
 from gitsem.git import log, trees
 from gitsem.git.log import Commit
@@ -22,9 +22,9 @@ class Part(NamedTuple):
     before: Oid  # the target with the earlier parts...
     after: Oid  # ...and with this one. Neither need be a commit of the candidate
     commits: Sequence[Commit]
-    papers: Papers
-    changes: dict[str, Entry | None]
-    acceptance: dict[str, Entry]
+    changes: Mapping[str, Entry | None]
+    papers: Papers = Papers()
+    acceptance: Mapping[str, Entry] = {}
 
 
 def split(scene: Scene, candidate: Candidate) -> list[Part]:
@@ -46,7 +46,8 @@ def split(scene: Scene, candidate: Candidate) -> list[Part]:
             *(tip, base, author.commit, author.agent, author.branch or author.commit, intent),
             *(scene.onto.name, "carried", run[0].authored),
         )
-        parts.append(_part(scene, landing, view, after, run, None))
+        [changes] = log.changes_between(git, [(view, after)])
+        parts.append(_completed(scene, Part(landing, view, after, run, changes), None))
         view, chain = after, tip if base == chain else chain
 
     landing = Landing(
@@ -54,7 +55,11 @@ def split(scene: Scene, candidate: Candidate) -> list[Part]:
         *(scene.session.repo.target.name if entry.base else scene.onto.name, entry.kind),
     )
     own = [commit for commit in candidate.commits if commit.id not in candidate.carried]
-    return [*parts, _part(scene, landing, view, candidate.commit, own, entry.created)]
+    [mine] = log.changes_between(git, [(view, candidate.commit)]) if parts else [candidate.changes]
+    return [
+        *parts,
+        _completed(scene, Part(landing, view, candidate.commit, own, mine), entry.created),
+    ]
 
 
 def _runs(candidate: Candidate) -> list[list[Commit]]:
@@ -68,18 +73,11 @@ def _runs(candidate: Candidate) -> list[list[Commit]]:
     return list(runs.values())
 
 
-def _part(
-    scene: Scene,
-    landing: Landing,
-    before: Oid,
-    after: Oid,
-    commits: Sequence[Commit],
-    as_of: float | None,
-) -> Part:
+def _completed(scene: Scene, part: Part, as_of: float | None) -> Part:
+    """With its paperwork and its pins."""
+    landing, before, after, commits, changes = part[:5]
     git, agent = scene.git, landing.agent
-    [changes] = log.changes_between(git, [(before, after)])
-    stored = records.read(scene.session.repo, [agent])[agent]
-    found = papers.from_records(agent, stored, scene.trust, as_of)
+    found = papers.from_records(agent, scene.records(agent), scene.trust, as_of)
     found = found.joined(papers.from_files(git, agent, changes, after, before))
     named = [path.rstrip("/") for path in found.plan["tests"]] if found.plan else []
     acceptance = {
@@ -102,7 +100,7 @@ def _part(
             if message["kind"] != "override"
         ],
     )
-    return Part(landing, before, after, commits, found, changes, acceptance)
+    return part._replace(landing=landing, papers=found, acceptance=acceptance)
 
 
 def _inside(path: str) -> bool:

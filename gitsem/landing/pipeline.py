@@ -59,9 +59,9 @@ def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> N
 
 def _stack(scene: Scene, waiting: Sequence[Entry], old: Oid, taken: list[int]) -> list[Link]:
     session, stack, ahead = scene.session, list[Link](), list[Landing]()
+    with session.db.transaction():
+        waiting = [entry for entry in waiting if entries.take(session.db, entry)]
     for entry in waiting:
-        if not entries.take(session.db, entry):
-            continue
         top = stack[-1].candidate.commit if stack else scene.onto.tip
         built = candidates.build(scene, entry, top, ahead)
         if isinstance(built, Problem):

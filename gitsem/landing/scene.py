@@ -1,9 +1,9 @@
 """What one round of the queue works with. It is read once, and holds until the target moves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
-from gitsem.accord import authorship, history, papers, pins, review, work
+from gitsem.accord import authorship, history, papers, pins, records, review, work
 from gitsem.accord.authorship import Author
 from gitsem.accord.signing import KEYS, Trust
 from gitsem.accord.work import Survey, Work
@@ -12,9 +12,12 @@ from gitsem.git import log
 from gitsem.git.replay import Committer
 from gitsem.git.repo import Target
 from gitsem.git.run import Git, Oid
+from gitsem.landing import entries
 from gitsem.landing.gate import Gate
 from gitsem.landing.scratch import Scratch
+from gitsem.store import landings
 from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 
 MOST_CONCURRENT = 5000
@@ -34,7 +37,8 @@ class Scene:
         self.gate = Gate(session, scratch, settings, onto.tip, interrupt)
         self._scratch = scratch
         self._since: dict[Oid, list[Landing]] = {}
-        self._work: dict[Oid, Work] = {}
+        self._records: dict[str, list[Record]] = {}
+        self._files: dict[Oid, Collection[str]] = {}
         self._reflogs: dict[str | None, list[tuple[str, Author]]] = {}
 
     @cached_property
@@ -65,6 +69,17 @@ class Scene:
     def accepted(self) -> set[str]:
         return review.accepted(self.session.repo)
 
+    @cached_property
+    def with_acceptance_tests(self) -> list[Landing]:
+        """Of any age, newest first."""
+        return landings.mentioning(self.git, '"acceptance": true')
+
+    def records(self, agent: str) -> list[Record]:
+        if agent not in self._records:
+            queued = [entry.agent for entry in entries.active(self.session.db)]
+            self._records |= records.read(self.session.repo, [agent, *queued])
+        return self._records[agent]
+
     def reflogs(self, branch: str | None) -> list[tuple[str, Author]]:
         known = any(member.worktree.branch == branch for member in self.session.members)
         key = None if known else branch
@@ -80,9 +95,14 @@ class Scene:
         return self._since[commit]
 
     def work_of(self, landed: Sequence[Landing]) -> list[Work]:
-        new = [x for x in landed if x.commit not in self._work]
-        self._work.update(zip((x.commit for x in new), work.landed(self.git, new), strict=True))
-        return [self._work[x.commit] for x in landed]
+        new = [x for x in landed if x.commit not in self._files]
+        changes = log.changes_between(self.git, [(x.base, x.commit) for x in new])
+        self._files.update(zip((x.commit for x in new), changes, strict=True))
+        return [work.of_landing(x, self._files[x.commit]) for x in landed]
+
+    def know(self, landing: Landing, files: Collection[str]) -> None:
+        """Spares `work_of` a diff."""
+        self._files[landing.commit] = files
 
     def with_pins(self, found: list[Landing]) -> list[Landing]:
         """A commit with no note pins the tests that it changed, like any landing."""

@@ -117,7 +117,11 @@ def follow(
             return followed
         progress(waiting[0])
         if time.monotonic() >= next_look:
-            for entry in waiting:
+            # Only another realm's worker asks whether anybody is still waiting.
+            crowded = db.value(
+                f"SELECT count(DISTINCT realm) > 1 FROM queue WHERE {entries.ACTIVE}"
+            )
+            for entry in waiting if crowded else ():
                 db.run("UPDATE queue SET followed = ? WHERE id = ?", time.time(), entry.id)
             restarted = upkeep.ensure_worker(session, waiting[0].lane)
             restarts = restarts + 1 if restarted else 0

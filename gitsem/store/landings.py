@@ -76,13 +76,10 @@ def among(git: Git, *revisions: str) -> list[Landing]:
     return [x.landing for x in log(git, *revisions).values() if x.landing.via != UNNOTED]
 
 
-def mentioning(git: Git, words: Sequence[str]) -> list[Landing]:
-    """The landings of any age whose notes hold one of these strings, newest first."""
-    if not words or not git.resolve(REF):
-        return []
-    patterns = "".join(f"{json.dumps(word)}\n" for word in words).encode()
-    search = ("grep", "-h", "--no-color", "--no-line-number", "--no-column", "-F", "-f", "-", REF)
-    lines = os.fsdecode(git.raw(*search, stdin=patterns, ok=(0, 1)))
+def mentioning(git: Git, json_text: str) -> list[Landing]:
+    """The landings of any age whose notes hold this, newest first."""
+    search = ("grep", "-h", "--no-color", "--no-line-number", "--no-column", "-F", "-e", json_text)
+    lines = os.fsdecode(git.raw(*search, REF, "--", ok=(0, 1, 128)))  # 128: no notes yet
     return sorted(map(from_record, ledger.parse(lines, REF)), key=lambda x: -x.at)
 
 
