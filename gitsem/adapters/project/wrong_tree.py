@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gitsem import text
-from gitsem.adapters.project import proposal
+from gitsem.adapters.project import proposal, python_installs
 from gitsem.config import Config
 
 _INSTALLS_NODE = r"\b(pnpm|npm|yarn|bun)\b[^;&|]*\b(install|ci|i)\b|^\s*yarn\s*$"
-# Each of these keeps Python from loading the hook that turns editable installs to the candidate.
+_INSTALLS_PYTHON = (
+    r"\b(pip[\d.]*|poetry|pdm|flit|uv)\b[^;&|]*\b(install|sync)\b"
+    r"|\b(uv|hatch) (run|test)\b|\b[tn]ox\b"
+)
+# Each of these keeps Python from loading the hook that turns installs to the candidate.
 _DEAF_PYTHON = (
     r"\bpython[\d.]*\s+-[A-Za-z]*[IE]|\benv\s+-i\b|\bPYTHONPATH=(?![^\s]*\$\{?PYTHONPATH)"
 )
@@ -28,8 +32,11 @@ def risks(settings: Config, root: Path, checkouts: Sequence[str]) -> list[tuple[
         fault = "a linked dependency folder leads back to the code of the checkout it came from"
         found.append((fault, "have gate.setup install the dependencies"))
     if deaf := re.search(_DEAF_PYTHON, commands):
-        fault = f"with `{deaf[0]}`, an editable install can make the gate import a checkout's code"
+        fault = f"with `{deaf[0]}`, an install can make the gate import a checkout's code"
         found.append((fault, "leave PYTHONPATH in force; to add to it: PYTHONPATH=$PYTHONPATH:src"))
+    if not re.search(_INSTALLS_PYTHON, commands):
+        remedy = "have gate.setup install the candidate into an environment of its own"
+        found += [(fault, remedy) for fault in python_installs.faults(commands, root, checkouts)]
     workspace = (root / "pnpm-workspace.yaml").exists() or "workspaces" in proposal.package_json(
         root
     )
