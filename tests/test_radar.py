@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from team import Agent, Team, finish, numbered
+from team import Agent, Team, eventually, finish, numbered
 
 
 def verdicts(result):
@@ -150,6 +150,124 @@ def test_stacked_branches_are_measured_from_where_they_part(team):
     ann.write({"api.py": numbered(l3="further")})
     bo.write({"api.py": numbered()})  # the same as on the target
     assert verdicts(ann.radar()) == CLASH
+
+
+def landed_but_left_behind(team):
+    """ann has changed line 5 and landed it; that took a rebase, and her branch is as it was."""
+    ann = team.agent("ann")
+    source = ann.commit({"api.py": numbered(l5="first")})
+    team.main.commit({"db.py": numbered(l3="main")})
+    ann.write({"draft": "keeps the branch from being moved"})
+    assert ann.land().ok
+    ann.write({"draft": None})
+    assert ann.head() == source != team.tip()
+    return ann, source
+
+
+def test_nobody_conflicts_with_their_own_landed_work(team):
+    ann, _ = landed_but_left_behind(team)
+    for content in ("second", "third"):
+        ann.write({"api.py": numbered(l5=content)})
+        assert verdicts(ann.radar("--mine")) == {}
+        ann.commit({})
+        assert verdicts(ann.radar()) == {}
+        assert ann.land("--no-wait").ok
+        eventually(lambda: team.on_target("api.py") == ann.read("api.py"))
+
+
+def test_what_has_landed_is_not_held_against_a_peer(team):
+    old = team.agent("old")
+    old.write({"api.py": numbered(l5="old")})
+    ann, _ = landed_but_left_behind(team)
+    team.agent("new").write({"api.py": numbered(l5="first", l20="new")})
+    ann.write({"other": "work"})
+    result = ann.radar("--mine")
+    assert (verdicts(result), overlaps(result)) == ({}, {})
+
+    ann.write({"api.py": numbered(l5="second")})
+    result = ann.radar("--mine")
+    assert verdicts(result) == {"ann old": ("TEXTUAL", ["api.py"])}
+    assert overlaps(result) == {"ann new": ["api.py"]}
+
+
+def test_taking_back_landed_work_meets_a_peer_who_builds_on_it(team):
+    ann, _ = landed_but_left_behind(team)
+    ann.write({"api.py": numbered()})
+    team.agent("bo").write({"api.py": numbered(l5="bo")})
+    assert verdicts(ann.radar()) == CLASH
+
+
+def test_a_deletion_after_a_landing_meets_a_peer_who_edits_the_file(team):
+    ann, _ = landed_but_left_behind(team)
+    ann.write({"db.py": None})
+    team.agent("bo").write({"db.py": numbered(l3="main", l20="bo")})
+    deleted = ("STRUCTURAL", ["db.py"])
+    assert verdicts(ann.radar()) == {"ann main": deleted, "ann bo": deleted}
+
+
+def test_branches_stacked_on_landed_work_are_measured_from_where_they_part(team):
+    ann, _ = landed_but_left_behind(team)
+    bo = team.agent("bo")
+    bo.git("reset", "--hard", ann.commit({"api.py": numbered(l5="shared")}))
+    bo.write({"api.py": numbered(l5="further")})
+    result = ann.radar()
+    assert (verdicts(result), overlaps(result)) == ({}, {})
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_the_way_to_catch_up_leaves_landed_commits_behind(team, committed):
+    ann, source = landed_but_left_behind(team)
+    (ann.commit if committed else ann.write)({"api.py": numbered(l5="2"), "db.py": "ann"})
+    result = ann.radar("--mine", "--diff")
+    assert verdicts(result) == {"ann main": ("TEXTUAL", ["db.py"])}
+    assert "+main" in result.conflicts[0]["diff"][0]["b"]
+    assert result.next == [f"git rebase --onto main {source}" + " --autostash" * (not committed)]
+    ann.sh(result.next[0])
+    assert ann.git("diff", "--name-only", "--diff-filter=U") == "db.py"
+
+
+def test_landed_work_costs_a_repeated_scan_no_git_process(team):
+    def processes():
+        trace = team.folder / "trace"
+        trace.write_text("")
+        ann.radar()
+        assert ann.with_env(GIT_TRACE=str(trace)).radar().ok
+        return trace.read_text().count("built-in: git")
+
+    ann, source = landed_but_left_behind(team)
+    ann.commit({"api.py": numbered(l5="second")})
+    team.agent("bo").commit({"api.py": numbered(l5="first", l20="bo")})
+    left_behind = processes()
+    ann.git("rebase", "--onto", "main", source)
+    assert left_behind == processes() > 0
+
+
+def test_a_pair_that_git_cannot_merge_does_not_cost_the_cache(team):
+    team.main.commit({".gitattributes": "api.py merge=undefined\n"})
+    team.main.git("config", "merge.undefined.name", "a driver without a command")
+    ann, _ = at_odds(team)
+    ann.radar()
+    (witness := team.git_dir / "gitsem/radar/witness").touch()
+    for content in ("by ann", "again"):
+        ann.write({"api.py": numbered(l3=content)})
+        assert skipped(ann.radar())["ann"].startswith("not compared with bo")
+        assert witness.exists()
+
+
+def test_a_worktree_is_unstable_for_as_long_as_it_is_being_written_to(team):
+    ann, bo = team.agents("ann", "bo")
+    asked, done = team.folder / "asked", team.folder / "done"
+    for pipe in (asked, done):
+        os.mkfifo(pipe)
+    # The filter changes nothing. It holds each build until the writer has written once more.
+    team.main.git("config", "filter.pace.clean", f"cat; echo >{asked}; read _ <{done}")
+    ann.write({".gitattributes": "paced filter=pace\n", "paced": "x", "log": ""})
+    writer = ann.start("sh", "-c", f"while read _ <{asked}; do echo x >>log; echo >{done}; done")
+    assert verdicts(bo.radar("--mine")) == {"ann bo": ("UNSTABLE", [])}
+
+    writer.kill()
+    team.main.git("config", "--unset", "filter.pace.clean")
+    assert verdicts(bo.radar("--mine")) == {}
 
 
 def test_mine_leaves_out_other_peoples_conflicts(team):

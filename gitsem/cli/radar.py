@@ -152,6 +152,13 @@ def _unstable(report: Report) -> list[Side]:
     return [side for side in paired.values() if side.snapshot.unstable]
 
 
+def _catch_up(conflict: Conflict, target: str) -> str:
+    if not conflict.source:
+        return text.command("git", "rebase", "--autostash", target)
+    stash = ["--autostash"] if conflict.a.snapshot.commit != conflict.a.snapshot.head else []
+    return text.command("git", "rebase", "--onto", target, conflict.source, *stash)
+
+
 def _refusal(report: Report, me: Member, mine: bool, diff: bool) -> Refusal | None:
     if not report.conflicts or not report.target:
         return None
@@ -164,8 +171,8 @@ def _refusal(report: Report, me: Member, mine: bool, diff: bool) -> Refusal | No
             hints.append(Hint("see what each side did:", f"{again} --diff"))
     if any(c.b for c in conflicts):
         hints.append(Hint("agree who lands first; the other builds on that and keeps both changes"))
-    if any(c.a.member == me and not c.b for c in conflicts):
-        catch_up = text.command("git", "rebase", "--autostash", report.target.name)
+    if behind := next((c for c in conflicts if c.a.member == me and not c.b), None):
+        catch_up = _catch_up(behind, report.target.name)
         hints.append(Hint(f"take in {report.target.name} now, keeping both changes:", catch_up))
     if unstable := _unstable(report):
         found.append(text.counted(len(unstable), "unstable worktree"))

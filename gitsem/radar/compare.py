@@ -1,13 +1,13 @@
 """Merging snapshots with the target and with each other, leaving out pairs that cannot meet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import combinations
 from typing import NamedTuple
 
 from gitsem.git.merge import Merge, commit_tree, merge_many
 from gitsem.git.run import GitError, Oid
 from gitsem.radar.changes import Changes, changes_over
-from gitsem.radar.lineage import Lineage, lineages, shared_base
+from gitsem.radar.lineage import Lineage, includes, lineages, shared_base
 from gitsem.radar.parallel import each, in_batches
 from gitsem.radar.report import UNSTABLE, Conflict, Overlap, Side, Skipped, status_of
 from gitsem.radar.workspace import Workspace
@@ -16,12 +16,18 @@ _Commits = tuple[Oid, Oid]
 
 
 class _Work(NamedTuple):
-    """A stable side, placed in history."""
+    """A stable side, placed in history.
+
+    If part of it has landed under other ids, this is the rest, moved onto that landing.
+    """
 
     side: Side
     commit: Oid
     lineage: Lineage
     own: Changes  # since `fork`
+    target: Oid  # what to merge the snapshot with, to see how it would land
+    unmoved: "_Work | None" = None
+    masked: Sequence[str] = ()  # paths whose change a structural conflict kept from being moved
 
     @property
     def fork(self) -> Oid:
@@ -42,9 +48,10 @@ class Comparison:
         self.conflicts: list[Conflict] = []
         self.overlaps: list[Overlap] = []
         self.skipped: list[Skipped] = []
-        self.failed = False  # git could not answer something
+        self.suspects: set[Oid] = set()  # the commits about which git could not answer
+        self.heads: set[Oid] = set()  # those whose history it could read
 
-        works = self._place(sorted(sides, key=lambda side: side is not only))
+        works = self._without_landed(self._place(sorted(sides, key=lambda side: side is not only)))
         left_out = {skipped.member.id for skipped in self.skipped}
         self.sides = [side for side in sides if side.member.id not in left_out]
         if only and only.member.id in left_out:
@@ -55,12 +62,13 @@ class Comparison:
     def _wanted(self, side: Side) -> bool:
         return self._only is None or side is self._only
 
-    def _fail(self, side: Side, what: str, error: GitError) -> None:
-        self.failed = True
+    def _fail(self, side: Side, what: str, error: GitError, *commits: Oid) -> None:
+        self.suspects.update(commits)
         self.skipped.append(Skipped(side.member, f"{what}: {error.said}"))
 
     def _place(self, sides: Sequence[Side]) -> list[_Work]:
         histories = lineages(self._workspace, (side.snapshot.head for side in sides))
+        self.heads = {head for head, found in histories.items() if isinstance(found, Lineage)}
         related = []
         for side in sides:
             lineage = histories[side.snapshot.head]
@@ -75,10 +83,49 @@ class Comparison:
         works = []
         for side, lineage, span in related:
             if isinstance(own := changes[span], GitError):
-                self._fail(side, "its changes cannot be read", own)
+                self._fail(side, "its changes cannot be read", own, *span)
             else:
-                works.append(_Work(side, side.snapshot.commit, lineage, own))
+                works.append(_Work(side, side.snapshot.commit, lineage, own, self._tip))
         return works
+
+    def _without_landed(self, works: Sequence[_Work]) -> list[_Work]:
+        """Leave out of each work what has landed, as `git rebase --onto` would."""
+        works = [work for work in works if work.commit != work.lineage.source]
+        landed = {
+            work.commit: (work.lineage.source, work.lineage.landed_as)
+            for work in works
+            if work.lineage.source and work.lineage.landed_as
+        }
+        # The tree of a later commit, as a child of the source, makes the source the merge base.
+        grafts = self._commits(
+            (_tree_of(later), source)
+            for source, landing in landed.values()
+            for later in (landing, self._tip)
+        )
+        steps = {c: (c, grafts[_tree_of(onto), source]) for c, (source, onto) in landed.items()}
+        merges = self._merge(steps.values())
+        moves = {c: m for c, step in steps.items() if isinstance(m := merges[step], Merge)}
+        commits = self._commits((move.tree, landed[c][1]) for c, move in moves.items())
+        spans = {c: (commits[m.tree, landed[c][1]], landed[c][1]) for c, m in moves.items()}
+        changes = changes_over(self._workspace, spans.values())
+
+        rest = []
+        for work in works:
+            if work.commit not in landed:
+                rest.append(work)
+                continue
+            step, span = steps[work.commit], spans.get(work.commit)
+            own = changes[span] if span else merges[step]
+            if isinstance(own, GitError):
+                what = "not told apart from what it has landed"
+                self._fail(work.side, what, own, *step, *(span or ()))
+            elif span and isinstance(own, Changes):
+                masked = moves[work.commit].structural_paths
+                own = own._replace(paths=own.paths.union(masked))
+                target = grafts[_tree_of(self._tip), landed[work.commit][0]]
+                lineage = Lineage([span[1]], {})
+                rest.append(_Work(work.side, span[0], lineage, own, target, work, masked))
+        return rest
 
     def _note_unstable(self) -> None:
         sides = sorted(self.sides, key=lambda side: side is not self._only)
@@ -97,23 +144,30 @@ class Comparison:
         """Also returns what each would change on the target, which may have renamed its files."""
         forks_differ = len({work.fork for work in works}) > 1
         behind = [
-            w for w in works if w.fork != self._tip and (forks_differ or self._wanted(w.side))
+            work
+            for work in works
+            if (work.fork != self._tip or work.unmoved)
+            and (forks_differ or self._wanted(work.side))
         ]
-        merges = self._merge((work.commit, self._tip) for work in behind)
+        merges = self._merge((work.side.snapshot.commit, work.target) for work in behind)
         trees = {}
         for work in behind:
-            commits = (work.commit, self._tip)
+            commits = (work.side.snapshot.commit, work.target)
             if isinstance(merged := merges[commits], GitError):
-                self._fail(work.side, f"not compared with {self._workspace.target.name}", merged)
+                what = f"not compared with {self._workspace.target.name}"
+                self._fail(work.side, what, merged, *commits)
                 continue
             trees[work.commit] = merged.tree
             if not merged.clean and self._wanted(work.side):
                 status = status_of(merged.paths, merged.structural)
-                self.conflicts.append(Conflict(work.side, None, status, merged.paths, commits))
+                source = work.unmoved.lineage.source if work.unmoved else None
+                self.conflicts.append(
+                    Conflict(work.side, None, status, merged.paths, commits, source=source)
+                )
 
         landing = {work.commit: work.own for work in works if work.fork == self._tip}
         if forks_differ:
-            before = self._workspace.git.tree(self._tip)
+            before = self._workspace.target_tree
             changes = changes_over(self._workspace, ((before, tree) for tree in trees.values()))
             for commit, tree in trees.items():
                 if not isinstance(found := changes[before, tree], GitError):
@@ -127,6 +181,7 @@ class Comparison:
         for a, b in combinations(works, 2):
             if not self._wanted(a.side):
                 break
+            a, b = _as_compared(a, b)
             base, sole = shared_base(a.lineage, b.lineage)
             if base:
                 stacked.append((a, b, base, sole))
@@ -171,7 +226,7 @@ class Comparison:
             step for a, b, _ in pairs for step in ((a.commit, b.fork), (b.commit, a.fork))
         )
         steps = {(m.tree, *step): step for step, m in catch_ups.items() if isinstance(m, Merge)}
-        commits = self._workspace.cache.many("commit", steps, lambda new: each(self._commit, new))
+        commits = self._commits(steps)
         level = {step: commits[key] for key, step in steps.items()}
         levelled = [
             (level.get((a.commit, b.fork), a.commit), level.get((b.commit, a.fork), b.commit))
@@ -189,19 +244,26 @@ class Comparison:
                 if path in peer.own.files
             }
             if hidden and isinstance(merged, Merge):
-                paths = tuple(sorted(hidden.union(merged.paths)))
-                merged = merged._replace(clean=False, paths=paths, structural=True)
+                merged = _with_structural(merged, hidden)
                 sides = (pair.a.commit, pair.b.commit)
             self._record(pair, merged, sides)
 
-    def _commit(self, key: tuple[Oid, Oid, Oid]) -> Oid:
-        tree, *parents = key
-        return commit_tree(self._workspace.git, tree, parents)
+    def _commits(self, keys: Iterable[tuple[Oid, ...]]) -> dict[tuple[Oid, ...], Oid]:
+        """A commit for each tree with its parents."""
+
+        def commit(key: tuple[Oid, ...]) -> Oid:
+            return commit_tree(self._workspace.git, key[0], key[1:])
+
+        return self._workspace.cache.many("commit", keys, lambda new: each(commit, new))
 
     def _record(self, pair: _Pair, merged: Merge | GitError, commits: _Commits) -> None:
         a, b = pair.a.side, pair.b.side
+        masked = pair.a.own.files.intersection(pair.b.masked)
+        masked |= pair.b.own.files.intersection(pair.a.masked)
+        if masked and isinstance(merged, Merge):
+            merged = _with_structural(merged, masked)
         if isinstance(merged, GitError):
-            self._fail(a, f"not compared with {b.agent}", merged)
+            self._fail(a, f"not compared with {b.agent}", merged, *commits)
         elif not merged.clean:
             status = status_of(merged.paths, merged.structural)
             self.conflicts.append(Conflict(a, b, status, merged.paths, commits))
@@ -219,6 +281,29 @@ class Comparison:
 
         found = workspace.cache.many(f"merge {workspace.merge_rules}", pairs, merged)
         return {pair: v if isinstance(v, GitError) else Merge(*v) for pair, v in found.items()}
+
+
+def _tree_of(commit: Oid) -> Oid:
+    return Oid(f"{commit}^{{tree}}")
+
+
+def _with_structural(merged: Merge, paths: Set[str]) -> Merge:
+    every = tuple(sorted({*paths, *merged.paths}))
+    return merged._replace(clean=False, paths=every, structural=True)
+
+
+def _as_compared(a: _Work, b: _Work) -> tuple[_Work, _Work]:
+    """Two that part after all that has landed of them need no moving, which would hide where."""
+    if not a.unmoved and not b.unmoved:
+        return a, b
+    one, other = a.unmoved or a, b.unmoved or b
+    base, _ = shared_base(one.lineage, other.lineage)
+    sources = {one.lineage.source, other.lineage.source}
+    if len(sources) == 1 or (
+        base and all(s != base and includes(one.lineage, base, s) for s in sources if s)
+    ):
+        return one, other
+    return a, b
 
 
 def _can_meet(a: _Work, b: _Work, landing: dict[Oid, Changes]) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.radar.workspace import Workspace
+from gitsem.store import landings
 
 _Graph = dict[Oid, list[Oid]]  # the parents of each commit that the target lacks, newest first
 
@@ -12,6 +13,8 @@ _Graph = dict[Oid, list[Oid]]  # the parents of each commit that the target lack
 class Lineage(NamedTuple):
     forks: Sequence[Oid]  # its merge bases with the target; none if unrelated
     unlanded: _Graph
+    source: Oid | None = None  # the newest of those that has landed after all, under another id
+    landed_as: Oid | None = None
 
 
 def lineages(workspace: Workspace, heads: Iterable[Oid]) -> dict[Oid, Lineage | GitError]:
@@ -33,10 +36,18 @@ def shared_base(one: Lineage, other: Lineage) -> tuple[Oid | None, bool]:
     return shared[0], len(history) == len(shared) and edge >= {*one.forks, *other.forks}
 
 
+def includes(lineage: Lineage, commit: Oid, older: Oid) -> bool:
+    """Whether one of its unlanded commits contains another."""
+    return older in _history(lineage.unlanded, commit)[0]
+
+
 def _trace(git: Git, heads: list[Oid], tip: Oid) -> list[Lineage | GitError]:
     try:
         graph = _unlanded(git, heads, tip)
-        return [_lineage(git, graph, head, tip) for head in heads]
+        found = [_lineage(git, graph, head, tip) for head in heads]
+        forks = {x.forks[0] for x in found if x.unlanded} - {tip}
+        since = {fork: landings.among(git, f"{fork}..{tip}") for fork in forks}
+        return [_with_source(x, since.get(x.forks[0], ())) if x.unlanded else x for x in found]
     except GitError as error:
         if len(heads) == 1:
             return [error]
@@ -56,6 +67,17 @@ def _lineage(git: Git, graph: _Graph, head: Oid, tip: Oid) -> Lineage:
         return Lineage([], {})
     forks = git.text("merge-base", "--all", head, tip).split() if len(edge) > 1 else edge
     return Lineage([Oid(fork) for fork in forks], {c: graph[c] for c in graph if c in history})
+
+
+def _with_source(lineage: Lineage, since: Sequence[landings.Landing]) -> Lineage:
+    """As in `git land`, a landed commit counts only if no merge was made on top of it."""
+    landed = {landing.source: landing.commit for landing in reversed(since)}
+    for commit, parents in lineage.unlanded.items():
+        if commit in landed:
+            return lineage._replace(source=commit, landed_as=landed[commit])
+        if len(parents) != 1:
+            break
+    return lineage
 
 
 def _history(graph: _Graph, start: Oid) -> tuple[set[Oid], set[Oid]]:

@@ -37,6 +37,7 @@ class Conflict(NamedTuple):
     commits: tuple[Oid, Oid] | None = None  # the two that were merged; in the radar's own store
     landed: str = ""  # against the target: the subject of its newest commit on those paths
     diffs: Sequence[FileDiff] = ()
+    source: Oid | None = None  # against the target: a's newest commit that landed under another id
 
 
 class Overlap(NamedTuple):

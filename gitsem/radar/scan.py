@@ -35,16 +35,16 @@ def scan(
     def sweep(*, cached: bool) -> tuple[Report, bool]:
         with opened(session.repo, session.repo.target, cached=cached) as workspace:
             looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
-            report, failed = _compare(workspace, looks, only)
+            report, damaged = _compare(workspace, looks, only)
             conflicts = _explained(workspace, report.conflicts, session.me, diff)
-            return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), failed
+            return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), damaged
 
     # A cached snapshot can lean on an object that the user's `git gc` has since removed.
     try:
-        report, failed = sweep(cached=True)
+        report, damaged = sweep(cached=True)
     except GitError:
-        failed = True
-    return sweep(cached=False)[0] if failed else report
+        damaged = True
+    return sweep(cached=False)[0] if damaged else report
 
 
 def _why_not(session: Session, member: Member) -> str:
@@ -97,7 +97,7 @@ def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[Side | S
 def _compare(
     workspace: Workspace, looks: Sequence[Side | Skipped], only: Member | None
 ) -> tuple[Report, bool]:
-    """Also says whether git failed to answer something."""
+    """Also says whether git failed for want of an object that starting afresh would restore."""
     sides = [look for look in looks if isinstance(look, Side)]
     skipped = [look for look in looks if isinstance(look, Skipped)]
     focus = next((side for side in sides if only and side.member.id == only.id), None)
@@ -105,9 +105,8 @@ def _compare(
         return Report(workspace.target, sides, [], [], skipped), False
     found = Comparison(workspace, sides, focus)
     skipped += found.skipped
-    return Report(
-        workspace.target, found.sides, found.conflicts, found.overlaps, skipped
-    ), found.failed
+    damaged = workspace.is_damaged(found.suspects, found.heads)
+    return Report(workspace.target, found.sides, found.conflicts, found.overlaps, skipped), damaged
 
 
 def _explained(

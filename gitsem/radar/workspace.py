@@ -5,14 +5,14 @@ Scans hold radar.lock shared. Whoever gets it exclusively may delete the whole f
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import blake2b
 
 from gitsem import __version__
 from gitsem.git.repo import Repo, Target
-from gitsem.git.run import Git
+from gitsem.git.run import Git, Oid
 from gitsem.git.snapshot import MIB, ObjectStore, remove_folder
 from gitsem.radar.cache import Cache
 from gitsem.store.locks import locked
@@ -41,6 +41,20 @@ class Workspace:
             with suppress(OSError), open(os.path.join(self.repo.common_dir, name), "rb") as file:
                 seen.append(file.read())
         return _digest((__version__, self.repo.version, seen))
+
+    @property
+    def target_tree(self) -> Oid:
+        key = (self.target.tip,)
+        return Oid(self.cache.many("tree", [key], lambda _: [self.git.tree(*key)])[key])
+
+    def is_damaged(self, commits: Collection[Oid], heads: Iterable[Oid]) -> bool:
+        """Whether any of these lacks an object, other than those that the user's commits hold."""
+        if not commits:
+            return False
+        theirs = [*heads, self.target.tip]
+        request = [*commits, *(f"^{c}{part}" for c in theirs for part in ("", "^{tree}"))]
+        walk = ("rev-list", "--quiet", "--objects", "--stdin")
+        return self.git.attempt(*walk, stdin="\n".join([*request, ""]).encode()).returncode != 0
 
     @cached_property
     def _has_drivers(self) -> bool:
