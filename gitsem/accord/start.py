@@ -24,8 +24,8 @@ def sight(session: Session) -> None:
         return
     key = here.branch or session.me.id
     row = _noted(session, key, session.me.id)
-    if row and row.fork == here.head:
-        return
+    if row and (row.fork == here.head or here.head != target.tip):
+        return  # a move that goes unseen here is still in the reflog
     front = session.repo.front
     if session.repo.git.contains(front, here.head):  # no commits of its own
         if not (row and row.begun and has_uncommitted_work(session)):

@@ -1,15 +1,25 @@
 """What all verbs share: parsing, exit codes, and the one place where errors become output."""
 
 import errno
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from gitsem import identity, text
 from gitsem.cli.reply import Reply, emit
 from gitsem.errors import GitsemError, Hint, RepositoryError
+
+
+def script(verb: str) -> NoReturn:
+    """Be the program git-VERB. Most calls are over in a tenth of a second, so each ms counts."""
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    code = main(verb, sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(code)  # taking the interpreter down in good order is a tenth of a claim
 
 
 def main(verb: str, argv: Sequence[str]) -> int:
