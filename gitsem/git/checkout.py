@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.git import journal, log
+from gitsem.git import journal
 from gitsem.git.refs import PATIENCE_SECONDS, Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
@@ -62,8 +62,11 @@ def follower(repo: Repo, branch: str, old: Oid, new: Oid) -> Worktree | None:
 
 def in_the_way(worktree: Worktree, old: Oid, new: Oid) -> list[str]:
     """Local files that going from `old` to `new` would overwrite, ignored ones included."""
-    [changes] = log.changes_between(worktree.git, [(new, old)])
-    changed, added = set(changes), {path for path, before in changes.items() if before is None}
+    listing = worktree.git.fields(
+        "diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new
+    )
+    changed = set(listing[1::2])
+    added = {path for how, path in zip(listing[::2], listing[1::2], strict=True) if how == "A"}
     found = changed.intersection(worktree.dirty_within(changed, "--ignore-submodules=all"))
     # Git itself overwrites ignored files without a word, so look at the disk.
     leaving = changed - added
