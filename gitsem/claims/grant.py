@@ -62,6 +62,7 @@ def claim(
         elif in_the_way or ahead:
             if me.id is None and request.origin == "asked":
                 audit.record(db, agent, "refused", _summary(request))
+                _note_refusal(session, request, in_the_way, ahead)
             if queue and not circle:
                 waiters.join(db, me, session.me.id)
             elif queue:
@@ -73,6 +74,8 @@ def claim(
         if replaced:
             leases.end(db, replaced, "replaced")
         granted = _write(session, request, wanted, mine, default_ttl)
+        if request.mode != "intent":
+            take_up(session, list(wanted), granted=True)
     if request.mode != "exclusive":
         handover.record(session, [x for x in replaced if x.mode != "intent"])
     return Answer(granted, [x for x in others if x not in in_the_way], in_the_way)
@@ -100,6 +103,31 @@ def wait(
             time.sleep(_POLL_SECONDS)
         if session.db.get("turn") == turn:
             session.refresh()  # a holder's worktree may have gone
+
+
+def take_up(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None:
+    """Close whatever the caller was refused among these scopes."""
+    if session.db.value("SELECT 1 FROM open_work WHERE agent = ?", session.agent):
+        from gitsem.claims import open_work
+
+        open_work.resumed(session, scopes, granted=granted)
+
+
+def _note_refusal(
+    session: Session, request: Request, in_the_way: Sequence[Lease], ahead: Sequence[Waiter]
+) -> None:
+    """The contested scopes; all of them if the clash is over a hot class or a place in line."""
+    from gitsem.claims import open_work
+
+    db, ignore_case, blocking = session.db, session.repo.ignore_case, set(in_the_way)
+    holders = {
+        scope: lease.agent
+        for scope in request.scopes
+        for lease in leases.near(db, scope, ignore_case)
+        if lease in blocking
+    } or dict.fromkeys(request.scopes, (in_the_way or ahead)[0].agent)
+    for scope, holder in holders.items():
+        open_work.note(db, session.agent, scope, request.mode, request.intent, holder)
 
 
 def _write(

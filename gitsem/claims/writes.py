@@ -49,6 +49,7 @@ def claim_written(session: Session, paths: Sequence[str], intent: str) -> None:
     """Claim, in the configured mode, what the agent has no lease on and nobody else holds."""
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
     mode = session.config.claims_auto
+    grant.take_up(session, [Scope(path) for path in paths], granted=False)
     fresh = []
     for scope in map(Scope, paths):
         met = leases.near(db, scope, ignore_case)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import bypass, review
+from gitsem.adapters.agents import unfinished
 from gitsem.cli import land_report
 from gitsem.cli.reply import Reply, say
 from gitsem.cli.start import tidy
@@ -19,7 +20,7 @@ _LOOK = "git plan --review"
 def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> Reply:
     patience = text.parse_duration(timeout or "90s")
     bypass.scan(tidy(session))
-    items = review.waiting(session.repo)
+    items = waiting(session)
     if not accept:
         lines = [line for item in items for line in _describe(item)]
         lines += ["a person accepts with: git plan --review --accept ID|all"] * bool(items)
@@ -35,6 +36,7 @@ def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> 
         refusal = Refusal("only a person accepts a review item", [hint], reason="not-a-person")
         return Reply(_data(items), error=refusal)
 
+    unfinished.dismiss(session, [item["id"] for item in chosen])
     review.accept(session.repo, [item["id"] for item in chosen], session.agent)
     for item in chosen:
         audit.record(session.db, session.agent, "accept", f"{item['id']} ({item['kind']})")
@@ -44,7 +46,11 @@ def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> 
     lines += [f"{entry.branch}: {entry.as_json()['state']}" for entry in found]
     landings = {"landings": [entry.as_json() for entry in found]}
     accepted = {"accepted": [item["id"] for item in chosen]}
-    return Reply(_data(review.waiting(session.repo)) | accepted | landings, lines)
+    return Reply(_data(waiting(session)) | accepted | landings, lines)
+
+
+def waiting(session: Session) -> list[Record]:
+    return review.waiting(session.repo) + unfinished.abandoned(session)
 
 
 def _data(items: Sequence[Record]) -> dict[str, object]:

@@ -7,7 +7,7 @@ from gitsem.claims import leases
 from gitsem.store.session import Session
 
 
-def start(folder: str = ".") -> Session:
+def start(folder: str | None = None) -> Session:
     return tidy(Session(folder))
 
 
@@ -15,6 +15,15 @@ def tidy(session: Session) -> Session:
     """Call it once the input is known to be good: it is the first thing that writes."""
     if session.members:  # the roll call finds the dead holders
         leases.sweep(session.db)
+    spooled = os.path.join(session.repo.state_dir, "guard", "spool")
+    if os.path.isdir(spooled) and os.listdir(spooled):
+        from gitsem.adapters.agents import spool
+
+        spool.take_in(session.db, spooled)
+    if session.db.value("SELECT 1 FROM open_work WHERE agent = ? AND NOT freed", session.agent):
+        from gitsem.claims import open_work
+
+        open_work.tell_freed(session)
     hook_install.reseat(session.repo)
     interrupted = os.path.join(session.repo.state_dir, "moving")
     if os.path.isdir(interrupted) and os.listdir(interrupted):

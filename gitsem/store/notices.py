@@ -39,13 +39,20 @@ def pending(db: Sidecar, agent: str) -> int:
     return int(db.value("SELECT count(*) FROM notices WHERE agent = ?", agent))
 
 
-def take(db: Sidecar, agent: str) -> list[Notice]:
+def take(db: Sidecar, agent: str, room: float = float("inf")) -> list[Notice]:
+    """The oldest, and as many more as fit in `room` characters. The rest stay pending."""
     if not pending(db, agent):
         return []
+    taken: list[Notice] = []
+    query = "SELECT id, kind, sender, text FROM notices WHERE agent = ? ORDER BY id"
     with db.transaction():
-        rows = db.rows("SELECT kind, sender, text FROM notices WHERE agent = ? ORDER BY id", agent)
-        db.run("DELETE FROM notices WHERE agent = ?", agent)
-    return [Notice(*row) for row in rows]
+        for id_, kind, sender, words in db.rows(query, agent):
+            room -= len(words)
+            if taken and room < 0:
+                break
+            taken.append(Notice(kind, sender, words))
+            db.run("DELETE FROM notices WHERE id = ?", id_)
+    return taken
 
 
 def was_told(db: Sidecar, agent: str, what: str) -> bool:

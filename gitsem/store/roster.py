@@ -8,7 +8,7 @@ from gitsem.git.repo import Repo
 from gitsem.git.worktrees import Worktree
 from gitsem.store.sidecar import Sidecar
 
-_TABLES_WITH_AGENT = ("leases", "waiters", "queue", "notices", "told")
+_TABLES_WITH_AGENT = ("leases", "waiters", "queue", "notices", "told", "open_work")
 
 
 class Member(NamedTuple):

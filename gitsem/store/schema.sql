@@ -48,6 +48,20 @@ CREATE TABLE waiters (
     seen REAL NOT NULL
 );
 
+-- What an agent was refused and has not come back to.
+CREATE TABLE open_work (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    scope TEXT NOT NULL,
+    is_glob INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    mode TEXT NOT NULL,
+    intent TEXT NOT NULL,
+    holder TEXT,
+    at REAL NOT NULL,
+    freed INTEGER NOT NULL,      -- whether the agent knows that nobody is in the way
+    UNIQUE (agent, scope)
+);
+
 CREATE TABLE queue (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     kind TEXT NOT NULL,          -- land, promote, check or push

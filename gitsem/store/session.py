@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextvars import ContextVar
 from functools import cached_property
 
 from gitsem import config, identity, text
@@ -12,12 +13,15 @@ from gitsem.git.run import Oid
 from gitsem.store.roster import Member, roll_call
 from gitsem.store.sidecar import Sidecar
 
+# Where verbs act. The MCP server sets it for each call, as its threads share one directory.
+current_folder = ContextVar("current_folder", default=".")
+
 
 class Session:
     """Everything is read at first use, and stays as read until `refresh`."""
 
-    def __init__(self, folder: str = ".") -> None:
-        self.repo = Repo(folder)
+    def __init__(self, folder: str | None = None) -> None:
+        self.repo = Repo(folder or current_folder.get())
         self.stated_name = identity.stated_name()
 
     def refresh(self) -> None:

@@ -16,6 +16,7 @@ COMMANDS = {
     "ignore": "leave a parked worktree out of the radar",
     "enroll": "give this agent a signing key, and register it",
     "doctor": "check the set-up, with a fix for each fault",
+    "mcp": "serve the verbs as MCP tools, over stdio",
     "demo": "watch three scripted agents in a throwaway repository",
 }
 
@@ -39,6 +40,10 @@ def run(argv: Sequence[str]) -> Reply:
         from gitsem.adapters import git_hooks
 
         return git_hooks.run(argv[1:])
+    if argv[:1] == ["agent-hook"]:  # called by gitsem-hook
+        from gitsem.adapters.agents import events
+
+        return events.run(argv[1:])
     rest = list(argv)
     name = next((word for word in rest if word != "--json"), "")
     if name in COMMANDS:

@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gitsem import config, text
 from gitsem.adapters import hook_install
+from gitsem.adapters.agents import install, payloads, places, programs, trust
 from gitsem.adapters.project import wrong_tree
 from gitsem.cli.main import explain
 from gitsem.cli.parser import Parser
@@ -128,6 +130,37 @@ def _hooks(session: Session) -> Iterator[Finding]:
         yield Finding("installed for every worktree")
 
 
+def _agents(session: Session) -> Iterator[Finding]:
+    repo = session.repo
+    roots = [m.worktree.path for m in session.members if m.id and not m.worktree.bare]
+    for program in payloads.PROGRAMS:
+        having = [root for root in roots if install.is_installed(root, program)]
+        if not having:
+            continue
+        faults = list(trust.faults(repo, program))
+        if not shutil.which(programs.HOOK):
+            fix = Hint("put the folder that gitsem's commands were installed to on PATH")
+            faults.append((f"{programs.HOOK} is not on PATH, so {program}'s hooks do nothing", fix))
+        if repo.here.path in having and not install.is_current(repo.here.path, program):
+            fix = Hint("", f"git sem install {program}")
+            faults.append((f"{program}'s settings are incomplete or out of date", fix))
+        if lacking := [root for root in roots if root not in having]:
+            fix = Hint("commit the settings on the target, then run `git claim --catch-up` there")
+            faults.append((f"{program} has no hooks in {text.listed(lacking)}", fix))
+        yield from (Finding(*fault) for fault in faults)
+        if not faults:
+            yield Finding(f"{program} is set up in every worktree")
+
+
+def _guard(session: Session) -> Iterator[Finding]:
+    log = Path(session.repo.state_dir, "guard", places.FAULTS)
+    traces = re.findall(r"^(\d+) (.*)", log.read_text() if log.exists() else "", re.MULTILINE)
+    if recent := [what for at, what in traces if int(at) > time.time() - 86400]:
+        fault = f"agents' hooks failed open {text.counted(len(recent), 'time')} in the last day"
+        fix = Hint("put right what it names, then clear the record:", text.command("rm", str(log)))
+        yield Finding(f"{fault}; the last: {recent[-1]}", fix)
+
+
 def _worktrees(session: Session) -> Iterator[Finding]:
     if gone := [member.worktree.path for member in session.members if not member.id]:
         yield Finding(f"folder gone: {text.listed(gone)}", Hint("", "git worktree prune"))
@@ -143,5 +176,7 @@ _CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "gate": _gate,
     "isolation": _isolation,
     "hooks": _hooks,
+    "agents": _agents,
+    "guard": _guard,
     "worktrees": _worktrees,
 }

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from gitsem import text
-from gitsem.accord import bypass, review
+from gitsem.accord import bypass
 from gitsem.claims import leases, waiters
+from gitsem.cli import review
 from gitsem.cli.claim import listing
 from gitsem.cli.land_report import queue_listing
 from gitsem.cli.parser import Parser
@@ -43,7 +44,10 @@ def run(argv: Sequence[str]) -> Reply:
     ):
         lines += ["", title, *section] if section else []
     bypass.scan(session)
-    if items := review.waiting(session.repo):
+    items = review.waiting(session)
+    if dropped := [(x["agent"], x["text"]) for x in items if x["kind"] == "abandoned"]:
+        lines += ["", "abandoned", *table(dropped, "  ")]
+    if items:
         lines += ["", f"for a person to review: {len(items)}; see `git plan --review`"]
     data = {
         "review": [

@@ -1,0 +1,1 @@
+"""gitsem inside coding agents: their hooks, and what installs them."""

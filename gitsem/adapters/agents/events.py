@@ -1,0 +1,91 @@
+"""`git-sem agent-hook PROGRAM EVENT`. It always exits 0: to these programs, 2 means "block"."""
+
+import json
+import os
+import sqlite3
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+
+from gitsem import identity
+from gitsem.adapters.agents import guard, payloads, places
+from gitsem.adapters.agents.payloads import Call
+from gitsem.cli.reply import Reply
+from gitsem.cli.start import tidy
+from gitsem.store import notices
+from gitsem.store.session import Session
+
+EVENTS = ("before", "after", "start", "prompt", "stop", "end")
+_BUSY_SECONDS = 2
+_NOTICE_CHARACTERS = 3000
+
+
+def run(argv: Sequence[str]) -> Reply:
+    if len(argv) != 2 or argv[0] not in payloads.PROGRAMS or argv[1] not in EVENTS:
+        usage = f"usage: gitsem-hook {'|'.join(payloads.PROGRAMS)} {'|'.join(EVENTS)} <PAYLOAD"
+        return Reply(remarks=[usage])
+    program, event = argv
+    near = "."
+    try:
+        call = Call(program, payloads.loads(sys.stdin.buffer.read()))
+        near = call.cwd
+        answer = guard.decide(call) if event == "before" else _answer(call, event)
+    except Exception as error:
+        places.leave_trace(near, f"{program} {event}", error)
+        return Reply()
+    return Reply(lines=[json.dumps(answer)] if answer else [])
+
+
+def _answer(call: Call, event: str) -> dict[str, object]:
+    if identity.switched_on("GITSEM_HOOK_OFF"):
+        return {}
+    home = places.root_of(os.path.realpath(call.cwd))
+    if event == "after":
+        return call.context("PostToolUse", _after(call, home))
+    if not home:
+        return {}
+    session = _open(home)
+    if event in ("stop", "end"):
+        from gitsem.adapters.agents import stopping
+
+        return call.resumption((stopping.stop if event == "stop" else stopping.end)(session, call))
+    if event == "prompt":
+        return call.context("UserPromptSubmit", _notices(session))
+    from gitsem.adapters.agents import written
+
+    written.take_stock(session)
+    greeting = (
+        f"gitsem: other agents may work in this repository; you are {session.agent}. "
+        "`git sem status` shows who holds what. News reaches you unasked, so do not poll."
+    )
+    return call.context("SessionStart", [greeting, *_notices(session)])
+
+
+def _after(call: Call, home: str | None) -> list[str]:
+    from gitsem.adapters.agents import written
+
+    named = places.by_worktree(call.paths())
+    lines = []
+    for root in named or filter(None, [home]):
+        if root != home and not os.path.exists(places.Place(root).database):
+            continue  # a repository that has nothing to do with gitsem
+        session = _open(root)
+        if named or call.is_shell:
+            lines += written.account_for(session, named.get(root))
+        lines += _notices(session)
+    return lines
+
+
+def _open(root: str) -> Session:
+    """A verb waits a minute for the database; a hook must not."""
+    if os.path.exists(database := places.Place(root).database):
+        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as probe:
+            probe.execute("SELECT 1 FROM sqlite_master")
+    session = Session(root)
+    session.db.run(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+    return tidy(session)
+
+
+def _notices(session: Session) -> list[str]:
+    taken = notices.take(session.db, session.agent, _NOTICE_CHARACTERS)
+    return [f"gitsem notice: {notice.text}" for notice in taken]

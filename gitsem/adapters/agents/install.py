@@ -1,0 +1,137 @@
+"""Merging gitsem into an agent program's settings, and taking it out again."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+from gitsem import text
+from gitsem.adapters.agents import programs
+from gitsem.adapters.agents.json_file import JsonFile
+from gitsem.adapters.agents.programs import Options, Settings
+from gitsem.adapters.hook_install import changes
+from gitsem.errors import UsageError
+
+_BEGIN, _END = "# gitsem:begin\n", "# gitsem:end\n"
+_BLOCK = re.compile(r"(\r?\n)?# gitsem:begin\r?\n.*?# gitsem:end(\r?\n|$)", re.DOTALL)
+
+
+def install(root: str, program: str, options: Options) -> list[str]:
+    """Returns the files that changed."""
+    return _apply(root, _edited(root, program, options))
+
+
+def uninstall(root: str, program: str) -> list[str]:
+    return _apply(root, _edited(root, program, None))
+
+
+def is_installed(root: str, program: str) -> bool:
+    hooks = next(iter(programs.files(program, Options())))
+    return programs.HOOK.encode() in changes.read(os.path.join(root, hooks))
+
+
+def is_current(root: str, program: str) -> bool:
+    every = (Options(land, guard) for land in (False, True) for guard in (False, True))
+    return any(not _edited(root, program, options) for options in every)
+
+
+def _edited(root: str, program: str, options: Options | None) -> dict[str, str]:
+    """The new content of each file that must change. Empty: the file goes."""
+    edited = {}
+    for name, ours in programs.files(program, options or Options(allow_land=True)).items():
+        try:
+            before = changes.read(os.path.join(root, name)).decode()
+            if isinstance(ours, Settings):
+                file = JsonFile(before, comments=program == "gemini")
+                after = _merged(file, ours, before, keep=options is not None)
+            elif name.endswith(".toml"):
+                after = _with_block(before, ours if options else "")
+            else:
+                same = before.replace("\r\n", "\n") == ours
+                after = (before if same else ours) if options else ""
+        except (ValueError, RecursionError) as error:
+            cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else str(error)
+            message = f"cannot edit {name}: {text.clean(cause)}. Nothing was changed"
+            raise UsageError(message) from None
+        if after != before:
+            edited[name] = after
+    return edited
+
+
+def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
+    start = file.source
+    for event, groups in ours.hooks.items():
+        _set_items(file, ("hooks", event), list(groups) * keep, _is_our_group)
+    if ours.allow_list:
+        # What the user allowed earlier stays through a plain reinstall.
+        wanted = list(ours.allowed) * keep
+        _set_items(file, ours.allow_list, wanted, lambda rule: rule in ours.allowed)
+    if ours.server:
+        found = file.get(("mcpServers", "gitsem"))
+        if keep:
+            for key, value in ours.server.items():
+                if file.get(("mcpServers", "gitsem", key)) != value:
+                    file.put(("mcpServers", "gitsem", key), value)
+        elif found is not None:
+            file.remove(("mcpServers",), "gitsem")
+    if file.source == start:
+        return before
+    return "" if file.source.strip() == "{}" else file.source
+
+
+def _set_items(
+    file: JsonFile, path: tuple[str, ...], wanted: list[Any], is_ours: Callable[[Any], bool]
+) -> None:
+    """What is already right keeps its position, by which Codex remembers its trust."""
+    for index, item in reversed(list(enumerate(file.items(path)))):
+        if is_ours(item) and item not in wanted:
+            file.remove(path, index)
+    for item in wanted:
+        if item not in file.items(path):
+            file.append(path, item)
+
+
+def _is_our_group(group: object) -> bool:
+    """A group to which the user has added a hook of their own is theirs."""
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(hooks, list) or len(hooks) != 1 or not isinstance(hooks[0], dict):
+        return False
+    ours = f"exec {programs.HOOK} " in str(hooks[0].get("command"))
+    return ours or programs.MCP_GUARD.items() <= hooks[0].items()
+
+
+def _with_block(before: str, block: str) -> str:
+    newline = "\r\n" if "\r\n" in before else "\n"
+    marked = (_BEGIN + block + _END).replace("\n", newline) if block else ""
+    if found := _BLOCK.search(before):
+        gap = (found[1] or "") if block else ""
+        after = before[: found.start()] + gap + marked + before[found.end() :]
+    else:
+        after = before + (newline if before and block else "") + marked
+    tomllib.loads(before.removeprefix("\ufeff"))
+    try:
+        tomllib.loads(after.removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError:
+        raise ValueError("it defines mcp_servers.gitsem, or mcp_servers inline, itself") from None
+    return after
+
+
+def _apply(root: str, edited: dict[str, str]) -> list[str]:
+    with changes.all_or_nothing(root) as made:
+        for name, content in edited.items():
+            parts = name.split("/")
+            folders = [os.path.join(root, *parts[:depth]) for depth in range(1, len(parts))]
+            path = os.path.join(root, name)
+            if content or os.path.islink(path):  # a linked file is edited where it lies
+                for folder in folders:
+                    made.make_folder(folder)
+                mode = changes.mode_of(path) if os.path.exists(path) else 0o644
+                empty = "{}\n" if name.endswith(".json") else ""
+                made.write(os.path.realpath(path), (content or empty).encode(), mode)
+                continue
+            made.remove(path)
+            for folder in reversed(folders):
+                if not os.listdir(folder) and not os.path.islink(folder):
+                    made.remove(folder)
+    return list(edited)

@@ -1,0 +1,123 @@
+"""The radar in the background after writes, and which of its finds are worth an interruption."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from gitsem import text
+from gitsem.adapters.agents import places
+from gitsem.git.run import neutral_environment
+from gitsem.store import notices
+from gitsem.store.intents import intent_of
+from gitsem.store.locks import locked
+from gitsem.store.notices import Notice
+from gitsem.store.session import Session
+
+if TYPE_CHECKING:
+    from gitsem.radar.report import Side
+
+_REST_SECONDS = 3  # between two scans for one worktree, and at least ten times a scan's length
+_STALE_DAYS = 30
+_SWEEPING_FILES = 50
+_COMMON_COMMITS = 20  # on the target, within _STALE_DAYS
+
+
+def _wanted(session: Session) -> str:
+    return os.path.join(session.db.folder, f"lookout-{session.me.id}.wanted")
+
+
+def request(session: Session) -> None:
+    """Have the caller's worktree scanned soon. A lookout that is resting picks it up."""
+    with open(_wanted(session), "w"):
+        pass
+    with locked(session.db.folder, f"lookout-{session.me.id}", wait=False) as idle:
+        if not idle:
+            return
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, session.repo.here.path],
+        cwd=session.repo.common_dir,
+        env=neutral_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def _serve(session: Session) -> None:
+    wanted, lock = _wanted(session), f"lookout-{session.me.id}"
+    while os.path.exists(wanted):  # looked at with the lock free, so no request is missed
+        with locked(session.db.folder, lock, wait=False) as mine:
+            if not mine or not os.path.exists(wanted):
+                return
+            os.unlink(wanted)
+            began = time.monotonic()
+            session.refresh()
+            if not session.repo.here.present():
+                return
+            look(session)
+            time.sleep(max(_REST_SECONDS, 10 * (time.monotonic() - began)))
+
+
+def look(session: Session) -> None:
+    """Tell the caller of its new conflicts, and the other side too."""
+    from gitsem.radar.scan import scan
+
+    conflicts = [c for c in scan(session, session.me).conflicts if c.paths]
+    common = _commonly_edited(session) if conflicts else set()
+    for conflict in conflicts:
+        a, b = conflict.a, conflict.b
+        quiet = common | session.config.regenerators(conflict.paths).keys()
+        paths = [path for path in conflict.paths if path not in quiet]
+        if not paths or not all(_is_focused(session, side) for side in (a, b) if side):
+            continue
+        for reader, rival in [(a, b), (b, a)] if b else [(a, None)]:
+            _tell(session, reader, rival, paths)
+
+
+def _tell(session: Session, reader: Side, rival: Side | None, paths: list[str]) -> None:
+    db, name = session.db, rival.agent if rival else session.repo.target.name
+    advice = "Take it in now, keeping both changes: git claim --catch-up"
+    if rival:
+        intent = text.quoted(intent_of(session, name, rival.snapshot.head))
+        advice = f"{name}'s intent: {intent}. See both sides: git radar --mine --diff"
+    with db.transaction():
+        if new := [
+            p for p in paths if notices.first_time(db, reader.agent, f"conflict {name} {p}")
+        ]:
+            words = f"your changes conflict with {name}'s in {text.listed(new, 3)}. {advice}"
+            notices.post(db, reader.agent, Notice("conflict", name, words))
+
+
+def _commonly_edited(session: Session) -> set[str]:
+    recent = (f"--since={_STALE_DAYS}.days", "-2000", "--no-merges", session.repo.target.tip)
+    listing = ("log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature")
+    edits = Counter(session.repo.git.fields(*listing, *recent, "--"))
+    return {path for path, count in edits.items() if count >= _COMMON_COMMITS}
+
+
+def _is_focused(session: Session, side: Side) -> bool:
+    """Neither stale nor a sweeping change."""
+    from gitsem.git import diff
+
+    git, worktree, head = session.repo.git, side.member.worktree, side.snapshot.head
+    dirty = worktree.dirty_paths()
+    committed = diff.changed_paths(git, git.merge_base(session.repo.front, head) or head, head)
+    files = [os.path.join(worktree.path, path) for path in dirty]
+    times = [os.lstat(file).st_mtime for file in files if os.path.lexists(file)]
+    times.append(float(git.text("rev-list", "-1", "--no-commit-header", "--format=%ct", head)))
+    lively = side.member.id == session.me.id or max(times) > time.time() - _STALE_DAYS * 86400
+    return lively and len({*dirty, *committed}) <= _SWEEPING_FILES
+
+
+if __name__ == "__main__":
+    os.nice(10)
+    try:
+        _serve(Session(sys.argv[1]))
+    except Exception as error:
+        places.leave_trace(sys.argv[1], "the background radar", error)

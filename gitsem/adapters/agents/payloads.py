@@ -1,0 +1,82 @@
+"""What agent programs send to a hook, and what they accept back. On the guard's fast path."""
+
+from __future__ import annotations
+
+import os
+from _json import make_scanner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROGRAMS = ("claude", "codex", "pi", "gemini")
+MAX_CONTEXT = 7000  # Claude Code and Codex cut what is over about 9,500 characters
+
+_SHELLS = ("Bash", "bash", "run_shell_command")
+_PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+
+
+class _Grammar:
+    strict, object_hook, object_pairs_hook = False, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def loads(raw: bytes) -> Any:
+    """As json.loads, whose module takes longer to import than the guard takes to run."""
+    source = raw.decode(errors="surrogateescape").lstrip("\ufeff \t\r\n")
+    try:
+        return make_scanner(_Grammar)(source, 0)[0]  # type: ignore[arg-type]
+    except (StopIteration, SystemError, ValueError, RecursionError):
+        raise ValueError("it is not JSON") from None
+
+
+class Call:
+    """One hook call."""
+
+    def __init__(self, program: str, fields: object) -> None:
+        if not isinstance(fields, dict):
+            raise ValueError("it is not a JSON object")
+        self.program = program
+        self.fields: dict[str, Any] = fields
+        self.cwd: str = os.path.abspath(fields.get("cwd") or ".")
+        self.tool: str = fields.get("tool_name") or ""
+        self.input: dict[str, Any] = fields.get("tool_input") or {}
+
+    @property
+    def is_shell(self) -> bool:
+        return self.tool in _SHELLS
+
+    def paths(self) -> list[str]:
+        """The real paths of the files that the tool names."""
+        if self.tool == "apply_patch":
+            lines = (line.strip() for line in self.input["command"].split("\n"))
+            named = [line.partition(": ")[2] for line in lines if line.startswith(_PATCH_LINES)]
+        else:
+            keys = ("file_path", "notebook_path", "path")
+            named = [self.input[key] for key in keys if self.input.get(key)]
+        if self.program == "pi":
+            named = [os.path.expanduser(name.removeprefix("@")) for name in named]
+        return list(dict.fromkeys(os.path.realpath(os.path.join(self.cwd, n)) for n in named))
+
+    def denial(self, lines: list[str]) -> dict[str, object]:
+        if self.program == "gemini":
+            return self.resumption(lines)
+        verdict = {"permissionDecision": "deny", "permissionDecisionReason": _bounded(lines)}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
+
+    def context(self, usual_event: str, lines: list[str]) -> dict[str, object]:
+        event = self.fields.get("hook_event_name") or usual_event
+        said = {"hookEventName": event, "additionalContext": _bounded(lines)}
+        return {"hookSpecificOutput": said} if lines else {}
+
+    def resumption(self, lines: list[str]) -> dict[str, object]:
+        decision = "deny" if self.program == "gemini" else "block"
+        return {"decision": decision, "reason": _bounded(lines)} if lines else {}
+
+
+def _bounded(lines: list[str]) -> str:
+    """The middle goes, since the commands to run come last."""
+    words, half = "\n".join(lines), MAX_CONTEXT // 2
+    if len(words) <= MAX_CONTEXT:
+        return words
+    return "\n".join([words[:half].rpartition("\n")[0], "...", words[-half:].partition("\n")[2]])

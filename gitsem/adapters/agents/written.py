@@ -1,0 +1,86 @@
+"""After a tool has run: find what it wrote, claim that, and have the radar look."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gitsem.accord import start
+from gitsem.adapters.agents import lookout, places
+from gitsem.claims import leases, writes
+from gitsem.claims.scopes import Scope
+from gitsem.cli.refusals import own_intent
+from gitsem.cli.reply import describe
+from gitsem.store import audit, notices
+from gitsem.store.session import Session
+
+_MOST_JUDGED = 500
+
+
+def take_stock(session: Session) -> None:
+    """What is dirty when an agent starts is not of its writing."""
+    _changed(session, None)
+    start.sight(session)
+    told = os.path.join(places.Place(session.repo.here.path).folder, "told")
+    for marker in os.scandir(told) if os.path.isdir(told) else ():
+        with suppress(FileNotFoundError):
+            if marker.stat().st_mtime < time.time() - leases.HISTORY_SECONDS:
+                os.unlink(marker)
+
+
+def account_for(session: Session, named: Sequence[str] | None) -> list[str]:
+    """`named` are the tool's files; a shell command names none."""
+    repo, here = session.repo, session.repo.here
+    paths = _changed(session, named)
+    if not paths and not named:
+        return []
+    if here.operation():  # most of what is dirty now is other people's work
+        paths = paths if named else []
+    lines = _remarks(session, paths[:_MOST_JUDGED])
+    writes.claim_written(session, paths, own_intent(session))
+    if paths and here.head and repo.target_if_any:
+        if not repo.is_trunk(here.branch):
+            start.begin(session, here.head)
+        lookout.request(session)
+    return lines
+
+
+def _changed(session: Session, named: Sequence[str] | None) -> list[str]:
+    """The dirty files that are not as they were at the last look."""
+    here, key = session.repo.here, f"dirty {session.me.id}"
+    before = json.loads(session.db.get(key) or "{}")
+    dirty = here.dirty_paths() if named is None else here.dirty_within(named)
+    now = {
+        path: places.signature(os.path.join(here.path, path))
+        for path in dirty
+        if not path.endswith("/") and (named is None or path in named)  # "/": a nested checkout
+    }
+    changed = [path for path, signature in now.items() if before.get(path) != signature]
+    if (known := now if named is None else before | now) != before:
+        session.db.put(key, json.dumps(known))
+    return changed
+
+
+def _remarks(session: Session, paths: Sequence[str]) -> list[str]:
+    """What the guard would have said, had it seen the write coming."""
+    db, agent = session.db, session.agent
+    found = writes.obstacles(session, [Scope(path) for path in paths])
+    if not any(found):
+        return []
+    from gitsem.adapters.agents import verdict
+
+    place = places.Place(session.repo.here.path)
+    lines = [f"gitsem: {x}" for x in leases.describe(verdict.unmentioned(place, found.nearby), 3)]
+    if found.held:
+        audit.record(db, agent, "write-into-held", leases.scopes_of(list(found.held)))
+    held = {lease: found.held[lease] for lease in verdict.unmentioned(place, list(found.held))}
+    hot = {
+        name: scopes
+        for name, scopes in found.unclaimed_hot.items()
+        if notices.first_time(db, agent, f"hot {name} {scopes[0].text}")
+    }
+    if held or hot:
+        unheeded = writes.Obstacles(held, [], hot)
+        lines += describe(verdict.worded(session, "you have written where you may not:", unheeded))
+    return lines

@@ -1,0 +1,175 @@
+"""The MCP tools. Each spells a command line and runs the verb, so the two cannot differ.
+
+Docstrings here are what the model reads, on every turn: the whole list must stay under 5 KB.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, Literal
+
+from gitsem import text
+from gitsem.cli.main import explain
+from gitsem.cli.reply import Reply
+from gitsem.errors import Refusal, UsageError
+from gitsem.store import notices
+from gitsem.store.session import current_folder
+
+Answer = dict[str, Any]
+
+_WAIT = "50s"  # clients give up on a call after a minute
+_MOST_ITEMS = 20
+_NOTICE_CHARACTERS = 3000
+
+
+def claim(
+    scopes: list[str],
+    intent: str,
+    mode: Literal["exclusive", "shared", "intent"] = "exclusive",
+    ttl: str = "",
+    wait: bool = False,
+    worktree: str = "",
+) -> Answer:
+    """Lease files, folders or globs before writing. wait: queue, then get the holder's work."""
+    if not scopes:
+        raise UsageError("name at least one scope")
+    options = _options(mode=mode, ttl=ttl, timeout=_WAIT * wait) + ["--wait"] * wait
+    return _verb(worktree, "claim", f"--intent={intent}", *options, "--", *scopes)
+
+
+def release(scopes: Sequence[str] = (), worktree: str = "") -> Answer:
+    """Give up claims; by default all."""
+    return _verb(worktree, "claim", "--release", *_operands(scopes))
+
+
+def check(paths: list[str], worktree: str = "") -> Answer:
+    """May I write there?"""
+    return _verb(worktree, "claim", "--check", *_operands(paths))
+
+
+def status(worktree: str = "") -> Answer:
+    """Agents, claims and the queue."""
+    return _verb(worktree, "sem", "status")
+
+
+def extend(scopes: Sequence[str] = (), ttl: str = "", worktree: str = "") -> Answer:
+    """Renew claims; by default all."""
+    return _verb(worktree, "claim", "--extend", *_options(ttl=ttl), *_operands(scopes))
+
+
+def report_intent(scopes: list[str], intent: str, worktree: str = "") -> Answer:
+    """Say where you work, blocking nobody."""
+    return claim(scopes, intent, "intent", worktree=worktree)
+
+
+def radar(mine: bool = True, diff: bool = False, worktree: str = "") -> Answer:
+    """Conflicts between worktrees, committed or not."""
+    return _verb(worktree, "radar", *["--mine"] * mine, *["--diff"] * diff)
+
+
+def enqueue_land(branch: str = "", wait: bool = False, worktree: str = "") -> Answer:
+    """Queue your commits to be tested and landed."""
+    patience = f"--timeout={_WAIT}" if wait else "--no-wait"
+    return _verb(worktree, "land", patience, *_operands([branch] if branch else []))
+
+
+def land_status(worktree: str = "") -> Answer:
+    """Queued landings, then the latest results."""
+    queued = _verb(worktree, "land", "--queue")
+    if not queued["ok"]:
+        return queued
+    done = _verb(worktree, "land", "--log")
+    landings = queued["landings"] + done.get("landings", [])[:10]
+    return done | {"landings": landings, "notices": queued["notices"] + done["notices"]}
+
+
+def plan(
+    goal: str = "",
+    touches: Sequence[str] = (),
+    depends: Sequence[str] = (),
+    tests: Sequence[str] = (),
+    worktree: str = "",
+) -> Answer:
+    """Record your plan before coding. No arguments: read all plans."""
+    lists = {"touches": touches, "depends": depends, "test": tests}
+    options = [f"--{name}={item}" for name, items in lists.items() for item in items]
+    return _verb(worktree, "plan", *(_options(message=goal) + options or ["--all"]))
+
+
+def note(agent: str, text: str, worktree: str = "") -> Answer:
+    """Leave an agent a note."""
+    return _verb(worktree, "plan", f"--note={agent}", f"--message={text}")
+
+
+def agree(agent: str, text: str, worktree: str = "") -> Answer:
+    """Record how your work and theirs fit."""
+    return _verb(worktree, "plan", f"--agree={agent}", f"--message={text}")
+
+
+def override(agent: str, text: str, worktree: str = "") -> Answer:
+    """Say why you replace their work. A person reviews it."""
+    return _verb(worktree, "plan", f"--override={agent}", f"--message={text}")
+
+
+def catch_up(agent: str = "", worktree: str = "") -> Answer:
+    """Take in the target, or an agent's commits."""
+    return _verb(worktree, "claim", "--catch-up", *_operands([agent] if agent else []))
+
+
+READING = (check, status, radar, land_status)
+WRITING = (claim, release, extend, report_intent, plan, note, agree, override, catch_up)
+RUNNING_CODE = (enqueue_land,)
+
+
+def failure(error: Exception) -> Answer:
+    return _answer(Reply(error=explain(error)))
+
+
+def _options(**values: str) -> list[str]:
+    """Joined by `=`, so that no value is taken for an option."""
+    return [f"--{name}={value}" for name, value in values.items() if value]
+
+
+def _operands(words: Sequence[str]) -> list[str]:
+    return ["--", *words] if words else []
+
+
+@contextmanager
+def _within(worktree: str) -> Iterator[None]:
+    if not os.path.isdir(worktree or "."):
+        raise UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
+    token = current_folder.set(os.path.abspath(worktree))
+    try:
+        yield
+    finally:
+        current_folder.reset(token)
+
+
+def _verb(worktree: str, verb: str, *argv: str) -> Answer:
+    with _within(worktree):
+        return _answer(import_module(f"gitsem.cli.{verb}").run(argv))
+
+
+def _answer(reply: Reply) -> Answer:
+    """As --json, with long lists cut, and the caller's notices."""
+    answer: Answer = {"ok": reply.error is None, **reply.data}
+    if reply.remarks:
+        answer["remarks"] = list(reply.remarks)
+    for key, value in list(answer.items()):
+        if isinstance(value, list) and len(value) > _MOST_ITEMS:
+            answer |= {key: value[:_MOST_ITEMS], f"more_{key}": len(value) - _MOST_ITEMS}
+    if error := reply.error:
+        answer |= {
+            "reason": error.reason,
+            "message": error.message,
+            "next": list(dict.fromkeys(hint.command for hint in error.hints if hint.command)),
+            "advice": [hint.text for hint in error.hints if hint.text and not hint.command],
+            "refused": isinstance(error, Refusal),
+        }
+    answer["notices"] = []
+    if session := reply.session:
+        taken = notices.take(session.db, session.agent, _NOTICE_CHARACTERS)
+        answer["notices"] = [notice.as_json() for notice in taken]
+        session.db.close()
+    return answer

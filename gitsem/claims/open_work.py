@@ -1,0 +1,100 @@
+"""What an agent was refused and has not come back to."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.claims import leases
+from gitsem.claims.arguments import claim_command
+from gitsem.claims.scopes import Scope
+from gitsem.store import notices
+from gitsem.store.notices import Notice
+from gitsem.store.session import Session
+from gitsem.store.sidecar import Sidecar
+
+_TOPIC = "freed"
+
+
+class Refused(NamedTuple):
+    id: int
+    scope: Scope
+    agent: str
+    mode: str
+    intent: str
+    holder: str | None  # None: it was refused for want of a claim on a hot class
+    at: float
+    freed: bool
+
+
+def note(db: Sidecar, agent: str, scope: Scope, mode: str, intent: str, holder: str | None) -> None:
+    db.run(
+        "INSERT INTO open_work VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+        "(mode, intent, holder, at, freed) = "
+        "(excluded.mode, excluded.intent, excluded.holder, excluded.at, excluded.freed)",
+        *(scope.text, scope.is_glob, agent, mode, intent, holder, time.time(), holder is None),
+    )
+
+
+def listed(db: Sidecar, agent: str | None = None) -> list[Refused]:
+    rows = db.rows("SELECT * FROM open_work WHERE ?1 IS NULL OR agent = ?1 ORDER BY id", agent)
+    return [Refused(row[0], Scope(row[1], row[2]), *row[3:]) for row in rows]
+
+
+def close(db: Sidecar, ids: Sequence[int]) -> None:
+    with db.transaction():
+        for id_ in ids:
+            db.run("DELETE FROM open_work WHERE id = ?", id_)
+
+
+def resumed(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None:
+    """The caller now holds these scopes, or has written them."""
+    db, ignore_case = session.db, session.repo.ignore_case
+    done = [
+        x.id
+        for x in listed(db, session.agent)
+        if any(
+            # Writing beside the holder is not yet the work that had to wait for them.
+            s.meets(x.scope, ignore_case)
+            if granted or x.freed
+            else s.contains(x.scope, ignore_case)
+            for s in scopes
+        )
+    ]
+    if done:
+        close(db, done)
+        notices.withdraw(db, session.agent, f"{_TOPIC} {max(done)}")
+
+
+def is_blocked(session: Session, refused: Refused) -> bool:
+    return any(
+        lease.agent != refused.agent and leases.excludes(lease.mode, refused.mode)
+        for lease in leases.near(session.db, refused.scope, session.repo.ignore_case)
+    )
+
+
+def command(session: Session, group: Sequence[Refused]) -> str:
+    """Takes the work up again, from any folder."""
+    mode = ("--mode", "shared") if group[0].mode == "shared" else ()
+    intent = group[0].intent[:200]
+    return claim_command([x.scope for x in group[:10]], None, "-m", intent, *mode, "--wait")
+
+
+def tell_freed(session: Session) -> None:
+    """Notices wait for their reader's next command, so that is soon enough to look."""
+    db, agent = session.db, session.agent
+    freed = [x for x in listed(db, agent) if not x.freed and not is_blocked(session, x)]
+    if not freed:
+        return
+    with db.transaction():
+        for refused in freed:
+            db.run("UPDATE open_work SET freed = 1 WHERE id = ?", refused.id)
+        as_waiter = "SELECT sender FROM notices WHERE agent = ? AND kind = 'released'"
+        heard_of = {sender for (sender,) in db.rows(as_waiter, agent)}
+        if news := [x for x in freed if x.holder not in heard_of]:
+            words = (
+                f"{text.listed([x.scope.text for x in news])}, which {news[0].holder} held, is "
+                f"free now. Take it, with their result, and go on: {command(session, news)}"
+            )
+            notice = Notice("freed", news[0].holder or "gitsem", words)
+            notices.post(db, agent, notice, f"{_TOPIC} {news[-1].id}")
