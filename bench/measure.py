@@ -10,6 +10,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+# queue.py in this folder must not stand in for the standard library's module.
+sys.path.sort(key=lambda entry: entry == str(Path(__file__).parent))
+
 BASELINE = (sys.executable, "-I", "-S", "-c", "import json, sqlite3")
 
 # A child's peak includes what it inherits at the fork, so a small process does the starting.

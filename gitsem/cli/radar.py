@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from gitsem import text
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
+from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git.snapshot import LARGE_FILE, MIB
 from gitsem.radar.report import UNSTABLE, Conflict, Report, Side
@@ -43,7 +44,7 @@ def run(argv: Sequence[str]) -> Reply:
             "--mine needs a worktree, and this is the bare repository",
             [Hint("see all worktrees:", "git radar")],
         )
-    report = scan(session, session.me if options.mine else None, diff=options.diff)
+    report = scan(tidy(session), session.me if options.mine else None, diff=options.diff)
     at_odds = {s.agent: s for c in report.conflicts if c.commits for s in (c.a, c.b) if s}
     intents = {name: intent_of(session, name, s.snapshot.head) for name, s in at_odds.items()}
     return Reply(

@@ -161,17 +161,16 @@ class Comparison:
             if not merged.clean and self._wanted(work.side):
                 status = status_of(merged.paths, merged.structural)
                 source = work.unmoved.lineage.source if work.unmoved else None
-                self.conflicts.append(
-                    Conflict(work.side, None, status, merged.paths, commits, source=source)
-                )
+                found = Conflict(work.side, None, status, merged.paths, commits, source=source)
+                self.conflicts.append(found._replace(structural=merged.structural))
 
         landing = {work.commit: work.own for work in works if work.fork == self._tip}
         if forks_differ:
             before = self._workspace.target_tree
             changes = changes_over(self._workspace, ((before, tree) for tree in trees.values()))
             for commit, tree in trees.items():
-                if not isinstance(found := changes[before, tree], GitError):
-                    landing[commit] = found
+                if not isinstance(made := changes[before, tree], GitError):
+                    landing[commit] = made
         return landing
 
     def _pairs_that_can_meet(
@@ -266,7 +265,9 @@ class Comparison:
             self._fail(a, f"not compared with {b.agent}", merged, *commits)
         elif not merged.clean:
             status = status_of(merged.paths, merged.structural)
-            self.conflicts.append(Conflict(a, b, status, merged.paths, commits))
+            self.conflicts.append(
+                Conflict(a, b, status, merged.paths, commits, structural=merged.structural)
+            )
         elif pair.common:
             self.overlaps.append(Overlap(a, b, sorted(pair.common)))
 

@@ -38,6 +38,7 @@ class Conflict(NamedTuple):
     landed: str = ""  # against the target: the subject of its newest commit on those paths
     diffs: Sequence[FileDiff] = ()
     source: Oid | None = None  # against the target: a's newest commit that landed under another id
+    structural: bool = False
 
 
 class Overlap(NamedTuple):

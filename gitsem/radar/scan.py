@@ -7,7 +7,7 @@ from gitsem.git.run import GitError
 from gitsem.git.snapshot import Snapshot, Unreadable, take
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
-from gitsem.radar.report import Conflict, Report, Side, Skipped
+from gitsem.radar.report import HEAVY, HEAVY_ABOVE, Conflict, Report, Side, Skipped, status_of
 from gitsem.radar.workspace import Workspace, opened
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
@@ -36,7 +36,8 @@ def scan(
         with opened(session.repo, session.repo.target, cached=cached) as workspace:
             looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
             report, damaged = _compare(workspace, looks, only)
-            conflicts = _explained(workspace, report.conflicts, session.me, diff)
+            conflicts = _without_regenerated(session, report.conflicts)
+            conflicts = _explained(workspace, conflicts, session.me, diff)
             return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), damaged
 
     # A cached snapshot can lean on an object that the user's `git gc` has since removed.
@@ -107,6 +108,20 @@ def _compare(
     skipped += found.skipped
     damaged = workspace.is_damaged(found.suspects, found.heads)
     return Report(workspace.target, found.sides, found.conflicts, found.overlaps, skipped), damaged
+
+
+def _without_regenerated(session: Session, conflicts: Sequence[Conflict]) -> list[Conflict]:
+    """A landing settles those by running a command."""
+    paths = {path for conflict in conflicts for path in conflict.paths}
+    made = session.config.regenerators(paths) if paths else {}
+    kept = []
+    for conflict in conflicts:
+        rest = [path for path in conflict.paths if path not in made]
+        if rest or not conflict.paths:
+            lighter = conflict.status == HEAVY and len(rest) <= HEAVY_ABOVE
+            status = status_of(rest, conflict.structural) if lighter else conflict.status
+            kept.append(conflict._replace(paths=rest, status=status))
+    return kept
 
 
 def _explained(

@@ -45,7 +45,9 @@ def faults(repo: Repo) -> list[str]:
             where.setdefault("git's configuration lacks gitsem's hooks", []).append(worktree)
         for key in (f"hook.{prefix}{hook}.enabled" for hook in HOOKS for prefix in ("gitsem-", "")):
             if settings.get(key) == "false":
-                where.setdefault(f"{key} is false", []).append(worktree)
+                where.setdefault(
+                    f"{key} is false (`git config --unset {key}` lifts that)", []
+                ).append(worktree)
     return found + [f"{problem} in {text.listed(paths)}" for problem, paths in where.items()]
 
 

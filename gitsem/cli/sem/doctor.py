@@ -119,7 +119,7 @@ def _isolation(session: Session) -> Iterator[Finding]:
     if not risks:
         yield Finding(
             f"the gate runs under {text.shown(scratch.home(session.repo))}, "
-            "with editable Python installs turned to the candidate"
+            "with Python installs of a checkout turned to the candidate"
         )
 
 
