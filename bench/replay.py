@@ -13,6 +13,11 @@ git's result (none may be flagged), and for one that conflicts:
                         its version of each path that still conflicts (at least 90% must be)
 
 Every conflict counts, also one that is only in unguarded files or only in whitespace.
+
+check: `git land --check --base`, with no gate and no notes, on each of the last 300 branches that
+a merge brought in, against the merge's first parent. It lists those that would have been flagged
+for lost work. Only reading them tells a false alarm, so this one has no mark.
+
 The clone is only read. Exits 1 if a measurement misses its mark.
 """
 
@@ -199,8 +204,31 @@ def check_lost_work(stage: Stage, cases: list[Case], verbose: bool) -> bool:
     return met
 
 
+def check_pull_requests(stage: Stage, _cases: list[Case], verbose: bool) -> bool:
+    box, here = stage.box, stage.box.folder / "job"
+    box.git(box.folder, "clone", "-q", "--shared", stage.repository, here)
+    (here / ".gitsem.toml").write_text('[land]\nvia = "pr"\n')
+    listing = ("rev-list", "--merges", "--no-commit-header", "--format=%H %P%x00%s", stage.tip)
+    merges = [line.split("\0") for line in stage.git(*listing).split("\n") if line]
+    # Not the merges of one long-lived branch into another, or of the target into a branch.
+    merges = [m for m in merges if re.search(r"#\d+|^Merge pull request", m[1])] or merges
+    tally: Counter[str] = Counter()
+    for commits, subject in merges[:300]:
+        merge, base, branch, *_ = commits.split()
+        said = box.git(here, "land", "--check", "--json", "--base", base, branch, ok=(0, 3))
+        [result] = json.loads(said)["landings"]
+        tally[result["reason"] or "passed"] += 1
+        if result["reason"] not in (None, "conflict"):
+            print(f"{merge[:12]} {subject}: {', '.join(result['paths'][:3])}", flush=True)
+            for problem in result["problems"] if verbose else ():
+                print(problem["message"])
+    for name, count in tally.items():
+        print(f"{count:6} of {tally.total()} merged branches: {name} ({count / tally.total():.1%})")
+    return True
+
+
 # Each prints its figures, and returns whether they meet the mark.
-MEASUREMENTS = {"radar": check_radar, "lost-work": check_lost_work}
+MEASUREMENTS = {"radar": check_radar, "lost-work": check_lost_work, "check": check_pull_requests}
 
 
 def main() -> int:

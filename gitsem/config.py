@@ -52,7 +52,8 @@ class Config(NamedTuple):
 
 
 def require_gate(settings: Config) -> None:
-    if not settings.gate_run:
+    """Pull requests need none: the host's CI has one."""
+    if not settings.gate_run and settings.land_via != "pr":
         raise ConfigError(
             "no gate is configured, and nothing lands untested: name the project's tests with "
             f"`git sem init --gate CMD`, or as `run` under [gate] in {FILE}",
@@ -118,8 +119,8 @@ _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
     "claims": {"ttl": _duration, "enforce": _one_of("warn", "strict"), "auto": _one_of(*MODES)},
     "land": {
         "strategy": _one_of("rebase", "merge", "squash"),
-        "via": _one_of("ref"),
-        "propose": _string,  # read for the sake of `via = "pr"`, which is refused
+        "via": _one_of("ref", "pr"),
+        "propose": _string,
         "approve": _boolean,
         "batch": _number(1, 1000),
         "notify": _string,

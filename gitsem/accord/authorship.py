@@ -23,7 +23,7 @@ class Author(NamedTuple):
     is_agent: bool  # as opposed to a person
 
 
-def _mark(authored: int, message: str) -> str:
+def mark(authored: int, message: str) -> str:
     """What a rebase or a cherry-pick leaves as it was."""
     return f"{authored} {zlib.crc32(os.fsencode(message.strip())):08x}"
 
@@ -34,7 +34,7 @@ def remember(session: Session, commit: Commit) -> None:
     scripted = session.stated_name or any(map(os.environ.get, _AGENT_PROGRAMS))
     is_agent = bool(scripted or rules.is_accord_branch(session.config, branch))
     is_agent &= not identity.switched_on("GITSEM_HUMAN")
-    row = (commit.id, _mark(commit.authored, commit.message), session.agent, branch, is_agent)
+    row = (commit.id, mark(commit.authored, commit.message), session.agent, branch, is_agent)
     session.db.run("INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?, ?, ?)", *row, time.time())
 
 
@@ -49,16 +49,16 @@ def authors(
     reflogs: Callable[[str | None], list[tuple[str, Author]]],
 ) -> dict[Oid, Author]:
     """By the hook's record, else by the branches' reflogs. In doubt, a commit is `branch`'s own."""
-    marks = {commit.id: _mark(commit.authored, commit.message) for commit in commits}
+    marks = {commit.id: mark(commit.authored, commit.message) for commit in commits}
     query = "SELECT agent, branch, id, by_agent FROM commits WHERE mark = ?"
-    made = {mark: [Author(*row) for row in session.db.rows(query, mark)] for mark in marks.values()}
-    if any(all(author.commit != id_ for author in made[mark]) for id_, mark in marks.items()):
-        for mark, author in reflogs(branch):
-            made.get(mark, []).append(author)
+    made = {key: [Author(*row) for row in session.db.rows(query, key)] for key in marks.values()}
+    if any(all(author.commit != id_ for author in made[key]) for id_, key in marks.items()):
+        for key, author in reflogs(branch):
+            made.get(key, []).append(author)
     return {
-        id_: min(made[mark], key=lambda author: (author.commit != id_, author.branch != branch))
-        for id_, mark in marks.items()
-        if made[mark]
+        id_: min(made[key], key=lambda author: (author.commit != id_, author.branch != branch))
+        for id_, key in marks.items()
+        if made[key]
     }
 
 
@@ -82,5 +82,5 @@ def from_reflogs(session: Session, own: str | None) -> list[tuple[str, Author]]:
         if branch in names:
             is_agent = rules.is_accord_branch(session.config, branch)
             author = Author(names[branch], branch, Oid(commit), is_agent)
-            found.append((_mark(int(authored), message), author))
+            found.append((mark(int(authored), message), author))
     return found

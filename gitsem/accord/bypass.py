@@ -16,7 +16,7 @@ _FIRST_LOOK = 200
 def scan(session: Session) -> None:
     """List for review those that came since the last scan."""
     repo, db, target = session.repo, session.db, session.repo.target_if_any
-    if target is None or (last := db.get("bypass scan")) == target.tip:
+    if target is None or target.remote or (last := db.get("bypass scan")) == target.tip:
         return
     git = repo.git
     if last and git.resolve(last):

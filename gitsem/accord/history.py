@@ -1,6 +1,5 @@
 """What has landed on the target. A commit with no note counts as a landing by its author."""
 
-import time
 from itertools import takewhile
 
 from gitsem.git.run import Git, Oid
@@ -21,9 +20,9 @@ def after(git: Git, tip: Oid, moment: float) -> list[Landing]:
     return list(takewhile(lambda landing: landing.at > moment, chain))
 
 
-def recent(git: Git, tip: Oid, seconds: float) -> list[Landing]:
-    """The noted landings of that period, newest first."""
-    cutoff, page = time.time() - seconds, 250
+def recent(git: Git, tip: Oid, cutoff: float, *, unnoted: bool = False) -> list[Landing]:
+    """The landings since that time, newest first: the noted ones, or all."""
+    page = 250
     while True:
         # An old commit can land today, so commit dates alone do not say where to stop.
         logged = landings.log(git, f"-{page}", tip)
@@ -33,7 +32,9 @@ def recent(git: Git, tip: Oid, seconds: float) -> list[Landing]:
             or page >= MOST_COMMITS
             or all(x.landing.at < cutoff for x in older_half)
         ):
-            return [x for x in _chain(logged, tip) if x.via != UNNOTED and x.at >= cutoff]
+            return [
+                x for x in _chain(logged, tip) if (unnoted or x.via != UNNOTED) and x.at >= cutoff
+            ]
         page *= 4
 
 

@@ -1,5 +1,7 @@
 """Overrides: what each one lifts."""
 
+import re
+import zlib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -11,6 +13,13 @@ from gitsem.git.log import Commit
 from gitsem.git.run import Git, Oid
 from gitsem.store.landings import Landing
 
+MOST_RANGES = 20
+_RANGE = r"[0-9a-f]{7,64}(?:\.\.[0-9a-f]{7,64})?"
+_TRAILER = (
+    rf"(?im)^Override:[ \t]*(\S.{{0,200}}?)(?: \(({_RANGE}(?: {_RANGE})*)\))?"
+    r"(?: ?\u2014| \u2013| --?|:) ?(\S.*)"
+)
+
 
 class Override(NamedTuple):
     id: str
@@ -21,8 +30,11 @@ class Override(NamedTuple):
     until: float = 0  # ...and what had landed by this time
     declared: float = 0
     paths: Collection[str] | None = None  # a revert: only what the reverted commit changed
+    commits: Collection[Oid] | None = None  # a trailer that names them: these, whoever made them
 
     def covers(self, git: Git, landing: Landing, path: str | None = None) -> bool:
+        if self.commits is not None:
+            return landing.commit in self.commits
         if not papers.same_name(self.to, landing.agent):
             return False
         if self.paths is not None:
@@ -41,6 +53,39 @@ def declared(git: Git, agent: str, found: Papers, branch: str, tip: Oid) -> list
         )
         for m in dated
     ]
+
+
+def trailer(to: str, covers: Sequence[str], words: str) -> str:
+    """A clone with no notes knows landings only by their commits, so `covers` names those."""
+    ranges = f" ({' '.join(covers)})" if covers else ""
+    return f"Override: {to}{ranges} -- {words}"
+
+
+def span(landing: Landing) -> str:
+    return f"{landing.base[:12]}..{landing.commit[:12]}"
+
+
+def by_trailer(
+    git: Git, agent: str, commits: Sequence[Commit], known: Sequence[Override] = ()
+) -> list[Override]:
+    """Those in the commits' messages, apart from copies of the `known` ones."""
+    seen, found = {(o.to.lower(), o.text) for o in known}, []
+    for commit in commits:
+        for name, ranges, words in re.findall(_TRAILER, commit.message):
+            to, words = text.clean(name).strip("`")[:200], text.clean(words)[: text.MAX_TEXT]
+            if to and words and (to.lower(), words) not in seen:
+                seen.add((to.lower(), words))
+                id_ = f"trailer-{zlib.crc32(ascii((to, words)).encode()):08x}"
+                named = {c for one in ranges.split()[:MOST_RANGES] for c in _commits_in(git, one)}
+                at = commit.authored + 1  # git counts whole seconds
+                # A rebase would widen "what this commit contains", so it goes by its date.
+                found.append(Override(id_, agent, to, words, [], at, at, None, named or None))
+    return found
+
+
+def _commits_in(git: Git, spelled: str) -> list[Oid]:
+    alone = [] if ".." in spelled else ["-1"]
+    return list(map(Oid, git.text("rev-list", *alone, spelled, "--", ok=(0, 128)).split()))
 
 
 def by_revert(

@@ -11,7 +11,8 @@ from gitsem.store.ledger import Record
 
 PREFIX = f"{ledger.PREFIX}agents/"
 # How many of each kind stay open. A plan has a predecessor while that waits in the queue.
-KEPT = {"plan": 3, "direction": 1, "note": 200, "agreement": 200, "override": 200, "landed": 20}
+KEPT = {"plan": 3, "direction": 1, "note": 200, "agreement": 200, "override": 200}
+KEPT |= {"landed": 20, "proposed": 20}  # branches' tips, which gitsem notes by itself
 
 
 def ref_of(agent: str) -> str:
@@ -47,6 +48,8 @@ def _well_formed(record: Record) -> bool:
             shape |= {"text": str}
         case "landed":
             shape |= {"source": str}
+        case "proposed":
+            shape |= {"source": str, "branch": str}
         case _:
             return False
     return all(isinstance(record.get(key), kind) for key, kind in shape.items())
@@ -67,6 +70,7 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[tuple[str, ...
     def change_for(agent: str) -> ledger.Change:
         # A tip that landed under a new id is noted, so that its branch is not taken for unlanded.
         tips = {x.branch: x.source for x in landed if x.agent == agent and x.source != x.commit}
+        merged = {x.branch for x in landed if x.agent == agent}
 
         def change(records: list[Record]) -> list[Record]:
             plans = [r for r in records if r.get("kind") == "plan" and (agent, r.get("id")) in used]
@@ -76,6 +80,7 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[tuple[str, ...
                 for r in records
                 if (agent, r.get("id")) not in used
                 and not (r.get("kind") == "plan" and r.get("at", 0) < closed)
+                and not (r.get("kind") == "proposed" and r.get("branch") in merged)
                 and not (r.get("kind") == "landed" and r.get("branch") in tips)
             ]
             return _bounded(
@@ -84,7 +89,8 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[tuple[str, ...
 
         return change
 
-    agents = {x.agent for x in landed if x.source != x.commit} | {agent for agent, _ in used}
+    agents = {x.agent for x in landed if x.source != x.commit or x.via == "pr"}
+    agents |= {agent for agent, _ in used}
     ledger.update(repo, {ref_of(agent): change_for(agent) for agent in agents}, "Close what landed")
 
 

@@ -99,7 +99,7 @@ def _store(session: Session, kind: str, **fields: object) -> tuple[Record, bool]
 
     def void(old: Record) -> bool:
         """Once the agent can sign, what it wrote before it could no longer stands in its way."""
-        written = old.get("kind") != "landed"
+        written = old.get("kind") not in ("landed", "proposed")
         return trust is not None and shown and written and not trust.wrote(agent, old)
 
     records.add(repo, agent, record, void)

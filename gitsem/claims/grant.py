@@ -82,9 +82,16 @@ def claim(
 
 
 def wait(
-    session: Session, request: Request, timeout: float | None, tell: Callable[[Answer], None]
+    session: Session,
+    request: Request,
+    timeout: float | None,
+    tell: Callable[[Answer], None],
+    upkeep: Callable[[], object],
 ) -> Answer:
-    """Stand in line until granted, out of time, or in a circle. `tell` hears the first refusal."""
+    """Stand in line until granted, out of time, or in a circle.
+
+    `tell` hears the first refusal. `upkeep` runs whenever nothing has happened for a while.
+    """
     deadline = time.monotonic() + (timeout or float("inf"))
     told = False
     while True:
@@ -103,6 +110,7 @@ def wait(
             time.sleep(_POLL_SECONDS)
         if session.db.get("turn") == turn:
             session.refresh()  # a holder's worktree may have gone
+            upkeep()
 
 
 def take_up(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None:

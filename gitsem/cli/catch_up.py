@@ -16,14 +16,14 @@ from gitsem.store.session import Session
 def on_demand(session: Session, operands: Sequence[str]) -> Reply:
     if len(operands) > 1:
         raise UsageError("--catch-up takes one agent, or none for the target")
-    goal = catch_up.target(session)
+    goal = catch_up.target(tidy(session))
     if operands:
         agent = writing.recipient(session, operands[0])
         here = any(member.agent == agent for member in session.members)
         goal, _ = catch_up.result_of(
             session, agent, None if here else identity.AGENT_BRANCH + agent
         )
-    moved = catch_up.catch_up(tidy(session), goal)
+    moved = catch_up.catch_up(session, goal)
     line = _done(goal) if moved else f"you already have everything on {goal.name}"
     return Reply({"claims": [], "caught_up": [_json(goal)] * moved}, [line])
 
@@ -34,7 +34,10 @@ def after_grant(
     """Take in the last holders' work if `act`; otherwise say that it is missing."""
     goals = catch_up.lacking(session, granted, before) if session.repo.target_if_any else []
     lines, remarks, done, error = list(reply.lines), list(reply.remarks), [], None
-    for goal in goals if act else ():
+    repo = session.repo
+    # Nobody's unreviewed commits may end up in another's pull request.
+    wanted = [x for x in goals if act and (x.commit == repo.front or not repo.target.remote)]
+    for goal in wanted:
         try:
             catch_up.catch_up(session, goal)
         except Refusal as refusal:
@@ -45,7 +48,7 @@ def after_grant(
         done.append(goal)
         lines.append(_done(goal))
     missing = [goal for goal in goals if goal not in done]
-    for goal in missing if not act else ():
+    for goal in (x for x in missing if x not in wanted):
         command = text.command("git", "claim", "--catch-up", *filter(None, [goal.agent]))
         remarks.append(f"{goal.agent} held this last, and you lack their work on {goal.name}")
         remarks.append(f"hint: take it in before you write: {command}")

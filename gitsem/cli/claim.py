@@ -127,7 +127,9 @@ def _claim(
     tidy(session)
 
     if args.wait:
-        answer = grant.wait(session, request, timeout, lambda a: say(_blocked("waiting:", a)))
+        answer = grant.wait(
+            session, request, timeout, lambda a: say(_blocked("waiting:", a)), lambda: tidy(session)
+        )
     else:
         answer = grant.claim(session, request)
     if args.steal and not answer.granted:

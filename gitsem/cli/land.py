@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from gitsem import config, identity, text
+from gitsem.cli import land_request
 from gitsem.cli.land_report import Progress, place, queue_listing, refusal
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply, say, table
@@ -47,14 +48,17 @@ def parser() -> Parser:
             f"--{action}", dest="action", action="store_const", const=action, help=words
         )
     p.add_argument("--base", metavar="REF", help="with --check: judge against this commit")
+    p.add_argument(
+        "--annotate", action="store_true", help="with --check: mark the lines, in GitHub Actions"
+    )
     return p
 
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
     action = args.action
-    if args.base is not None and action != "check":
-        raise UsageError("--base needs --check")
+    if (args.base is not None or args.annotate) and action != "check":
+        raise UsageError(f"--{'annotate' if args.annotate else 'base'} needs --check")
     if action in ("queue", "log", "promote", "serve") and args.branches:
         raise UsageError(f"--{action} takes no branch")
     if action in ("queue", "log", "cancel", "serve") and (args.no_wait or args.timeout):
@@ -104,7 +108,8 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
             errors.append(Refusal(message, [hint], reason="timeout"))
         else:
             submit.acknowledge(session, entry)
-            if entry.state in ("landed", "passed"):
+            lines += land_request.annotations(entry) if args.annotate else []
+            if entry.state in ("landed", "passed", "proposed"):
                 lines += _success(session, entry)
             else:
                 errors.append(refusal(session, entry, retry))
@@ -112,26 +117,34 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
 
 
 def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
-    repo, kind = session.repo, "check" if args.action == "check" else "land"
-    base = repo.here.git.resolve(args.base) if args.base is not None else None
-    if args.base is not None and base is None:
-        raise UsageError(f"--base: there is no commit {text.quoted(args.base)}")
+    repo, kind = session.repo, "check"
+    base = land_request.base_of(session, args.base) if args.base is not None else None
+    if args.action != "check":
+        kind = "propose" if land_request.by_pull_request(session) else "land"
     typed = [] if args.action in ("undo", "promote") else args.branches or [None]
     named = dict(submit.identify(session, name, kind) for name in typed)
     target = None if base else repo.target
-    if kind == "land" and (trunk := next(filter(repo.is_trunk, named), None)):
-        if target and trunk != target.name:
+    if kind != "check" and (trunk := next(filter(repo.is_trunk, named), None)):
+        if target and trunk != target.branch:
             raise UsageError(f"{trunk} is the staging branch", [Hint("", "git land --promote")])
         hint = Hint("see the branches:", "git branch")
         raise UsageError(f"{trunk} is the target itself; name the branch to land on it", [hint])
-    config.require_gate(session.config_at(base, args.base) if base else session.config)
+    settings = session.config_at(base, args.base) if base else session.config
+    if base:
+        from gitsem.accord import unrecorded
+
+        for tip in named.values():
+            unrecorded.require_history(repo, base, tip, settings.accord_protect)
+    config.require_gate(settings)
+    if kind == "propose":
+        land_request.fetch(session)
     tidy(session)
     if not named:
         from gitsem.landing import control
 
         if args.action == "promote":
             return [control.promotion(session)]
-        return [control.undoing(session, args.branches[0].removeprefix("refs/heads/"))]
+        return [control.undoing(session, args.branches[0].removeprefix("refs/heads/"), kind)]
     drafts = [submit.draft(session, branch, tip, kind, base) for branch, tip in named.items()]
     if any(d.worktree == session.me.id for d in drafts) and (dirty := repo.here.dirty_paths()):
         say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
@@ -141,7 +154,7 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
 def _cancel(session: Session, typed: Sequence[str]) -> Reply:
     from gitsem.landing import control
 
-    known = {entry.branch for entry in entries.active(session.db)}
+    known = {entry.branch for entry in entries.select(session.db, entries.ACTIVE)}
     names = [n if n in known else submit.identify(session, n, "land")[0] for n in typed]
     names = names or [submit.identify(session, None, "land")[0]]
     found = [entry for name in names for entry in control.cancel(session, name)]
@@ -180,8 +193,14 @@ def _together(errors: list[GitsemError]) -> GitsemError | None:
 def _success(session: Session, entry: Entry) -> list[str]:
     result = entry.result
     commit, remarks = (result.commit or "")[:12], [f"  {line}" for line in result.remarks]
+    if entry.state == "proposed":
+        return [f"proposed {entry.branch} at {commit}", *remarks]
     if entry.state != "landed":
-        return [f"{entry.branch} passed every check and the gate, as {commit}", *remarks]
+        gated = all(record["gate"]["result"] == "pass" for record in result.records)
+        return [
+            f"{entry.branch} passed every check{' and the gate' * gated}, as {commit}",
+            *remarks,
+        ]
     repo = session.repo
     onto = (repo.target if entry.kind == "promote" else repo.destination).name
     moved = result.commit != result.base
@@ -193,13 +212,16 @@ def _success(session: Session, entry: Entry) -> list[str]:
 
 
 def _queue(session: Session) -> Reply:
-    found = entries.active(tidy(session).db) + entries.select(session.db, "state = 'held'")
+    waiting = f"(({entries.ACTIVE} AND kind IN ('land', 'promote', 'propose')) OR state = 'held')"
+    found = entries.select(tidy(session).db, f"{waiting} ORDER BY state = 'held', id")
     return Reply(_data(found), queue_listing(found) or ["the queue is empty"])
 
 
 def _log(session: Session) -> Reply:
     """Bounces are known to the sidecar alone; landings also to the notes, which outlive it."""
-    finished = "kind != 'check' AND state IN ('landed', 'bounced', 'failed') ORDER BY id DESC"
+    finished = (
+        "kind != 'check' AND state IN ('landed', 'proposed', 'bounced', 'failed') ORDER BY id DESC"
+    )
     found = entries.select(tidy(session).db, f"{finished} LIMIT ?", _LOG_LENGTH)
     found = [e for e in found if e.state != "landed" or e.result.commit != e.result.base]
     results = [entry.as_json() | {"at": entry.created} for entry in found]

@@ -18,6 +18,8 @@ _REMINDER_SECONDS = 30
 def refusal(session: Session, entry: Entry, retry: str, opening: str = "") -> GitsemError:
     if entry.result.error:
         code, reason, message = entry.result.error
+        if code == Refusal.exit_code:
+            return Refusal(message, [Hint("put that right, then try again:", retry)], reason=reason)
         kind = UsageError if code == UsageError.exit_code else GitsemError
         return kind(f"{entry.branch} could not be judged: {message}", reason=reason)
     if entry.state == "cancelled":
@@ -31,17 +33,19 @@ def refusal(session: Session, entry: Entry, retry: str, opening: str = "") -> Gi
         )
         message = f"{entry.branch} passed, and is held until a person accepts {text.listed(ids)}"
         return Refusal(message, [hint], reason="held")
-    problems = sorted(entry.result.problems, key=lambda p: REASONS.index(p.reason))
-    opening = opening or f"{entry.branch} {'bounced' if entry.lane == 'land' else 'would bounce'}"
-    lines = [f"{opening} ({entry.result.reason}); nothing was changed"]
-    for problem in problems:
+    opening = opening or f"{entry.branch} {'would bounce' if entry.kind == 'check' else 'bounced'}"
+    bounce = problems(session, entry, f"{opening} ({entry.result.reason}); nothing was changed")
+    bounce.hints.append(Hint("then try again:", retry))
+    return bounce
+
+
+def problems(session: Session, entry: Entry, opening: str) -> Refusal:
+    found = sorted(entry.result.problems, key=lambda p: REASONS.index(p.reason))
+    lines = [opening]
+    for problem in found:
         lines += [f"{problem.reason}: {problem.lines[0]}", *problem.lines[1:]]
-    hints = [hint for problem in problems for hint in problem.hints]
-    return Refusal(
-        "\n".join(lines),
-        [*_in_its_worktree(session, entry, hints), Hint("then try again:", retry)],
-        reason=entry.result.reason or "",
-    )
+    hints = _in_its_worktree(session, entry, [hint for problem in found for hint in problem.hints])
+    return Refusal("\n".join(lines), hints, reason=entry.result.reason or "")
 
 
 def _in_its_worktree(session: Session, entry: Entry, hints: list[Hint]) -> list[Hint]:

@@ -1,9 +1,11 @@
 """What is due at the start of every verb and hook, since no daemon does it."""
 
+import contextlib
 import os
 
 from gitsem.adapters import hook_install
 from gitsem.claims import leases
+from gitsem.errors import ConfigError
 from gitsem.store.session import Session
 
 
@@ -30,8 +32,20 @@ def tidy(session: Session) -> Session:
         from gitsem.git import journal
 
         journal.recover(session.repo)
+    follow_target(session)
     if session.db.value("SELECT 1 FROM queue WHERE state IN ('queued', 'running', 'pushing')"):
         from gitsem.landing import upkeep
 
         upkeep.resume(session)
     return session
+
+
+def follow_target(session: Session) -> None:
+    """No hook runs after a fetch, so each command asks whether the target has moved."""
+    with contextlib.suppress(ConfigError):  # for the verbs that need the file to report
+        _ = session.config  # it may say that the target is upstream
+        target = session.repo.target_if_any
+        if target and session.db.get(f"seen {target.ref}") != target.tip:
+            from gitsem.landing import following
+
+            following.take_note(session, target)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitsem.git.run import Git, Oid
 from gitsem.git.worktrees import Worktree
 
-_PATCH = (
+PATCH = (
     "-p -U0 --inter-hunk-context=0 --full-index --no-color --no-ext-diff --no-textconv "
     "--diff-algorithm=myers --no-renames"
 )
@@ -85,7 +85,7 @@ def patches(
     return [
         patch
         for group in groups
-        for patch in parse(git.text(*program, *_PATCH.split(), *options, *sides, "--", *group))
+        for patch in parse(git.text(*program, *PATCH.split(), *options, *sides, "--", *group))
     ]
 
 
@@ -105,7 +105,7 @@ def patches_between(
         return []
     git = git.using({"GIT_LITERAL_PATHSPECS": "1"}, ["core.quotePath=true"])
     limit = paths if len(paths) <= _PATHS_PER_CALL else ()
-    output = git.text(*_EACH_PAIR, *_PATCH.split(), "-M", "--", *limit, stdin=_request(pairs))
+    output = git.text(*_EACH_PAIR, *PATCH.split(), "-M", "--", *limit, stdin=_request(pairs))
     return [parse(part) for part in re.split(r"(?m)^[0-9a-f]{40,64}$", output)[1:]]
 
 

@@ -15,19 +15,25 @@ OLDEST_GIT = (2, 39)
 _SETTINGS = (
     r"^(gitsem\.|core\.(ignorecase|worktree|sharedrepository)$"
     r"|init\.defaultbranch$|commit\.gpgsign$|user\.signingkey$"
-    r"|merge\..*\.driver$)"
+    r"|merge\..*\.driver$|remote\.(.*\.url|pushdefault)$|branch\..*\.pushremote$)"
 )
 
 
 class Target(NamedTuple):
     """The branch that work lands on."""
 
-    name: str
+    name: str  # as git commands take it: main, or origin/main
     tip: Oid
+    remote: str = ""  # if it is a remote-tracking branch, which only a fetch moves
 
     @property
     def ref(self) -> str:
-        return f"refs/heads/{self.name}"
+        return f"refs/{'remotes' if self.remote else 'heads'}/{self.name}"
+
+    @property
+    def branch(self) -> str:
+        """Its name where it is a branch."""
+        return self.name.removeprefix(f"{self.remote}/")
 
 
 class Repo:
@@ -38,6 +44,7 @@ class Repo:
         self.common_dir, self.git_dir, self.object_format, self._root, self.prefix = _locate(folder)
         self.state_dir = os.path.join(self.common_dir, "gitsem")
         self.git = Git(self.common_dir, {"GIT_DIR": self.common_dir})  # for refs and objects
+        self._assumed: Target | None = None
 
     def refresh(self) -> None:
         for name in (
@@ -102,12 +109,42 @@ class Repo:
         found = self.git.attempt("show-ref", "--verify", "--hash", ref)
         return Oid(found.stdout.decode().strip()) if found.returncode == 0 else None
 
+    @property
+    def remotes(self) -> list[str]:
+        found = (re.fullmatch(r"remote\.(.+)\.url", key) for key in self.settings)
+        return [match[1] for match in found if match]
+
+    def as_target(self, name: str) -> Target | None:
+        """The branch of that name, else the remote-tracking branch."""
+        tracking = name.removeprefix("refs/remotes/")
+        if tracking == name and (tip := self.tip(name)):
+            return Target(name, tip)
+        remote = max((r for r in self.remotes if tracking.startswith(f"{r}/")), key=len, default="")
+        tip = self.git.resolve(f"refs/remotes/{tracking}") if remote else None
+        return Target(tracking, tip, remote) if tip else None
+
+    def upstream_of(self, branch: str) -> Target | None:
+        """The remote-tracking branch that it follows, else origin's of the same name."""
+        stated = self.git.text("for-each-ref", "--format=%(upstream)", f"refs/heads/{branch}")
+        known = stated.startswith("refs/remotes/")
+        return self.as_target(stated if known else f"refs/remotes/origin/{branch}")
+
+    def retarget(self, target: Target) -> None:
+        """For this process only. A remote-tracking branch is read again after `refresh`."""
+        if target.remote:
+            self.settings["gitsem.target"] = target.ref
+        else:
+            self._assumed = target
+        self.refresh()
+
     @cached_property
     def target_if_any(self) -> Target | None:
         """gitsem.target, else the default branch. None until that has a commit."""
+        if self._assumed:
+            return self._assumed
         if stated := self.settings.get("gitsem.target", "").removeprefix("refs/heads/"):
-            if tip := self.tip(stated):
-                return Target(stated, tip)
+            if target := self.as_target(stated):
+                return target
             if any(w.branch == stated for w in self.worktrees):
                 return None
             raise ConfigError(
@@ -147,7 +184,7 @@ class Repo:
     def destination(self) -> Target:
         """Where branches land: the staging branch if there is one, else the target."""
         staging = self.settings.get("gitsem.staging", "").removeprefix("refs/heads/")
-        if not staging:
+        if not staging or self.target.remote:
             return self.target
         if tip := self.tip(staging):
             return Target(staging, tip)
@@ -157,11 +194,13 @@ class Repo:
 
     def is_trunk(self, branch: str | None) -> bool:
         """Whether it is a branch that work lands on."""
-        return self.target_if_any is None or branch in (self.target.name, self.destination.name)
+        return self.target_if_any is None or branch in (self.target.branch, self.destination.branch)
 
     @cached_property
     def landed_tips(self) -> list[Oid]:
         """The target, staging, and the target's remote-tracking branches."""
+        if self.target.remote:  # what is only on the local branch of that name has not landed
+            return [self.target.tip]
         tracking = f"refs/remotes/*/{self.target.name}"
         remote = self.git.text("for-each-ref", "--format=%(objectname)", tracking).split()
         return list(dict.fromkeys([self.target.tip, self.destination.tip, *map(Oid, remote)]))

@@ -56,14 +56,21 @@ def build(
     if not commits:
         return made
 
+    on_a_host = entry.kind in ("propose", "glance")
+    if on_a_host and landed:
+        lines = [f"its first commits are on {name} already, and a pull request would repeat them"]
+        return Problem("conflict", lines, hints=[Hint("leave them out:", take_in)])
+
     made = _with_authors(scene, made)
-    strategy = "rebase" if entry.kind == "push" else scene.settings.land_strategy
+    strategy = "rebase" if entry.kind == "push" or on_a_host else scene.settings.land_strategy
     if entry.kind == "promote":
         strategy, linear = "rebase", False
     if strategy == "rebase" and fork == onto:
         return _at(scene, made, source)
 
     merged = merge(scene.merging, onto, source, landed)
+    if on_a_host and not merged.clean:  # a host regenerates nothing
+        return _conflict(scene, made, merged.paths)
     if linear and (strategy == "rebase" or not merged.clean):
         placed = replay.rebase(scene.merging, scene.committer, commits, onto, merged)
         if placed:

@@ -51,9 +51,11 @@ def lacking(session: Session, granted: Sequence[Lease], before: Sequence[Lease])
             if any(
                 x.scope.covers(path, session.repo.ignore_case) for x in granted for path in paths
             ):
-                if not any(git.contains(other, goal.commit) for other in goals):
+                within = any(git.contains(other, goal.commit) for other in goals)
+                if session.repo.target.remote or not within:
                     goals[goal.commit] = goal
-                break
+                if not session.repo.target.remote:  # there, only the target is taken in unasked
+                    break
     return list(goals.values())
 
 
@@ -123,7 +125,8 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
         "refs/remotes",
         repo.destination.ref,
     )
-    rebases = linear and not git.text(*public)
+    # A pull request would show the squashed commits again, so there it is rebased all the same.
+    rebases = linear and (bool(base and repo.target.remote) or not git.text(*public))
     if rebases and (placed := replay.rebase(git, committer, own, goal.commit, merged)):
         return placed[old]
     if merged.clean:

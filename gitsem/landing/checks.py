@@ -23,7 +23,16 @@ def _markers(session: Session, candidate: Candidate) -> list[Problem]:
         return []
     places = text.listed([f"{path}:{line}" for path, line in found.items()], 10)
     hint = Hint("finish resolving them, and commit. To see them:", markers.search_command(found))
-    return [Problem("markers", [f"it adds conflict markers at {places}"], list(found), [hint])]
+    return [
+        Problem(
+            "markers",
+            [f"it adds conflict markers at {places}"],
+            list(found),
+            [hint],
+            (),
+            list(found.items()),
+        )
+    ]
 
 
 def _configuration(session: Session, candidate: Candidate) -> list[Problem]:

@@ -1,5 +1,7 @@
 """Entries that are made or ended by something other than landing a branch."""
 
+import time
+
 from gitsem import text
 from gitsem.accord import history, review
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
@@ -35,14 +37,14 @@ def cancel(session: Session, branch: str) -> list[Entry]:
 def resume_accepted(session: Session) -> list[Entry]:
     """Queue the held entries that no longer wait for anything, each in the realm it came from."""
     accepted, resumed = review.accepted(session.repo), []
-    for entry in entries.select(session.db, "state = 'held' AND kind = 'land'"):
+    for entry in entries.select(session.db, "state = 'held' AND kind IN ('land', 'propose')"):
         current = session.repo.tip(entry.branch) in (None, entry.source)
         if current and all(item["id"] in accepted for item in entry.result.review):
             session.db.run("UPDATE queue SET reported = 0 WHERE id = ?", entry.id)
             resumed.append(entries.set_state(session.db, entry, "queued"))
     resumed = [entry for entry in resumed if entry.realm == upkeep.realm()]
-    if resumed:
-        upkeep.ensure_worker(session, "land", insist=True)
+    for lane in {entry.lane for entry in resumed}:
+        upkeep.ensure_worker(session, lane, insist=True)
     return resumed
 
 
@@ -55,7 +57,7 @@ def promotion(session: Session) -> Entry:
     return entry._replace(agent=session.agent, worktree=None, intent=f"promote {staging.name}")
 
 
-def undoing(session: Session, branch: str) -> Entry:
+def undoing(session: Session, branch: str, kind: str) -> Entry:
     """A revert of the branch's latest landing, to go through the queue like any other commit."""
     repo, name = session.repo, f"undo/{branch}"
     git, onto = repo.git, repo.destination
@@ -63,7 +65,7 @@ def undoing(session: Session, branch: str) -> Entry:
         session.db, f"branch = ? AND ({entries.ACTIVE} OR NOT reported)", name
     ):
         return earlier[-1]._replace(id=0, state="queued", result=Result(), realm=upkeep.realm())
-    noted = history.recent(git, onto.tip, text.MAX_DURATION)
+    noted = history.recent(git, onto.tip, time.time() - text.MAX_DURATION)
     landing = next((x for x in noted if x.branch == branch), None)
     if landing is None:
         hint = Hint("see what has landed:", "git land --log")
@@ -86,5 +88,5 @@ def undoing(session: Session, branch: str) -> Entry:
         message = f'Revert "{text.clean(landing.goal)[:200]}"\n\n{named}'
         committer = Committer(repo.here.git, sign=repo.enabled("commit.gpgsign"))
         source = committer.commit(merged.tree, [onto.tip], None, message)
-    entry = submit.draft(session, name, source, "land")
+    entry = submit.draft(session, name, source, kind)
     return entry._replace(agent=session.agent, intent=f"undo {branch}")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitsem.errors import Hint
+from gitsem.errors import Hint, Refusal
 from gitsem.git.run import Oid
 from gitsem.store.ledger import Record
 from gitsem.store.sidecar import Sidecar
@@ -35,6 +35,7 @@ class Problem(NamedTuple):
     paths: Sequence[str] = ()
     hints: Sequence[Hint] = ()  # to run in the branch's worktree
     against: Sequence[str] = ()  # the other agents
+    places: Sequence[tuple[str, int]] = ()  # path and line, as the branch has them
 
 
 class Result(NamedTuple):
@@ -54,7 +55,9 @@ class Result(NamedTuple):
 
 class Entry(NamedTuple):
     id: int
-    kind: str  # land, promote, check or push
+    # land, promote, check, push (to the target), propose (a pull request), glance (at a branch
+    # that is being pushed; never queued) or merged (on the host; queued only to be recorded)
+    kind: str
     branch: str
     agent: str
     source: Oid
@@ -66,7 +69,7 @@ class Entry(NamedTuple):
     created: float
     followed: float
     # queued, running, landed, bounced, passed, pushing (passed, and not yet seen on the remote),
-    # held (for a person), cancelled, or failed (gitsem could not judge it)
+    # proposed, held (for a person), cancelled, or failed (gitsem could not judge it)
     state: str
     result: Result
     reported: bool
@@ -80,9 +83,15 @@ class Entry(NamedTuple):
         """Checks have a worker and a scratch tree of their own, and hold up no landing."""
         return "land" if self.kind in ("land", "promote") else "check"
 
+    @property
+    def is_for_landing(self) -> bool:
+        """Made by a plain `git land`, whichever way the team lands."""
+        return self.kind in ("land", "propose")
+
     def as_json(self) -> dict[str, object]:
         shown = {"running": "queued", "pushing": "passed", "failed": "bounced"}
-        reason = "gate" if self.state == "failed" else self.result.reason
+        unjudged = self.result.error and self.result.error[0] != Refusal.exit_code
+        reason = "gate" if unjudged else self.result.reason
         paths = [p for problem in self.result.problems for p in problem.paths]
         return {
             "branch": self.branch,
@@ -149,7 +158,7 @@ def forget_old(db: Sidecar) -> None:
 def _decode(encoded: str | None) -> Result:
     fields = json.loads(encoded or "{}")
     problems = [
-        Problem(reason, lines, paths, [Hint(*hint) for hint in hints], against)
-        for reason, lines, paths, hints, against in fields.pop("problems", [])
+        Problem(reason, lines, paths, [Hint(*hint) for hint in hints], *rest)
+        for reason, lines, paths, hints, *rest in fields.pop("problems", [])
     ]
     return Result(problems=problems, **fields)

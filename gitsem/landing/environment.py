@@ -37,7 +37,7 @@ def discard(state_dir: str, entry_id: int) -> None:
         os.unlink(_path(state_dir, entry_id))
 
 
-def _kept(state_dir: str, entry_id: int) -> dict[str, str]:
+def kept(state_dir: str, entry_id: int) -> dict[str, str]:
     with contextlib.suppress(OSError), open(_path(state_dir, entry_id)) as file:
         return dict(json.load(file))
     return neutral_environment()
@@ -46,7 +46,7 @@ def _kept(state_dir: str, entry_id: int) -> dict[str, str]:
 def for_gate(repo: Repo, scratch: str, entry_ids: Sequence[int]) -> dict[str, str]:
     """For several entries, what they agree on: one's settings must not excuse another's tests."""
     checkouts = [w.path for w in repo.worktrees if not w.is_scratch and not w.bare]
-    first, *others = [_kept(repo.state_dir, id_) for id_ in entry_ids] or [neutral_environment()]
+    first, *others = [kept(repo.state_dir, id_) for id_ in entry_ids] or [neutral_environment()]
     env = {
         name: value
         for name, value in first.items()
@@ -77,6 +77,6 @@ def for_gate(repo: Repo, scratch: str, entry_ids: Sequence[int]) -> dict[str, st
 
 def essentials(env: Mapping[str, str]) -> list[tuple[str, str]]:
     """What must be the same for one run's pass to stand for another's."""
-    kept = {name: value for name, value in env.items() if not re.fullmatch(_INCIDENTAL, name)}
+    telling = {name: value for name, value in env.items() if not re.fullmatch(_INCIDENTAL, name)}
     path = (e for e in env.get("PATH", "").split(os.pathsep) if not e.startswith(env["PWD"]))
-    return sorted((kept | {"PATH": os.pathsep.join(path)}).items())
+    return sorted((telling | {"PATH": os.pathsep.join(path)}).items())

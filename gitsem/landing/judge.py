@@ -5,10 +5,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem import config, text
-from gitsem.accord import handed, history, lost, overrides, pins, review, rules, signing, start
+from gitsem.accord import (
+    handed,
+    history,
+    lost,
+    overrides,
+    pins,
+    review,
+    rules,
+    signing,
+    start,
+    unrecorded,
+)
 from gitsem.accord.overrides import Override
 from gitsem.accord.pins import Pin
 from gitsem.errors import Hint
+from gitsem.git import diff
 from gitsem.git.run import Oid
 from gitsem.landing import checks, paperwork, parts
 from gitsem.landing.candidate import Candidate
@@ -30,6 +42,7 @@ class Link(NamedTuple):
     lifted: Sequence[tuple[Override, str]] = ()  # the paths where an override was needed
     review: Sequence[Record] = ()  # apart from overrides
     closes: Sequence[tuple[str, str]] = ()
+    lost: Sequence[Landing] = ()  # whose work went by an override
 
 
 def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
@@ -38,12 +51,13 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
         return Link(candidate)
     git, found = scene.git, parts.split(scene, candidate)
     problems = checks.quick(scene.session, candidate)
-    signed = paperwork.must_be_signed(scene, candidate, found)
+    signed = not scene.history_alone and paperwork.must_be_signed(scene, candidate, found)
     problems += paperwork.unsigned(scene, candidate, found) if signed else []
 
     declared: list[Override] = []
     lifted: list[tuple[Override, str]] = []
     losses: list[lost.Loss] = []
+    given_up: list[Landing] = []
     for place, part in enumerate(found):
         me = part.landing
         concurrent = _concurrent(scene, candidate, me, ahead)
@@ -51,6 +65,7 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
         known = _newest_first(earlier, ahead, concurrent, scene.protected)
         others = [x for x in known if history.is_anothers(x, me)]
         own = overrides.declared(git, me.agent, part.papers, me.branch, me.source)
+        own += overrides.by_trailer(git, me.agent, part.commits, own)
         own += overrides.by_revert(git, me.agent, part.commits, others)
         declared += own
         scene.know(me, part.changes)
@@ -59,10 +74,12 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
         for loss in _losses(scene, part, others, {x.commit for x in concurrent}) if near else ():
             if lift := next((o for o in own if o.covers(git, loss.landing, loss.path)), None):
                 lifted.append((lift, loss.path))
+                given_up.append(loss.landing)
             else:
                 losses.append(loss)
     # From here on `me`, `concurrent` and `known` are those of the entry's own part.
-    problems += paperwork.check(scene, candidate, found[-1], concurrent)
+    if not scene.history_alone:
+        problems += paperwork.check(scene, candidate, found[-1], concurrent)
     problems += _lost_work(scene, me, losses)
 
     baselines = {x.commit: x.commit for x in ahead} | {p.landing.commit: p.after for p in found}
@@ -76,7 +93,8 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
     noted = [p.landing._replace(signed=signed or None) for p in found]
     noted = [x for x in noted if x.via == "carried" or all(x.commit != y.commit for y in earlier)]
     items = [*_changed_tests(scene, found[-1], known), *_changed_settings(candidate, me)]
-    return Link(candidate, problems, noted, owed, declared, lifted, items, _used_up(scene, found))
+    closes = used_up(scene, found)
+    return Link(candidate, problems, noted, owed, declared, lifted, items, closes, given_up)
 
 
 def _newest_first(*groups: Sequence[Landing]) -> list[Landing]:
@@ -93,6 +111,10 @@ def _concurrent(
     landed = [x.source for x in (*candidate.lacked, *scene.protected)]
     fork = candidate.fork if me.via != "carried" else None
     began = start.find(scene.session, key, worktree, me.source, scene.onto.tip, landed, fork)
+    if scene.history_alone and candidate.fork:  # this clone's reflog says only when it was made
+        began = start.Start(
+            candidate.fork, min((c.authored for c in candidate.commits), default=None)
+        )
     found = scene.since(began.fork) if began else []
     if began and began.since:
         later = history.after(git, began.fork, began.since)
@@ -116,7 +138,11 @@ def _losses(
 
     recent = [x for x in others if x.commit in concurrent]
     older = [x for x in others if x.commit not in concurrent]
-    return lost.find(scene.git, part.before, part.after, recent, older, skip)
+    older += unrecorded.series(others) if scene.moves_elsewhere else []
+    found = lost.find(scene.git, part.before, part.after, recent, older, skip)
+    if found and scene.moves_elsewhere:
+        return unrecorded.credible(scene.git, found, part.commits)
+    return found
 
 
 def _lost_work(scene: Scene, me: Landing, losses: Sequence[lost.Loss]) -> list[Problem]:
@@ -131,27 +157,53 @@ def _lost_work(scene: Scene, me: Landing, losses: Sequence[lost.Loss]) -> list[P
             lines.append(f"  {text.shown(loss.path)}, {what}" + ":" * bool(loss.lines))
             lines += [f"  | {text.output_line(line)[:160]}" for line in loss.lines[:5]]
             lines += [f"  ({len(loss.lines) - 5} more lines)"] if len(loss.lines) > 5 else []
-        problems.append(Problem("lost-work", lines, paths, ways_out(me, first, paths), [agent]))
+        hints = ways_out(scene, me, [loss.landing for loss in theirs], paths)
+        problems.append(
+            Problem("lost-work", lines, paths, hints, [agent], _places(scene, me, theirs))
+        )
     return problems
+
+
+def _places(scene: Scene, me: Landing, losses: Sequence[lost.Loss]) -> list[tuple[str, int]]:
+    """The first line of each file at which the branch shows a loss."""
+    found = dict.fromkeys((loss.path for loss in losses), 1)
+    for patch in diff.patches(scene.git, scene.onto.tip, me.source, list(found)[:50]):
+        lines = {line.strip() for loss in losses if loss.path == patch.path for line in loss.lines}
+        hunks = (h for h in patch.hunks if lines & {x.strip() for x in h.removed + h.added})
+        found[patch.path] = max(next((hunk.new_start for hunk in hunks), 1), 1)
+    return list(found.items())
 
 
 def whose(landing: Landing) -> str:
     return f"  {landing.agent}'s goal: {text.quoted(landing.goal)}"
 
 
-def ways_out(me: Landing, theirs: Landing, paths: Sequence[str]) -> list[Hint]:
+def ways_out(
+    scene: Scene, me: Landing, landings: Sequence[Landing], paths: Sequence[str]
+) -> list[Hint]:
+    """`landings` are one agent's."""
+    theirs = landings[0]
     named = [f":(top,literal){path}" for path in paths[:10]]
     show = text.command("git", "diff", theirs.base[:12], theirs.commit[:12], "--", *named)
     agent = (
         [f"--override={theirs.agent}"] if theirs.agent[:1] == "-" else ["--override", theirs.agent]
     )
+    declare = text.command("git", "plan", *agent, "-m", me.goal[:200])
+    if scene.history_alone:  # only a commit can reach such a clone
+        covers = list(dict.fromkeys(map(overrides.span, landings)))[: overrides.MOST_RANGES]
+        line = overrides.trailer(theirs.agent, covers, me.goal[:200])
+        subject = f"Override {theirs.agent}'s work"
+        body = f"Why: both cannot hold\n{line}"
+        declare = text.command(
+            "git", "commit", "--allow-empty", "--only", "-m", subject, "-m", body
+        )
     return [
         Hint(
             f"either keep {theirs.agent}'s behaviour beside yours, and commit. Their change:", show
         ),
         Hint(
             "or, if both cannot hold, declare the override; they and a person will be told:",
-            text.command("git", "plan", *agent, "-m", me.goal[:200]),
+            declare,
         ),
     ]
 
@@ -182,7 +234,7 @@ def _changed_settings(candidate: Candidate, me: Landing) -> list[Record]:
     )
 
 
-def _used_up(scene: Scene, found: Sequence[Part]) -> list[tuple[str, str]]:
+def used_up(scene: Scene, found: Sequence[Part]) -> list[tuple[str, str]]:
     """A carried agent's plan stays open while it has more to land."""
     used = []
     for part in found:

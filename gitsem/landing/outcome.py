@@ -38,9 +38,9 @@ def conclude(session: Session, entry: Entry, state: str, result: Result) -> None
         if current is None or current.source != entry.source or current.state == "cancelled":
             return
         entries.set_state(db, entry, state, result)
-        event = state if entry.kind == "land" or state == "landed" else f"{entry.kind}-{state}"
+        event = state if entry.is_for_landing or state == "landed" else f"{entry.kind}-{state}"
         audit.record(db, current.agent, event, f"{entry.branch} {detail}")
-        if entry.kind == "land":
+        if entry.is_for_landing or entry.kind == "merged":
             words = f"{entry.branch} {state} {detail}"
             if state in ("bounced", "failed"):
                 again = text.command("git", "land", entry.branch)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gitsem import text
-from gitsem.accord import papers, rules, signing, work
+from gitsem.accord import overrides, papers, rules, signing, work
 from gitsem.accord.work import Work
 from gitsem.errors import Hint
 from gitsem.landing.candidate import Candidate
@@ -34,6 +34,7 @@ def must_be_signed(scene: Scene, candidate: Candidate, parts: Sequence[Part]) ->
     return scene.trust is not None and (
         rules.is_accord_branch(scene.settings, candidate.entry.branch)
         or any(part.papers.messages or part.papers.unsigned for part in parts)
+        or bool(overrides.by_trailer(scene.git, candidate.entry.agent, candidate.commits))
         or any(map(rules.is_paper, candidate.paths))
     )
 

@@ -47,7 +47,7 @@ def split(scene: Scene, candidate: Candidate) -> list[Part]:
             *(scene.onto.name, "carried", run[0].authored),
         )
         [changes] = log.changes_between(git, [(view, after)])
-        parts.append(_completed(scene, Part(landing, view, after, run, changes), None))
+        parts.append(completed(scene, Part(landing, view, after, run, changes), None))
         view, chain = after, tip if base == chain else chain
 
     landing = Landing(
@@ -58,7 +58,7 @@ def split(scene: Scene, candidate: Candidate) -> list[Part]:
     [mine] = log.changes_between(git, [(view, candidate.commit)]) if parts else [candidate.changes]
     return [
         *parts,
-        _completed(scene, Part(landing, view, candidate.commit, own, mine), entry.created),
+        completed(scene, Part(landing, view, candidate.commit, own, mine), entry.created),
     ]
 
 
@@ -73,7 +73,7 @@ def _runs(candidate: Candidate) -> list[list[Commit]]:
     return list(runs.values())
 
 
-def _completed(scene: Scene, part: Part, as_of: float | None) -> Part:
+def completed(scene: Scene, part: Part, as_of: float | None) -> Part:
     """With its paperwork and its pins."""
     landing, before, after, commits, changes = part[:5]
     git, agent = scene.git, landing.agent

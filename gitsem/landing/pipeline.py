@@ -3,14 +3,25 @@
 from collections.abc import Sequence
 
 from gitsem import config
-from gitsem.accord import review, signing
+from gitsem.accord import review, signing, unrecorded
 from gitsem.claims import leases
 from gitsem.errors import Refusal
 from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.landing import candidate as candidates
-from gitsem.landing import checks, entries, fencing, judge, order, outcome, publish, staging, trial
+from gitsem.landing import (
+    checks,
+    entries,
+    fencing,
+    judge,
+    order,
+    outcome,
+    propose,
+    publish,
+    staging,
+    trial,
+)
 from gitsem.landing.entries import Entry, Problem
 from gitsem.landing.judge import Link
 from gitsem.landing.scene import Scene
@@ -28,9 +39,11 @@ def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> N
     first, repo = waiting[0], session.repo
     if first.lane == "land":
         staging.fast_forward(repo)
+    if first.base and not repo.target_if_any:  # a CI job's checkout has no branches
+        repo.retarget(Target(first.base[:12], first.base))
+    settings = session.config_at(first.base, first.base[:12]) if first.base else session.config
     onto = repo.target if first.kind == "promote" else repo.destination
     onto = Target(first.base[:12], first.base) if first.base else onto
-    settings = session.config_at(first.base, onto.name) if first.base else session.config
     config.require_gate(settings)
     taken: list[int] = []
 
@@ -40,6 +53,9 @@ def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> N
             raise Overtaken
 
     scene, old = Scene(session, scratch, onto, settings, interrupt), onto.tip
+    if first.kind == "check" and first.base and not unrecorded.has_notes(repo):
+        scene.history_alone = True
+        scene.now = unrecorded.last_change(repo.git, first.base, first.source)
     if onto != repo.target and not first.base:
         try:
             onto = Target(onto.name, staging.with_target(scene, onto))
@@ -67,7 +83,7 @@ def _stack(scene: Scene, waiting: Sequence[Entry], old: Oid, taken: list[int]) -
         if isinstance(built, Problem):
             unmerged = fencing.as_it_stands(session, entry, scene.onto.tip)
             link = Link(unmerged, [built, *checks.quick(session, unmerged)])
-        elif built.commit == top and entry.lane == "land":
+        elif built.commit == top and (entry.lane == "land" or entry.is_for_landing):
             if not stack:
                 outcome.already_landed(session, entry, scene.onto)
             continue
@@ -131,10 +147,15 @@ def _held(scene: Scene, link: Link, passed: Trial) -> bool:
 
 
 def _report(scene: Scene, link: Link, passed: Trial) -> None:
-    """The result of a check or a push, which move nothing themselves."""
+    """The result of a check, a push or a proposal, none of which moves the target."""
     session, entry = scene.session, link.candidate.entry
     if fenced := fencing.check(session, link.candidate):
         outcome.bounce(session, entry, scene.onto.tip, fenced)
     elif entry.kind == "check" or not _held(scene, link, passed):
-        state = "pushing" if entry.kind == "push" else "passed"
-        outcome.conclude(session, entry, state, publish.result_of(scene, link, passed))
+        result = publish.result_of(scene, link, passed)
+        if entry.kind == "propose":
+            propose.propose(scene, entry, result)
+        else:
+            outcome.conclude(
+                session, entry, "pushing" if entry.kind == "push" else "passed", result
+            )

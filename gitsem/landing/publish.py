@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from itertools import islice
 
 from gitsem import text
-from gitsem.accord import review
+from gitsem.accord import overrides, review
 from gitsem.accord.overrides import Override
 from gitsem.claims.grant import FENCE_LOCK
 from gitsem.errors import Hint
@@ -40,24 +41,35 @@ def result_of(scene: Scene, link: Link, trial: Trial) -> Result:
             gate=record,
             ended_pins=ended if last else [],
             overrides=[
-                {"id": o.id, "to": o.to, "text": o.text, "lifted": paths[o.id]} for o in declared
+                {"id": o.id, "to": o.to, "text": o.text, "lifted": paths[o.id]}
+                | {"covers": [overrides.span(x) for x in _covered(scene, link, o)]}
+                for o in declared
             ],
         )
         items += [_override_item(scene, link, landing, o, paths[o.id]) for o in declared]
         noted.append(landing.as_record())
-    remarks = [f"the gate passed at attempt {record['attempts']}"] * (record["attempts"] > 1)
-    if record["modified"]:
+    remarks = (
+        [f"the gate passed at attempt {tries}"] if (tries := record.get("attempts", 1)) > 1 else []
+    )
+    if record.get("modified"):
         remarks.append(
             f"the gate changed {text.listed(record['modified'])}; those changes did not land"
         )
     return Result(candidate.commit, candidate.base, (), remarks, noted, items, link.closes)
 
 
+def _covered(scene: Scene, link: Link, override: Override) -> list[Landing]:
+    """The landings that it lifts protection from; those that it was needed for come first."""
+    known = (*link.lost, *link.landings, *(pin.landing for pin in link.pins), *scene.protected)
+    unique = {x.commit: x for x in (*known, *link.candidate.lacked)}.values()
+    covered = (x for x in unique if override.covers(scene.git, x))
+    return list(islice(covered, overrides.MOST_RANGES))
+
+
 def _override_item(
     scene: Scene, link: Link, landing: Landing, override: Override, paths: list[str]
 ) -> Record:
-    known = (*link.landings, *scene.protected, *link.candidate.lacked)
-    theirs = next((x for x in known if override.covers(scene.git, x)), None)
+    theirs = next(iter(_covered(scene, link, override)), None)
     item = review.about("override", landing, theirs, paths, override.text, override.id)
     return item | {"against": item["against"] or override.to}
 

@@ -1,9 +1,10 @@
 """What one round of the queue works with. It is read once, and holds until the target moves."""
 
-from collections.abc import Callable, Collection, Sequence
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
-from gitsem.accord import authorship, history, papers, pins, records, review, work
+from gitsem.accord import authorship, history, papers, pins, records, review, rules, work
 from gitsem.accord.authorship import Author
 from gitsem.accord.signing import KEYS, Trust
 from gitsem.accord.work import Survey, Work
@@ -12,6 +13,7 @@ from gitsem.git import log
 from gitsem.git.replay import Committer
 from gitsem.git.repo import Target
 from gitsem.git.run import Git, Oid
+from gitsem.git.trees import Entry
 from gitsem.landing import entries
 from gitsem.landing.gate import Gate
 from gitsem.landing.scratch import Scratch
@@ -35,11 +37,18 @@ class Scene:
         self.session, self.onto, self.settings = session, onto, settings
         self.git = session.repo.git
         self.gate = Gate(session, scratch, settings, onto.tip, interrupt)
+        self.history_alone = False  # a check in a clone that has no notes
+        self.now = time.time()
         self._scratch = scratch
         self._since: dict[Oid, list[Landing]] = {}
         self._records: dict[str, list[Record]] = {}
         self._files: dict[Oid, Collection[str]] = {}
         self._reflogs: dict[str | None, list[tuple[str, Author]]] = {}
+
+    @property
+    def moves_elsewhere(self) -> bool:
+        """Then most landings have no note, and a commit without one is protected too."""
+        return self.history_alone or self.settings.land_via == "pr" or bool(self.onto.remote)
 
     @cached_property
     def merging(self) -> Git:
@@ -63,7 +72,8 @@ class Scene:
 
     @cached_property
     def protected(self) -> list[Landing]:
-        return history.recent(self.git, self.onto.tip, self.settings.accord_protect)
+        cutoff, unnoted = self.now - self.settings.accord_protect, self.moves_elsewhere
+        return self.with_pins(history.recent(self.git, self.onto.tip, cutoff, unnoted=unnoted))
 
     @cached_property
     def accepted(self) -> set[str]:
@@ -109,7 +119,17 @@ class Scene:
         unnoted = [x for x in found if x.via == UNNOTED]
         changes = log.changes_between(self.git, [(x.base, x.commit) for x in unnoted])
         pinned = {
-            x.commit: x._replace(pins=pins.to_record(self.settings, changed, {}))
+            x.commit: x._replace(
+                pins=pins.to_record(self.settings, changed, self._acceptance(changed))
+            )
             for x, changed in zip(unnoted, changes, strict=True)
         }
+        self._files.update(zip((x.commit for x in unnoted), changes, strict=True))
         return [pinned.get(x.commit, x) for x in found]
+
+    def _acceptance(self, changes: Mapping[str, Entry | None]) -> dict[str, Entry]:
+        return {
+            path: entry
+            for path, entry in changes.items()
+            if entry and path.startswith(rules.ACCEPTANCE) and rules.is_test(self.settings, path)
+        }

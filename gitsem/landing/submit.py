@@ -69,7 +69,7 @@ def enqueue(session: Session, entry: Entry) -> Entry:
     news = next(
         (e.id for e in landed if session.repo.git.contains(target, e.result.commit or target)), 0
     )
-    if entry.kind == "land":
+    if entry.is_for_landing:
         holds = leases.live(db, entry.agent)
         fenced = holds and fencing.check(session, fencing.as_it_stands(session, entry, target))
         entry = entry._replace(renews=not fenced)
@@ -143,7 +143,7 @@ def acknowledge(session: Session, entry: Entry) -> None:
     """The caller has the result. If it is the entry's own agent, its inbox need not repeat it."""
     with session.db.transaction():
         session.db.run("UPDATE queue SET reported = 1 WHERE id = ?", entry.id)
-        if entry.kind == "land" and entry.agent == session.agent:
+        if entry.is_for_landing and entry.agent == session.agent:
             notices.withdraw(session.db, entry.agent, outcome.topic(entry))
 
 

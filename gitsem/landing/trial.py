@@ -30,9 +30,13 @@ class Trial(NamedTuple):
 
 def test(scene: Scene, stack: Sequence[Link]) -> Trial:
     """The gate and every pinned test that any member owes, on the top of the stack."""
+    settings, verdict = scene.settings, Verdict(record={"result": "skipped"})
+    if not (settings.gate_run or settings.gate_test):  # a pull request, with nothing to run
+        return Trial(verdict)
     scene.gate.acting_for([link.candidate.entry for link in stack])
     pinned = _pinned(scene, stack)
-    verdict = scene.gate.run(stack[-1].candidate.commit, watch=pinned.paths)
+    if settings.gate_run:
+        verdict = scene.gate.run(stack[-1].candidate.commit, watch=pinned.paths)
     return (
         Trial(verdict)
         if verdict.failure
@@ -82,7 +86,7 @@ def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
     """What is wrong with the top of the stack, given that all beneath it pass."""
     link, trial = stack[-1], test(scene, stack)
     if not trial.verdict.failure:
-        return _broke_tests(link, trial.broken)
+        return _broke_tests(scene, link, trial.broken)
     lines, run = list(trial.verdict.failure), scene.settings.gate_run
     hints = [Hint("run the gate, fix what fails, and commit:", text.command("sh", "-c", run))]
     if not trial.verdict.ran:
@@ -95,7 +99,7 @@ def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
         return [Problem("gate", lines, hints=hints)]
 
     failures = _pinned(scene, stack).after_failure(trial.verdict)
-    problems = _broke_tests(link, _lift(scene, link, trial.verdict, failures).broken)
+    problems = _broke_tests(scene, link, _lift(scene, link, trial.verdict, failures).broken)
     if problems and problems[0].lines[-1] == lines[-1]:
         lines = lines[:1]  # the same run: its output has been given
     against = []
@@ -135,7 +139,7 @@ def _clash(scene: Scene, stack: Sequence[Link]) -> Link | None:
     return earlier[bad - 1]
 
 
-def _broke_tests(link: Link, broken: Sequence[Failure]) -> list[Problem]:
+def _broke_tests(scene: Scene, link: Link, broken: Sequence[Failure]) -> list[Problem]:
     problems = []
     for agent in dict.fromkeys(failure.pin.landing.agent for failure in broken):
         theirs = [failure for failure in broken if failure.pin.landing.agent == agent]
@@ -145,6 +149,6 @@ def _broke_tests(link: Link, broken: Sequence[Failure]) -> list[Problem]:
             judge.whose(owner),
             *theirs[0].verdict.failure[1:],
         ]
-        hints = judge.ways_out(link.landings[-1], owner, [])
+        hints = judge.ways_out(scene, link.landings[-1], [f.pin.landing for f in theirs], [])
         problems.append(Problem("broke-tests", lines, paths, hints, [agent]))
     return problems

@@ -77,15 +77,18 @@ def resume(session: Session) -> None:
     db, own = session.db, realm()
     for lane in {e.lane for e in entries.select(db, f"{entries.ACTIVE} AND realm = ?", own)}:
         ensure_worker(session, lane)
-    for entry in entries.select(db, "state = 'pushing'"):
+    complete_pushes(session)
+
+
+def complete_pushes(session: Session) -> None:
+    for entry in entries.select(session.db, "state = 'pushing' ORDER BY id"):
         _complete_push(session, entry)
 
 
 def _complete_push(session: Session, entry: Entry) -> None:
     """Git has no post-push hook, so a push counts as landed once its commit shows on a remote."""
-    tracking = f"refs/remotes/*/{session.repo.target.name}"
-    arrived = session.repo.git.attempt("for-each-ref", "--contains", entry.source, tracking).stdout
-    if not arrived:
+    tracking, commit = f"refs/remotes/*/{session.repo.target.branch}", entry.result.commit
+    if not session.repo.git.attempt("for-each-ref", f"--contains={commit}", tracking).stdout:
         if entry.created < time.time() - _PUSH_SECONDS:
             entries.set_state(session.db, entry, "passed", entry.result)
         return
@@ -99,6 +102,10 @@ def _complete_push(session: Session, entry: Entry) -> None:
     with locked(session.db.folder, FENCE_LOCK):
         if entries.select(session.db, "id = ? AND state = 'pushing'", entry.id):
             review.add(session.repo, entry.result.review)
-            noted = [landings.from_record(record) for record in entry.result.records]
-            update_refs(session.repo.git, [landings.noting(session.repo, noted)], "gitsem: push")
+            repo, new = session.repo, list(map(landings.from_record, entry.result.records))
+            noted = {
+                x.commit for x in landings.among(repo.git, "--no-walk", *(x.commit for x in new))
+            }
+            if new := [x for x in new if x.commit not in noted]:
+                update_refs(repo.git, [landings.noting(repo, new)], "gitsem: push")
             outcome.landed(session, [(entry, entry.result)])

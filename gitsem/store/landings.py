@@ -25,7 +25,7 @@ class Landing(NamedTuple):
     branch: str
     intent: str
     target: str = ""
-    via: str = UNNOTED  # land, push or carried; UNNOTED for a commit that gitsem did not land
+    via: str = UNNOTED  # land, push, pr or carried; UNNOTED for a commit that gitsem did not land
     at: float = 0
     gate: Mapping[str, Any] = {}
     plan: Record | None = None
@@ -33,7 +33,7 @@ class Landing(NamedTuple):
     pins: Sequence[Record] = ()  # {path, blob, acceptance}; no blob if the file was deleted
     ended_pins: Sequence[Record] = ()  # {path, agent}
     agreements: Sequence[Record] = ()  # {id, kind, to, text}
-    overrides: Sequence[Record] = ()  # {id, to, text, lifted}
+    overrides: Sequence[Record] = ()  # {id, to, text, lifted, covers}
     signed: bool | None = None  # None: signatures were not required
 
     @property

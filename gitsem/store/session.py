@@ -68,13 +68,21 @@ class Session:
         """Where the configuration is read from while the target has none."""
         main = self.repo.worktrees[0]
         if main.bare and (target := self.repo.target_if_any):
-            main = next((w for w in self.repo.checkouts(target.name) if w.present()), main)
+            main = next((w for w in self.repo.checkouts(target.branch) if w.present()), main)
         return os.path.join(main.path, config.FILE)
 
     @cached_property
     def config(self) -> Config:
         target = self.repo.target_if_any
-        return self.config_at(target.tip, target.name) if target else self._uncommitted_config()
+        if target is None:
+            return self._uncommitted_config()
+        found = self.config_at(target.tip, target.name)
+        # The committed file is all that a teammate's fresh clone has to go by.
+        moves_elsewhere = found.land_via == "pr" and not target.remote
+        if moves_elsewhere and (upstream := self.repo.upstream_of(target.name)):
+            self.repo.retarget(upstream)
+            return self.config_at(upstream.tip, upstream.name)
+        return found
 
     def config_at(self, commit: Oid, name: str) -> Config:
         """The configuration in force while the target is at `commit`."""

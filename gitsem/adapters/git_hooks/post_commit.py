@@ -6,6 +6,7 @@ from gitsem import text
 from gitsem.accord import authorship, news, start
 from gitsem.accord.work import Work
 from gitsem.cli.reply import Reply
+from gitsem.cli.start import follow_target
 from gitsem.git import log
 from gitsem.git.merge import Merge, merge_many
 from gitsem.git.objects import throwaway_objects
@@ -17,6 +18,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     repo, head = session.repo, session.repo.here.head
     if head is None or repo.target_if_any is None:
         return Reply()
+    follow_target(session)
     if repo.is_trunk(repo.here.branch):
         authorship.remember(session, log.commits(repo.git, [head, f"^{head}^"])[0])
         return Reply(session=session)

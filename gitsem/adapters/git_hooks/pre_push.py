@@ -1,4 +1,4 @@
-"""pre-push: a push to the target meets the checks of `git land`, against the remote's tip."""
+"""pre-push: a push to the target meets the checks of `git land`; another branch's is warned."""
 
 import os
 import sys
@@ -7,21 +7,26 @@ from collections.abc import Sequence
 from gitsem import config, text
 from gitsem.cli import land_report
 from gitsem.cli.main import explain
-from gitsem.cli.reply import Reply
-from gitsem.cli.start import tidy
+from gitsem.cli.reply import Reply, describe
+from gitsem.cli.start import follow_target, tidy
 from gitsem.errors import Hint, Refusal
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.landing import submit
+from gitsem.landing import propose, submit
+from gitsem.landing.entries import Result
 from gitsem.store import landings
 from gitsem.store.session import Session
 
+_MOST_GLANCES = 3
+
 
 def run(session: Session, args: Sequence[str]) -> Reply:
+    follow_target(session)
     target = session.repo.target_if_any
-    for line in os.fsdecode(sys.stdin.buffer.read()).splitlines():
-        local_ref, tip, remote_ref, remote_tip = line.rsplit(" ", 3)
-        if target and remote_ref == target.ref and tip.strip("0"):
+    updates = [line.rsplit(" ", 3) for line in os.fsdecode(sys.stdin.buffer.read()).splitlines()]
+    updates = [update for update in updates if update[1].strip("0")]  # not the deletions
+    for local_ref, tip, remote_ref, remote_tip in updates:
+        if target and remote_ref == f"refs/heads/{target.branch}":
             try:
                 _judge(tidy(session), target, args[0], local_ref, Oid(tip), Oid(remote_tip))
             except Exception as error:  # what cannot be judged must not reach the target
@@ -31,7 +36,31 @@ def run(session: Session, args: Sequence[str]) -> Reply:
                     error=Refusal(opening + known.message, known.hints, reason=known.reason)
                 )
             return Reply(session=session)
-    return Reply()
+    if not (target and target.remote):
+        return Reply()
+    branches = [(ref, Oid(tip)) for ref, tip, to, _ in updates if to.startswith("refs/heads/")]
+    tidy(session)
+    warnings = [
+        line for ref, tip in branches[:_MOST_GLANCES] for line in _glance(session, ref, tip)
+    ]
+    return Reply(remarks=warnings, session=session)
+
+
+def _glance(session: Session, local_ref: str, tip: Oid) -> list[str]:
+    """The checks that need no test run. The pull request is where they count."""
+    entry = submit.draft(session, _branch(session, local_ref, tip), tip, "glance")
+    entry = entry._replace(result=Result(problems=propose.glance(session, entry)))
+    if not entry.result.problems:
+        return []
+    opening = f"gitsem warning: {entry.branch} is pushed, but would not land as it is"
+    return describe(land_report.problems(session, entry, f"{opening} ({entry.result.reason})"))
+
+
+def _branch(session: Session, local_ref: str, tip: Oid) -> str:
+    here = session.repo.here
+    if local_ref.startswith("refs/heads/"):
+        return local_ref.removeprefix("refs/heads/")
+    return here.branch if here.branch and here.head == tip else tip
 
 
 def _judge(
@@ -41,9 +70,9 @@ def _judge(
     if not remote_tip.strip("0"):  # the remote has no target yet
         remote_tip = git.merge_base(target.tip, tip) or tip
     if not git.contains(tip, remote_tip):
-        pull = text.command("git", "pull", "--rebase", remote, target.name)
+        pull = text.command("git", "pull", "--rebase", remote, target.branch)
         raise Refusal(
-            f"push refused (conflict): {text.clean(remote)} has commits on {target.name} "
+            f"push refused (conflict): {text.clean(remote)} has commits on {target.branch} "
             "that this push would drop",
             [Hint("take them in, then push again:", pull)],
             reason="conflict",
@@ -53,15 +82,12 @@ def _judge(
     if base == tip:
         return
 
-    config.require_gate(session.config_at(base, f"{text.clean(remote)}'s {target.name}"))
-    here = session.repo.here
-    branch = local_ref.removeprefix("refs/heads/")
-    if not local_ref.startswith("refs/heads/"):
-        branch = here.branch if here.branch and here.head == tip else tip
+    config.require_gate(session.config_at(base, f"{text.clean(remote)}'s {target.branch}"))
+    here, branch = session.repo.here, _branch(session, local_ref, tip)
     entry = submit.enqueue(session, submit.draft(session, branch, tip, "push", base))
     [entry] = submit.follow(session, [entry], None, land_report.Progress(session))
     submit.acknowledge(session, entry)
     if entry.state != "pushing":
         pushed = "HEAD" if here.head == tip else branch
-        retry = text.command("git", "push", remote, f"{pushed}:{target.name}")
+        retry = text.command("git", "push", remote, f"{pushed}:{target.branch}")
         raise land_report.refusal(session, entry, retry, "push refused")

@@ -42,11 +42,12 @@ def new(gate: Mapping[str, object]) -> bytes:
     return (_HEAD + "".join(lines) + _REST).encode()
 
 
-def edited(content: bytes, gate: Mapping[str, object]) -> bytes:
+def edited(content: bytes, name: str, changes: Mapping[str, object]) -> bytes:
+    """With these keys set in the table `name`."""
     written = config.decode(content, config.FILE)
     document = tomlkit.parse(written.replace("\r\n", "\n"))
-    table = document.setdefault("gate", tomlkit.table())
-    for key, value in gate.items():
+    table = document.setdefault(name, tomlkit.table())
+    for key, value in changes.items():
         table[key] = value
     result = document.as_string().replace("\n", "\r\n" if "\r\n" in written else "\n")
     return (_BOM if content.startswith(_BOM) else b"") + result.encode()

@@ -12,6 +12,7 @@ from gitsem import config, text
 from gitsem.adapters import hook_install
 from gitsem.adapters.agents import install, payloads, places, programs, trust
 from gitsem.adapters.project import wrong_tree
+from gitsem.cli import land_request
 from gitsem.cli.main import explain
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
@@ -73,7 +74,11 @@ def _sidecar(session: Session) -> Iterator[Finding]:
 
 
 def _target(session: Session) -> Iterator[Finding]:
-    yield Finding(f"work lands on {session.repo.target.name}")
+    by_request = land_request.by_pull_request(session)
+    yield Finding(f"work lands on {session.repo.target.name}" + ", by pull request" * by_request)
+    if by_request and not session.config.land_propose:
+        fault = "land.propose is not set, so `git land` pushes a branch and opens nothing"
+        yield Finding(fault, Hint("have a command proposed:", "git sem init --via pr"))
 
 
 def _configuration(session: Session) -> Iterator[Finding]:
@@ -102,7 +107,7 @@ def _gate(session: Session) -> Iterator[Finding]:
     if program and program[0] not in builtin and not shutil.which(program[0]):
         yield Finding(f"{program[0]} is not on PATH", Hint(f"install it, or edit {config.FILE}"))
     else:
-        yield Finding(text.quoted(settings.gate_run))
+        yield Finding(text.quoted(settings.gate_run) if settings.gate_run else "left to the host")
     for path in settings.gate_copy:
         if not (root / path).is_file():
             fault = (

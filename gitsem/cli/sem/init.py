@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gitsem import config, text
 from gitsem.adapters import hook_install
-from gitsem.adapters.project import config_file, proposal, protocol
+from gitsem.adapters.project import config_file, proposal, protocol, way_of_landing
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
@@ -21,6 +21,9 @@ def parser() -> Parser:
     p.add_argument("--gate", metavar="CMD", help="the tests that every landing must pass")
     p.add_argument("--target", metavar="BRANCH", help="the branch that work lands on")
     p.add_argument("--staging", metavar="BRANCH", help="land there; `git land --promote` follows")
+    p.add_argument(
+        "--via", choices=["ref", "pr"], help="land by moving the target, or by pull request"
+    )
     p.add_argument("--no-hooks", action="store_true", help="install no git hooks")
     p.add_argument("--local", action="store_true", help="change no tracked file")
     return p
@@ -33,10 +36,13 @@ def run(argv: Sequence[str]) -> Reply:
     if args.gate is not None and not args.gate.strip():
         raise UsageError("--gate is empty")
     if args.target is not None:
-        if not repo.tip(args.target) and not repo.checkouts(args.target):
+        if not repo.as_target(args.target) and not repo.checkouts(args.target):
             raise UsageError(f"--target: there is no branch {text.quoted(args.target)}")
         repo.settings["gitsem.target"] = args.target
 
+    via, asides = way_of_landing.choose(session, args.via, may_ask=not args.json)
+    if args.staging is not None and via == "pr":
+        raise UsageError("--staging is for landing here; pull requests have no use for it")
     path, target = Path(session.config_path), repo.target_if_any
     [committed] = repo.git.blobs([f"{target.tip}:{config.FILE}"]) if target else [None]
     if args.staging is not None:
@@ -48,16 +54,16 @@ def run(argv: Sequence[str]) -> Reply:
         ):
             raise UsageError(f"--staging: {text.quoted(args.staging)} cannot be the staging branch")
     before = path.read_bytes() if path.exists() else committed
-    after = _content(session, before, args.gate)
+    after = way_of_landing.written(session, _content(session, before, args.gate), via)
     settings = config.from_tables(config.parse(after, str(path)), str(path))
     in_checkout = str(path.parent) != repo.common_dir
     tracked = in_checkout and bool(Git(str(path.parent)).raw("ls-files", "--", config.FILE))
     if args.local and after != before and (tracked or committed is not None):
-        raise UsageError(f"{config.FILE} is tracked, so --local cannot change the gate")
+        raise UsageError(f"{config.FILE} is tracked, so --local cannot change it")
 
     audit.record(session.db, session.agent, "init", text.quoted(settings.gate_run))
     lines = [] if args.no_hooks else hook_install.install(repo)
-    name = args.target or (target.name if target else repo.here.branch)
+    name = target.name if target else args.target or repo.here.branch
     if name:  # from now on it no longer depends on what the main checkout has checked out
         repo.git.raw("config", "gitsem.target", name)
         lines.append(f"target: {name}")
@@ -70,7 +76,13 @@ def run(argv: Sequence[str]) -> Reply:
         path.write_bytes(after)
     lines.append(f"{'kept' if after == before else 'wrote'} {text.shown(str(path))}")
     lines += [f"  setup: {settings.gate_setup}"] if settings.gate_setup else []
-    lines.append(f"  gate: {settings.gate_run or 'none, so nothing can land; pass --gate CMD'}")
+    lacking = (
+        "left to the host"
+        if settings.land_via == "pr"
+        else "none, so nothing can land; pass --gate CMD"
+    )
+    lines.append(f"  gate: {settings.gate_run or lacking}")
+    lines += [f"  propose: {settings.land_propose}"] if settings.land_via == "pr" else []
     uncommitted = [config.FILE] * (after != committed)
     if args.local and not tracked:
         _exclude(repo.common_dir)
@@ -80,8 +92,9 @@ def run(argv: Sequence[str]) -> Reply:
     if uncommitted and in_checkout and not args.local:
         git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
         files = " ".join(uncommitted)
+        where = "and merge it like any change" if target and target.remote else f"on {name}"
         lines.append(
-            f"commit this on {name}: {git} add {files} && {git} commit -m 'Set up gitsem' {files}"
+            f"commit this {where}: {git} add {files} && {git} commit -m 'Set up gitsem' {files}"
         )
     data = {
         "config": str(path),
@@ -89,8 +102,9 @@ def run(argv: Sequence[str]) -> Reply:
         "gate": settings.gate_run or None,
         "setup": settings.gate_setup or None,
         "hooks": not args.no_hooks,
+        "via": settings.land_via,
     }
-    return Reply(data, lines, session=session)
+    return Reply(data, lines, asides, session=session)
 
 
 def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
@@ -112,7 +126,7 @@ def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
     )
     if gate not in (None, current):
         changes["run"] = gate
-    return config_file.edited(before, changes) if changes else before
+    return config_file.edited(before, "gate", changes) if changes else before
 
 
 def _exclude(common_dir: str) -> None:

@@ -1,0 +1,82 @@
+"""What `git land` does only for pull requests: before proposing one, and when checking one."""
+
+from gitsem import config, text
+from gitsem.errors import ConfigError, Hint, Refusal, UsageError
+from gitsem.git.repo import Target
+from gitsem.git.run import GitError, Oid
+from gitsem.landing.entries import Entry
+from gitsem.store.session import Session
+
+
+def by_pull_request(session: Session) -> bool:
+    """Raises if the configuration and the target do not go together."""
+    wanted, target = session.config.land_via == "pr", session.repo.target
+    if wanted and not target.remote:
+        raise ConfigError(
+            f'land.via is "pr", and {target.name} has no upstream to propose to',
+            [
+                Hint(
+                    "fetch it, or name it with `git sem init --target REMOTE/BRANCH`:",
+                    "git fetch --all",
+                )
+            ],
+        )
+    if target.remote and not wanted:
+        raise ConfigError(
+            f'only a fetch moves {target.name}, and its {config.FILE} does not have via = "pr"',
+            [
+                Hint("set that up, and get the file merged:", "git sem init --via pr"),
+                Hint("or land on the local branch:", "git sem init --via ref"),
+            ],
+        )
+    return wanted
+
+
+def fetch(session: Session) -> None:
+    """The checks are against the target as it is now."""
+    target = session.repo.target
+    try:
+        spec = f"+refs/heads/{target.branch}:{target.ref}"
+        session.repo.here.git.raw("fetch", "-q", "--no-write-fetch-head", "--", target.remote, spec)
+    except GitError as error:
+        if "cannot lock ref" not in error.said:  # another agent has just fetched the same
+            hint = Hint("see whether it answers:", text.command("git", "fetch", target.remote))
+            fault = f"cannot fetch {target.name}: {error.said}"
+            raise Refusal(fault, [hint], reason="offline") from None
+    session.refresh()
+
+
+def base_of(session: Session, typed: str) -> Oid:
+    repo = session.repo
+    if (base := repo.here.git.resolve(typed)) is None:
+        shallow = repo.git.text("rev-parse", "--is-shallow-repository") == "true"
+        every = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'"
+        hints = [Hint("this is a shallow clone; fetch the rest:", every)] * shallow
+        raise UsageError(f"--base: there is no commit {text.quoted(typed)}", hints)
+    if repo.target_if_any is None:  # a CI job's checkout has no branches
+        repo.retarget(Target(base[:12], base))
+    return base
+
+
+def annotations(entry: Entry) -> list[str]:
+    """As workflow commands of GitHub Actions."""
+    lines = []
+    for problem in entry.result.problems:
+        hints = [" ".join(filter(None, hint)) for hint in problem.hints]
+        message = _escaped("\n".join([*problem.lines, *hints]))
+        places = problem.places or [(path, 1) for path in problem.paths]
+        for where in [f"file={_property(p)},line={line}," for p, line in places[:10]] or [""]:
+            lines.append(f"::error {where}title=gitsem {problem.reason}::{message}")
+    for item in entry.result.review:
+        against = f" against {item['against']}" if item["against"] else ""
+        message = _escaped(f"{item['kind']}{against}: {text.quoted(item['text'])}")
+        lines.append(f"::warning title=gitsem review::{message}")
+    return lines
+
+
+def _escaped(words: str) -> str:
+    return words.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _property(words: str) -> str:
+    return _escaped(words).replace(":", "%3A").replace(",", "%2C")

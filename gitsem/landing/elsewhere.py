@@ -1,0 +1,95 @@
+"""Landings made on a host. Each is queued as a finished push, which upkeep then records."""
+
+from gitsem.accord import history, merged, offered, overrides
+from gitsem.accord.merged import Found, Step
+from gitsem.accord.offered import Offer
+from gitsem.git import log
+from gitsem.git.objects import throwaway_objects
+from gitsem.git.repo import Target
+from gitsem.git.run import Oid
+from gitsem.landing import entries, judge, parts, publish, submit, upkeep
+from gitsem.landing.candidate import Candidate
+from gitsem.landing.entries import Entry
+from gitsem.landing.gate import Verdict
+from gitsem.landing.judge import Link
+from gitsem.landing.parts import Part
+from gitsem.landing.scene import Scene
+from gitsem.landing.scratch import Scratch
+from gitsem.landing.trial import Trial
+from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.session import Session
+
+_FIRST_LOOK = 200  # commits of the target
+_MOST_STEPS = 2000
+_HOOK_SECONDS = 2  # a commit is dated before its hooks claim what it holds
+
+
+def recognise(session: Session, target: Target, last: Oid | None) -> None:
+    """Find this clone's branches among what the target has gained since `last`."""
+    repo, git = session.repo, session.repo.git
+    upkeep.complete_pushes(session)  # those have their notes already
+    if not (last and git.resolve(last)):
+        last = Oid(
+            git.text("rev-list", "--first-parent", f"-{_FIRST_LOOK}", target.tip).split()[-1]
+        )
+    moves = [x for x in history.between(git, last, target.tip, _MOST_STEPS) if x.via == UNNOTED]
+    if not moves:
+        return
+    changes = log.changes_between(git, [(x.base, x.commit) for x in moves])
+    steps = [Step(x, paths) for x, paths in zip(moves, changes, strict=True)][::-1]
+    gained = set(map(Oid, git.text("rev-list", f"{last}..{target.tip}").split()))
+    scene = Scene(session, Scratch(repo, "check"), target, session.config, lambda: None)
+    with throwaway_objects(repo, git) as merging:
+        arrived = [
+            (found, offer)
+            for offer in offered.since(session, last, scene.reflogs)
+            if (found := merged.find(merging, steps, gained, offer))
+        ]
+    # A commit has one note. Of a stack that was merged in one piece, the top gets it.
+    order = {step.landing.commit: place for place, step in enumerate(steps)}
+    for found, offer in sorted(arrived, key=lambda x: (order[x[0].commit], -len(x[1].commits))):
+        entry = _entry(scene, found, offer)
+        with session.db.transaction():
+            session.db.run(
+                "DELETE FROM queue WHERE state = 'proposed' AND branch = ?", entry.branch
+            )
+            entries.set_state(session.db, entries.add(session.db, entry), "pushing", entry.result)
+    upkeep.complete_pushes(session)
+
+
+def _entry(scene: Scene, found: Found, offer: Offer) -> Entry:
+    session, git = scene.session, scene.git
+    entry = submit.draft(session, offer.branch, found.source, "merged")
+    commits = [c for c in log.reachable(offer.commits, found.source).values() if c.id in offer.own]
+    proposal = offer.proposal or {}
+    # Claims taken and plans made since are for the agent's next task.
+    if proposal.get("source") == found.source:
+        entry = entry._replace(
+            agent=proposal["agent"], intent=proposal["intent"], created=proposal["at"]
+        )
+    elif session.repo.tip(offer.branch) != found.source:
+        entry = entry._replace(
+            intent=commits[0].subject, created=commits[0].authored + _HOOK_SECONDS
+        )
+
+    landing = Landing(
+        *(found.commit, found.base, found.source, entry.agent, offer.branch, entry.intent),
+        *(scene.onto.name, "pr"),
+    )
+    [changes] = log.changes_between(git, [(found.base, found.commit)])
+    part = Part(landing, found.base, found.commit, commits, changes)
+    part = parts.completed(scene, part, entry.created)
+    declared = overrides.declared(git, entry.agent, part.papers, offer.branch, found.source)
+    declared = [o for o in declared if o.declared <= entry.created]
+    declared += overrides.by_trailer(git, entry.agent, commits, declared)
+    declared += overrides.by_revert(git, entry.agent, commits, scene.protected)
+    closes = [pair for pair in judge.used_up(scene, [part]) if pair[1] not in _later(part, entry)]
+    candidate = Candidate(entry, found.base, found.commit, list(changes))
+    link = Link(candidate, landings=[part.landing], overrides=declared, closes=closes)
+    result = publish.result_of(scene, link, Trial(Verdict(record={"result": "host"})))
+    known = {"at": found.at, "ended_pins": proposal.get("ended_pins", [])}
+    return entry._replace(result=result._replace(records=[r | known for r in result.records]))
+
+
+def _later(part: Part, entry: Entry) -> set[str]:
+    return {m["id"] for m in part.papers.messages if m.get("at", 0) > entry.created}

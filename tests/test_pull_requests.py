@@ -1,0 +1,231 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from host import Host
+from team import eventually, finish, numbered
+
+from gitsem import resources
+
+SUITE = {"test": "sh {paths}"}
+FEATURE = numbered(l5="limit requests to ten a second")
+ITS_TEST = {"tests/acceptance/test_ann.sh": "grep -q 'limit requests' api.py\n"}
+
+
+def fetched(agent):
+    agent.git("fetch", "-q")
+    return agent
+
+
+def claims(agent):
+    return [(x["agent"], x["scope"]) for x in agent.verb("claim").claims]
+
+
+def started(team, name):
+    """An agent whose branch begins at the host's main."""
+    agent = team.agent(name)
+    agent.git("reset", "-q", "--hard", "origin/main")
+    return agent
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_a_merge_on_the_host_is_a_landing_here_and_in_ci(team, how):
+    host = Host(team, gate=SUITE)
+    team.main.git("sem", "install", "git")
+    ann, cy = team.agents("ann", "cy")
+    ann.plan("-m", "add rate limits")
+    ann.claim("api.py")
+    ann.commit({"api.py": numbered(l5="a first try")})
+    ann.commit({"api.py": FEATURE} | ITS_TEST)
+    assert ann.land().landings[0]["state"] == "proposed"
+    assert claims(ann) != [] and team.target_unmoved()
+    waiter = cy.start("git", "claim", "api.py", "-m", "next", "--wait", "--json")
+    eventually(lambda: team.main.verb("sem", "status").waiting)
+
+    host.commit({"api.py": numbered(l7="somebody's line, close by")})
+    host.merge("agent/ann", how)
+    fetched(team.main)
+    assert finish(waiter).ok and "limit requests" in cy.read("api.py")
+    assert claims(ann) == [("cy", "api.py")]
+    assert team.review() == []
+    assert ann.plan().plans == [] and "landed" in [x["kind"] for x in ann.inbox()]
+    cy.write({"api.py": cy.read("api.py").replace("ten a", "twenty a")})
+    report = cy.radar()
+    assert (report.target, report.conflicts, report.overlaps) == ("origin/main", [], [])
+
+    cy.commit({"api.py": numbered(l7="somebody's line, close by")} | dict.fromkeys(ITS_TEST))
+    bounced = cy.land()
+    assert bounced.reason == "lost-work" and "add rate limits" in bounced.message
+    assert len(host.proposals) == 1
+    pushed = cy.run("git", "push", "origin", "agent/cy")
+    assert pushed.code == 0 and "gitsem warning" in pushed.err and "lost-work" in pushed.err
+    checked = host.job("job", "agent/cy").run(
+        "git", "land", "--check", "--base=origin/main", "--annotate"
+    )
+    assert (
+        checked.code == 3 and "::error file=api.py,line=5,title=gitsem lost-work::" in checked.out
+    )
+
+
+def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team):
+    host = Host(team, gate=SUITE)
+    ann = team.agent("ann")
+    ann.commit({"api.py": FEATURE} | ITS_TEST)
+    ann.land()
+    host.merge("agent/ann")
+    fetched(team.main)
+    bo = started(team, "bo")
+    bo.plan("-m", "drop $(limits) <!-- all of them")
+    bo.plan("--agree", "ann", "-m", "the rest stays")
+    bo.commit({"api.py": numbered()})
+    bo.write({"db.py": "unsaved\n"})
+    assert bo.land().reason == "lost-work"
+    bo.plan("--override", "ann", "-m", "limits move to the proxy")
+    assert bo.land().ok and bo.land().ok
+    _, description = host.proposals
+    assert description.startswith("agent/bo -> main: drop $(limits) <!-- all of them\n## Overrides")
+    assert "ann: limits move to the proxy" in description and "\\<!--" in description
+    assert "with ann: the rest stays" in description
+    assert bo.git("log", "--format=%(trailers:key=Override)", "origin/main..").count("ann") == 1
+    assert bo.git("status", "--short") == "M db.py"
+
+    checked = host.job("job", "agent/bo").run(
+        "git", "land", "--check", "--base=origin/main", "--annotate"
+    )
+    assert checked.code == 0 and "::warning title=gitsem review::override" in checked.out
+    assert team.review() == []
+    host.merge("agent/bo")
+    fetched(bo)
+    assert [(x["kind"], x["agent"], x["against"]) for x in team.review()] == [
+        ("override", "bo", "ann")
+    ]
+    assert "override" in [x["kind"] for x in ann.inbox()]
+
+
+def test_ci_pins_peoples_tests_and_its_way_out_works(team):
+    host = Host(team, gate=SUITE)
+    person = host.clone("person")
+    person.git("switch", "-qc", "tidy")
+    person.with_env(GIT_AUTHOR_DATE="2020-01-01T00:00:00").commit({"db.py": None})
+    host.commit({"tests/test_db.sh": "test -e db.py\n"})
+    person.git("pull", "-q", "--rebase", "origin", "main")
+    person.commit({"tests/test_db.sh": "test -e db.py\nexit 0\n"})
+    person.git("push", "-q", "origin", "tidy")
+    refused = host.job("job", "tidy").land("--check", "--base=origin/main")
+    assert (refused.reason, refused.landings[0]["paths"]) == ("broke-tests", ["tests/test_db.sh"])
+    assert person.sh(refused.next[1] + " && git push -q origin tidy").code == 0
+    assert host.job("again", "tidy").land("--check", "--base=origin/main").ok
+
+    shallow = host.clone("shallow", "--depth=1", "--no-single-branch", "--branch=tidy")
+    refused = shallow.land("--check", "--base=origin/main")
+    assert (refused.code, refused.reason) == (2, "shallow")
+    shallow.sh(refused.next[0])
+    assert shallow.land("--check", "--base=origin/main").ok
+
+
+def test_a_stacked_branch_takes_only_what_it_asks_for_and_sheds_what_was_squashed(team):
+    host = Host(team)
+    ann, bo = team.agents("ann", "bo")
+    ann.claim("api.py")
+    ann.commit({"api.py": numbered(l5="one")})
+    ann.commit({"api.py": numbered(l5="two")})
+    ann.land()
+    ann.release()
+    granted = bo.claim("api.py", "--wait")
+    assert granted.caught_up == [] and [x["agent"] for x in granted.lacks] == ["ann"]
+    assert bo.verb("claim", "--catch-up").caught_up == []
+    bo.verb("claim", "--catch-up", "ann")
+    bo.commit({"api.py": numbered(l5="two, and more")}, "Build on it")
+    assert bo.land().ok and "Also contains" in host.proposals[1]
+
+    host.merge("agent/ann")
+    refused = bo.land()
+    assert refused.reason == "conflict" and refused.next[0].startswith(
+        "git rebase --onto origin/main "
+    )
+    assert bo.verb("claim", "--catch-up").ok
+    assert bo.git("log", "--format=%s", "origin/main..") == "Build on it"
+    assert bo.land().ok and len(host.proposals) == 2
+    assert bo.git("rev-parse", "origin/agent/bo") == bo.head()
+
+
+def test_a_plain_push_is_recognised_with_a_reviewers_commit_and_later_work_stays_claimed(team):
+    host = Host(team)
+    ann, idle = team.agents("ann", "idle")
+    ann.claim("api.py", "db.py")
+    idle.claim("src/")
+    ann.commit({"api.py": FEATURE})
+    ann.git("push", "-q", "origin", "agent/ann")
+    ann.commit({"db.py": "the next task\n"})
+    host.commit({"api.py": FEATURE.replace("ten", "nine")}, "agent/ann")
+    host.merge("agent/ann", delete=False)
+    idle.git("pull", "-q", "--ff-only", "origin", "main")
+    fetched(idle)
+    assert claims(idle) == [("ann", "db.py"), ("idle", "src/")]
+    assert ann.radar().conflicts == []
+
+
+def test_a_branch_that_was_deleted_with_its_merge_is_recognised_and_can_be_proposed_anew(team):
+    host = Host(team)
+    ann = team.agent("ann")
+    for number, how in enumerate(["fast-forward", "squash"], 1):
+        ann.claim("api.py")
+        ann.commit({"api.py": numbered(l5=f"version {number}")})
+        assert ann.land().ok and len(host.proposals) == number
+        host.merge("agent/ann", how)
+        fetched(ann).git("reset", "-q", "--hard", "origin/main")
+        assert claims(ann) == []
+    assert [x["state"] for x in ann.land("--log").landings] == ["landed"] * 2
+
+
+def test_a_push_never_drops_a_reviewers_commit_and_failures_are_told_apart(team):
+    works = team.folder / "works"
+    host = Host(team, land={"propose": f"cat {works}"})
+    ann = team.agent("ann")
+    ann.commit({"api.py": FEATURE})
+    assert (ann.land().reason, ann.land().code) == ("propose-failed", 3)
+    works.write_text("request 7\n")
+    assert "| request 7" in ann.run("git", "land").out
+
+    host.commit({"db.py": "a suggestion\n"}, "agent/ann")
+    ann.git("commit", "-q", "--amend", "-m", "Reworded")
+    refused = fetched(ann).land()
+    assert refused.reason == "conflict" and ann.sh(refused.next[0]).code == 0
+    assert ann.land().ok and ann.git("show", "origin/agent/ann:db.py") == "a suggestion"
+    host.bare.rename(team.folder / "away")
+    assert (ann.land().reason, ann.land().code) == ("offline", 3)
+
+
+def test_init_notices_an_upstream_and_sets_up_pull_requests(team):
+    assert team.main.verb("sem", "init", "--via", "pr").code == 2
+    team.main.commit({".gitsem.toml": None})
+    team.main.git("clone", "-q", ".", team.folder / "clone")
+    clone = team.main.within("../clone")
+    assert "git sem init --via pr" in clone.run("git", "sem", "init", "--no-hooks").err
+    done = clone.verb("sem", "init", "--via", "pr")
+    assert (done.target, done.via) == ("origin/main", "pr")
+    assert "gh pr create" in clone.read(".gitsem.toml") and clone.verb("sem", "doctor").ok
+    assert clone.verb("sem", "init", "--via", "ref").target == "main"
+
+
+def test_notes_find_their_commits_again_after_a_pull_that_rebases(team):
+    team.configure(gate={"run": "true"} | SUITE)
+    team.main.git("clone", "-q", ".", team.folder / "upstream")
+    team.main.within("../upstream").commit({"db.py": "theirs\n"})
+    ann = team.agent("ann")
+    ann.commit({"api.py": FEATURE}, "Limit")
+    ann.commit(ITS_TEST, "Test the limit")
+    ann.land()
+    team.main.git("pull", "-q", "--rebase", "../upstream", "main")
+    bo = team.agent("bo")
+    bo.commit({"api.py": numbered()})
+    refused = bo.land()
+    assert refused.reason == "lost-work" and "that ann landed" in refused.message
+    assert team.review() == []
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflow_passes_actionlint(team):
+    workflow = Path(resources.hook_file("github-workflow.yml")).read_text()
+    team.main.write({".github/workflows/gitsem.yml": workflow})
+    assert team.main.run("actionlint").code == 0
