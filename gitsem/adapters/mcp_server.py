@@ -43,10 +43,7 @@ def _lean(schema: dict[str, Any]) -> dict[str, Any]:
 def _served(tool: Callable[..., mcp_tools.Answer]) -> Callable[..., CallToolResult]:
     @functools.wraps(tool)
     def call(**arguments: object) -> CallToolResult:
-        try:
-            answer = tool(**arguments)
-        except Exception as error:
-            answer = mcp_tools.failure(error)
+        answer = tool(**arguments)
         failed = not answer["ok"] and not answer.pop("refused")  # a refusal is an answer
         words = json.dumps(answer, separators=(",", ":"))
         return CallToolResult(content=[TextContent(type="text", text=words)], is_error=failed)

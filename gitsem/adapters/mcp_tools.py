@@ -4,17 +4,18 @@ Docstrings here are what the model reads, on every turn: the whole list must sta
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from importlib import import_module
 from typing import Any, Literal
 
 from gitsem import text
 from gitsem.cli.main import explain
 from gitsem.cli.reply import Reply
-from gitsem.errors import Refusal, UsageError
+from gitsem.cli.start import tidy
+from gitsem.errors import GitsemError, Refusal, UsageError
 from gitsem.store import notices
-from gitsem.store.session import current_folder
+from gitsem.store.session import Session, current_folder
 
 Answer = dict[str, Any]
 
@@ -32,10 +33,8 @@ def claim(
     worktree: str = "",
 ) -> Answer:
     """Lease files, folders or globs before writing. wait: queue, then get the holder's work."""
-    if not scopes:
-        raise UsageError("name at least one scope")
     options = _options(mode=mode, ttl=ttl, timeout=_WAIT * wait) + ["--wait"] * wait
-    return _verb(worktree, "claim", f"--intent={intent}", *options, "--", *scopes)
+    return _verb(worktree, "claim", f"--intent={intent}", *options, *_operands(scopes))
 
 
 def release(scopes: Sequence[str] = (), worktree: str = "") -> Answer:
@@ -122,10 +121,6 @@ WRITING = (claim, release, extend, report_intent, plan, note, agree, override, c
 RUNNING_CODE = (enqueue_land,)
 
 
-def failure(error: Exception) -> Answer:
-    return _answer(Reply(error=explain(error)))
-
-
 def _options(**values: str) -> list[str]:
     """Joined by `=`, so that no value is taken for an option."""
     return [f"--{name}={value}" for name, value in values.items() if value]
@@ -135,24 +130,31 @@ def _operands(words: Sequence[str]) -> list[str]:
     return ["--", *words] if words else []
 
 
-@contextmanager
-def _within(worktree: str) -> Iterator[None]:
-    if not os.path.isdir(worktree or "."):
-        raise UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
-    token = current_folder.set(os.path.abspath(worktree))
+def _verb(worktree: str, verb: str, *argv: str) -> Answer:
+    token = current_folder.set(worktree or ".")
     try:
-        yield
+        if not os.path.isdir(worktree or "."):
+            raise UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
+        reply = import_module(f"gitsem.cli.{verb}").run(argv)
+    except Exception as error:
+        reply = Reply(error=explain(error))
     finally:
         current_folder.reset(token)
+    return _answer(reply) | {"notices": _notices(worktree, reply.session)}
 
 
-def _verb(worktree: str, verb: str, *argv: str) -> Answer:
-    with _within(worktree):
-        return _answer(import_module(f"gitsem.cli.{verb}").run(argv))
+def _notices(worktree: str, session: Session | None) -> list[dict[str, str]]:
+    """They come with errors too. If they cannot be read they stay pending."""
+    with suppress(GitsemError, OSError, ValueError):
+        session = session or Session(worktree)
+        if os.path.isdir(session.repo.state_dir):
+            with closing(tidy(session).db) as db:
+                return [n.as_json() for n in notices.take(db, session.agent, _NOTICE_CHARACTERS)]
+    return []
 
 
 def _answer(reply: Reply) -> Answer:
-    """As --json, with long lists cut, and the caller's notices."""
+    """As --json, with long lists cut."""
     answer: Answer = {"ok": reply.error is None, **reply.data}
     if reply.remarks:
         answer["remarks"] = list(reply.remarks)
@@ -167,9 +169,4 @@ def _answer(reply: Reply) -> Answer:
             "advice": [hint.text for hint in error.hints if hint.text and not hint.command],
             "refused": isinstance(error, Refusal),
         }
-    answer["notices"] = []
-    if session := reply.session:
-        taken = notices.take(session.db, session.agent, _NOTICE_CHARACTERS)
-        answer["notices"] = [notice.as_json() for notice in taken]
-        session.db.close()
     return answer

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 
-from gitsem import identity
+from gitsem import config, identity
 from gitsem.adapters.agents import guard, payloads, places
 from gitsem.adapters.agents.payloads import Call
 from gitsem.cli.reply import Reply
@@ -42,7 +42,7 @@ def _answer(call: Call, event: str) -> dict[str, object]:
     home = places.root_of(os.path.realpath(call.cwd))
     if event == "after":
         return call.context("PostToolUse", _after(call, home))
-    if not home:
+    if not home or not (event == "start" or _takes_part(home)):
         return {}
     session = _open(home)
     if event in ("stop", "end"):
@@ -66,14 +66,18 @@ def _after(call: Call, home: str | None) -> list[str]:
 
     named = places.by_worktree(call.paths())
     lines = []
-    for root in named or filter(None, [home]):
-        if root != home and not os.path.exists(places.Place(root).database):
-            continue  # a repository that has nothing to do with gitsem
+    for root in filter(_takes_part, named or filter(None, [home])):
         session = _open(root)
         if named or call.is_shell:
             lines += written.account_for(session, named.get(root))
         lines += _notices(session)
     return lines
+
+
+def _takes_part(root: str) -> bool:
+    """An agent can wander into a repository that has nothing to do with gitsem."""
+    signs = (places.Place(root).database, os.path.join(root, config.FILE))
+    return any(map(os.path.exists, signs))
 
 
 def _open(root: str) -> Session:

@@ -42,7 +42,8 @@ def script(program: str) -> NoReturn:
 def decide(call: Call) -> dict[str, object]:
     if call.tool.startswith("mcp__gitsem__"):
         # Claude Code's one server also serves subagents, and cannot see where they work.
-        located = call.input | {"worktree": call.input.get("worktree") or call.cwd}
+        folder = call.input.get("worktree") or places.root_of(call.cwd) or call.cwd
+        located = call.input | {"worktree": folder}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": located}}
     lines: list[str] = []
     denied = False
@@ -50,7 +51,6 @@ def decide(call: Call) -> dict[str, object]:
         try:
             place = Place(root)
             if os.path.exists(place.database) and not is_quiet(place, paths):
-                _load_site()
                 from gitsem.adapters.agents import verdict
 
                 denies, words = verdict.judge(place, paths, call)
@@ -58,13 +58,6 @@ def decide(call: Call) -> dict[str, object]:
         except Exception as error:
             places.leave_trace(root, f"{call.program} before", error)
     return call.denial(lines) if denied else call.context("PreToolUse", lines)
-
-
-def _load_site() -> None:
-    if sys.flags.no_site:
-        import site
-
-        site.main()
 
 
 def read_only(place: Place) -> Connection:

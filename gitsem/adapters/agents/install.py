@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from gitsem import text
@@ -13,8 +14,12 @@ from gitsem.adapters.agents.programs import Options, Settings
 from gitsem.adapters.hook_install import changes
 from gitsem.errors import UsageError
 
-_BEGIN, _END = "# gitsem:begin\n", "# gitsem:end\n"
-_BLOCK = re.compile(r"(\r?\n)?# gitsem:begin\r?\n.*?# gitsem:end(\r?\n|$)", re.DOTALL)
+# Only our own lines: Codex adds tables to this file, also between a table and a closing comment.
+_OUR_TABLE = re.compile(
+    r"(\r?\n)?^\[mcp_servers\.gitsem\]\r?\n"
+    r"(?:(?:command|args|env_vars|default_tools_approval_mode) = .*\n?)+",
+    re.MULTILINE,
+)
 
 
 def install(root: str, program: str, options: Options) -> list[str]:
@@ -41,12 +46,16 @@ def _edited(root: str, program: str, options: Options | None) -> dict[str, str]:
     edited = {}
     for name, ours in programs.files(program, options or Options(allow_land=True)).items():
         try:
-            before = changes.read(os.path.join(root, name)).decode()
+            before = _content(root, name)
             if isinstance(ours, Settings):
                 file = JsonFile(before, comments=program == "gemini")
                 after = _merged(file, ours, before, keep=options is not None)
             elif name.endswith(".toml"):
-                after = _with_block(before, ours if options else "")
+                after = _with_table(before, ours if options else "")
+            elif before and programs.SIGNATURE not in before.partition("\n")[0]:
+                if options:
+                    raise ValueError("gitsem did not write it, and needs that name; rename it")
+                continue
             else:
                 same = before.replace("\r\n", "\n") == ours
                 after = (before if same else ours) if options else ""
@@ -57,6 +66,16 @@ def _edited(root: str, program: str, options: Options | None) -> dict[str, str]:
         if after != before:
             edited[name] = after
     return edited
+
+
+def _content(root: str, name: str) -> str:
+    parts = name.split("/")
+    for depth in range(1, len(parts) + 1):
+        path, is_last = os.path.join(root, *parts[:depth]), depth == len(parts)
+        if os.path.lexists(path) and not (os.path.isfile if is_last else os.path.isdir)(path):
+            kind = "file" if is_last else "folder"
+            raise ValueError(f"{'/'.join(parts[:depth])} is not a {kind}; move it aside")
+    return changes.read(os.path.join(root, name)).decode()
 
 
 def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
@@ -101,20 +120,30 @@ def _is_our_group(group: object) -> bool:
     return ours or programs.MCP_GUARD.items() <= hooks[0].items()
 
 
-def _with_block(before: str, block: str) -> str:
+def _with_table(before: str, table: str) -> str:
+    """Codex's config.toml with our table, or without it if `table` is empty."""
     newline = "\r\n" if "\r\n" in before else "\n"
-    marked = (_BEGIN + block + _END).replace("\n", newline) if block else ""
-    if found := _BLOCK.search(before):
-        gap = (found[1] or "") if block else ""
-        after = before[: found.start()] + gap + marked + before[found.end() :]
+    spelled = table.replace("\n", newline)
+    if found := _OUR_TABLE.search(before):
+        rest = before[found.end() :]
+        gap = (found[1] or "") if table or rest[:1].strip() else ""
+        after = before[: found.start()] + gap + spelled + rest
     else:
-        after = before + (newline if before and block else "") + marked
-    tomllib.loads(before.removeprefix("\ufeff"))
-    try:
-        tomllib.loads(after.removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError:
-        raise ValueError("it defines mcp_servers.gitsem, or mcp_servers inline, itself") from None
-    return after
+        after = before + (newline if before and table else "") + spelled
+    theirs, _ = _apart(before)
+    with suppress(tomllib.TOMLDecodeError):
+        kept, server = _apart(after)
+        if kept == theirs and bool(server) == bool(table):
+            return after
+    raise ValueError("take your own mcp_servers.gitsem, or inline mcp_servers, out of it first")
+
+
+def _apart(source: str) -> tuple[dict[str, Any], object]:
+    """The user's settings, and our server's."""
+    settings = tomllib.loads(source.removeprefix("\ufeff"))
+    if not isinstance(servers := settings.setdefault("mcp_servers", {}), dict):
+        raise ValueError("mcp_servers is not a table")
+    return settings, servers.pop("gitsem", None)
 
 
 def _apply(root: str, edited: dict[str, str]) -> list[str]:

@@ -65,9 +65,11 @@ class Call:
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
 
     def context(self, usual_event: str, lines: list[str]) -> dict[str, object]:
+        if not lines:
+            return {}
         event = self.fields.get("hook_event_name") or usual_event
         said = {"hookEventName": event, "additionalContext": _bounded(lines)}
-        return {"hookSpecificOutput": said} if lines else {}
+        return {"hookSpecificOutput": said}
 
     def resumption(self, lines: list[str]) -> dict[str, object]:
         decision = "deny" if self.program == "gemini" else "block"
@@ -76,7 +78,9 @@ class Call:
 
 def _bounded(lines: list[str]) -> str:
     """The middle goes, since the commands to run come last."""
-    words, half = "\n".join(lines), MAX_CONTEXT // 2
+    from gitsem import text
+
+    words, half = "\n".join(map(text.shown, lines)), MAX_CONTEXT // 2
     if len(words) <= MAX_CONTEXT:
         return words
     return "\n".join([words[:half].rpartition("\n")[0], "...", words[-half:].partition("\n")[2]])

@@ -7,6 +7,7 @@ from gitsem.adapters.agents.stopping import PATIENCE
 from gitsem.resources import hook_file
 
 HOOK = "gitsem-hook"
+SIGNATURE = "Written by `git sem install"  # opens each file that is wholly ours
 SERVER = {"command": "git", "args": ["sem", "mcp"]}
 MCP_GUARD = {"type": "mcp_tool", "server": "gitsem", "tool": "guard"}
 
@@ -38,7 +39,7 @@ class Settings(NamedTuple):
 
 
 def files(program: str, options: Options) -> dict[str, Settings | str]:
-    """By path from the root. Text is a whole file, or in config.toml a block of it."""
+    """By path from the root. Text is a whole file, or in config.toml a table of it."""
     return {"claude": _claude, "codex": _codex, "pi": _pi, "gemini": _gemini}[program](options)
 
 
@@ -62,7 +63,7 @@ def _claude(options: Options) -> dict[str, Settings | str]:
     if options.mcp_guard:
         hook = MCP_GUARD | {"input": {"path": "${tool_input.file_path}"}}
         before.append({"matcher": "Write|Edit|MultiEdit", "hooks": [hook]})
-    hooks = {
+    hooks: dict[str, list[object]] = {
         "PreToolUse": before,
         "PostToolUse": [_group("claude", "after", f"{writers}|Bash")],
         "PostToolUseFailure": [_group("claude", "after", "Bash")],
@@ -83,7 +84,7 @@ def _claude(options: Options) -> dict[str, Settings | str]:
 
 
 def _codex(options: Options) -> dict[str, Settings | str]:
-    hooks = {
+    hooks: dict[str, list[object]] = {
         "PreToolUse": [_group("codex", "before", "apply_patch")],
         "PostToolUse": [_group("codex", "after", "apply_patch|Bash")],
         **_lifecycle("codex", "UserPromptSubmit", "Stop"),
@@ -92,7 +93,7 @@ def _codex(options: Options) -> dict[str, Settings | str]:
         '[mcp_servers.gitsem]\ncommand = "git"\nargs = ["sem", "mcp"]\n'
         'env_vars = ["GITSEM_AGENT"]\n'
     ) + 'default_tools_approval_mode = "approve"\n' * options.allow_land
-    rules = "# Written by `git sem install codex`. These commands run outside the sandbox.\n"
+    rules = f"# {SIGNATURE} codex`. Do not edit. These commands run outside the sandbox.\n"
     for prefix in (*_SAFE_PREFIXES, *["git land"] * options.allow_land):
         words = ", ".join(f'"{word}"' for word in prefix.split())
         rules += f'prefix_rule(pattern=[{words}], decision="allow")\n'
@@ -112,13 +113,11 @@ def _pi(_options: Options) -> dict[str, Settings | str]:
 
 
 def _gemini(options: Options) -> dict[str, Settings | str]:
-    hooks = {
+    hooks: dict[str, list[object]] = {
         "BeforeTool": [_group("gemini", "before", "^(write_file|replace)$")],
         "AfterTool": [_group("gemini", "after", "^(write_file|replace|run_shell_command)$")],
         **_lifecycle("gemini", "BeforeAgent", "AfterAgent"),
     }
-    allowed = [
-        *(f"run_shell_command({x})" for x in (*_SAFE_PREFIXES, *["git land"] * options.allow_land)),
-        *(f"mcp_gitsem_{x}" for x in (*_SAFE_TOOLS, *["enqueue_land"] * options.allow_land)),
-    ]
+    # No shell commands: once one is on this list, Gemini denies all that are not.
+    allowed = [f"mcp_gitsem_{x}" for x in (*_SAFE_TOOLS, *["enqueue_land"] * options.allow_land)]
     return {".gemini/settings.json": Settings(hooks, SERVER, ("tools", "allowed"), allowed)}

@@ -63,19 +63,21 @@ def _reminder(session: Session, task: Task) -> list[str]:
 
 def _await_landings(session: Session) -> list[Entry]:
     """Returns those that have no result yet."""
-    db, began = session.db, time.monotonic()
-    mine = [entry for entry in entries.active(db) if entry.agent == session.agent]
-    ids, served = [entry.id for entry in mine], began
-    while mine and (now := time.monotonic()) < min(began + PATIENCE, served + _START_SECONDS):
-        time.sleep(0.2)
-        # An entry from a sandbox is gated only there, and its worker may have died with it.
-        with locked(db.folder, upkeep.lock_name("land"), wait=False) as idle:
+    db, deadline = session.db, time.monotonic() + PATIENCE
+    mine = [e for e in entries.active(db) if e.agent == session.agent and e.kind == "land"]
+    if not mine:
+        return []
+    submit.follow(session, [e for e in mine if e.realm == upkeep.realm()], PATIENCE, lambda _: None)
+    # An entry from a sandbox is gated only there, and its worker may have died with it.
+    ids, served = {entry.id for entry in mine}, time.monotonic()
+    while (waiting := [e for e in entries.active(db) if e.id in ids]) and (
+        now := time.monotonic()
+    ) < min(deadline, served + _START_SECONDS):
+        with locked(db.folder, upkeep.lock_name(waiting[0].lane), wait=False) as idle:
             served = served if idle else now
-        if idle:
-            upkeep.resume(session)
-        mine = [entry for entry in entries.active(db) if entry.id in ids]
+        time.sleep(0.2)
     for id_ in ids:
         if (entry := entries.get(db, id_)) and entry.state == "landed":
             submit.bring_up_to_date(session, entry)
     session.refresh()
-    return mine
+    return waiting

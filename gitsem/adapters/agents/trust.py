@@ -125,7 +125,7 @@ def _codex_hooks(folder: str) -> str | None:
             ready = select.select([server.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
             if not ready or not (line := server.stdout.readline()):
                 break
-            reply = json.loads(line)
+            reply = json.loads(line) if line.startswith(b"{") else {}
         server.terminate()
     if reply.get("id") != 2 or "result" not in reply:
         return "Codex did not say which hooks it trusts"

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from gitsem import text
 from gitsem.accord import review
 from gitsem.claims import leases, open_work, waiters
+from gitsem.git import log
+from gitsem.git.repo import Repo
 from gitsem.landing import entries
 from gitsem.landing.entries import Entry
 from gitsem.store import notices
@@ -16,7 +18,7 @@ from gitsem.store.session import Session
 
 class Task(NamedTuple):
     item: Record  # as the review list would show it
-    since: float
+    since: float  # when the agent last tried
     command: str  # takes it up again
     refusals: list[int]
     bounce: Entry | None = None
@@ -24,6 +26,11 @@ class Task(NamedTuple):
     @property
     def id(self) -> str:
         return str(self.item["id"])
+
+    @property
+    def departure(self) -> str:
+        """On record from when the agent stops with it open until it tries again."""
+        return f"left {self.id} {self.since}"
 
 
 def tasks(session: Session, agent: str | None = None) -> list[Task]:
@@ -36,13 +43,14 @@ def _refusals(session: Session, only: str | None) -> list[Task]:
     for refused in open_work.listed(session.db, only):
         groups.setdefault((refused.agent, refused.holder, refused.intent), []).append(refused)
     found = []
+    in_line = {w.agent: w.seen for w in waiters.everyone(session.db)} if groups else {}
     for (agent, holder, intent), group in groups.items():
         paths = [x.scope.text for x in group]
         words = f"was refused {text.listed(paths, 3)} and has not come back to it"
         key = str(group[-1].id)
         item = review.item("abandoned", agent, holder, words, key, paths=paths[:50], goal=intent)
-        since, command = max(x.at for x in group), open_work.command(session, group)
-        found.append(Task(item, since, command, [x.id for x in group]))
+        since = max(in_line.get(agent, 0), *(x.at for x in group))
+        found.append(Task(item, since, open_work.command(session, group), [x.id for x in group]))
     return found
 
 
@@ -60,17 +68,24 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
         words = f"{entry.branch} bounced ({entry.as_json()['reason']}) and has not landed since"
         key = f"{entry.source} {entry.created}"
         item = review.item("abandoned", entry.agent, None, words, key, paths=[], goal=entry.intent)
-        tip = repo.tip(entry.branch) or entry.source
-        landed = any(repo.git.contains(trunk, tip) for trunk in repo.landed_tips)
-        if not landed and item["id"] not in accepted:
+        if item["id"] not in accepted and not _arrived(repo, entry):
             command = text.command("git", "land", entry.branch, "--timeout", "90s")
             found.append(Task(item, entry.created, command, [], entry))
     return found
 
 
+def _arrived(repo: Repo, entry: Entry) -> bool:
+    """By another way than the queue, rebased or not. A branch reset to the target has not."""
+    trunks = repo.landed_tips
+    missing = log.commits(repo.git, [entry.source, *(f"^{trunk}" for trunk in trunks)])
+    since = log.commits(repo.git, [*trunks, f"^{entry.source}"]) if missing else []
+    landed = {(commit.authored, commit.subject) for commit in since}
+    return all((c.authored, c.subject) in landed for c in missing if len(c.parents) < 2)
+
+
 def leave(session: Session, task: Task) -> bool:
     """The caller has stopped with this open. True if that is news."""
-    return notices.first_time(session.db, session.agent, f"left {task.id}")
+    return notices.first_time(session.db, session.agent, task.departure)
 
 
 def abandoned(session: Session) -> list[Record]:
@@ -83,7 +98,7 @@ def abandoned(session: Session) -> list[Record]:
     return [
         task.item
         for task in found
-        if notices.was_told(db, task.item["agent"], f"left {task.id}")
+        if notices.was_told(db, task.item["agent"], task.departure)
         or (task.item["agent"] not in active and task.since < now - session.config.claims_ttl)
     ]
 
