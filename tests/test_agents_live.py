@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from agent_hooks import claims
 from agent_programs import FOLDER, Claude, Codex, Gemini, Model, Pi, drive, why_not
 
 
@@ -16,10 +17,6 @@ def set_up(team):
         team.main.commit({})
 
     return install
-
-
-def claims(team):
-    return {(c["agent"], c["scope"], c["mode"]) for c in team.main.verb("claim").claims}
 
 
 @pytest.mark.parametrize("program", [Claude(), Codex(), Pi(), Gemini()], ids=lambda p: p.name)

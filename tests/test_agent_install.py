@@ -1,0 +1,106 @@
+"""git sem install and uninstall, for the agent programs."""
+
+import json
+import sys
+import tomllib
+
+import pytest
+
+OWN_HOOK = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint \\u00e9"}]}'
+THEIRS = {
+    "claude": {
+        ".claude/settings.json": '\ufeff{\r\n\t"permissions": {"allow": ["Bash(ls)"]},\r\n'
+        f'\t"hooks": {{\r\n\t\t"PreToolUse": [\r\n\t\t\t{OWN_HOOK}\r\n\t\t]\r\n\t}}\r\n}}',
+        ".mcp.json": '{"mcpServers": {"docs": {"command": "é", "timeout": 1.50}}}\n',
+    },
+    "codex": {".codex/config.toml": '\ufeff# mine\r\n[mcp_servers.docs]\r\ncommand = "d" # too'},
+    "pi": {".pi/extensions/mine.ts": "// mine\n"},
+    "gemini": {".gemini/settings.json": '{\n  // mine\n  "theme": "a//b" // too\n}\n'},
+}
+
+
+def files(agent):
+    found = (p for p in agent.path.rglob("*") if p.is_file() and ".git" not in p.parts)
+    return {str(p.relative_to(agent.path)): p.read_bytes().decode() for p in found}
+
+
+def is_subsequence(short, long):
+    letters = iter(long)
+    return all(letter in letters for letter in short)
+
+
+@pytest.mark.parametrize("program", THEIRS)
+def test_installing_only_adds_is_repeatable_and_can_be_undone(team, program):
+    me = team.main
+    me.write(THEIRS[program])
+    original = files(me)
+
+    first = me.within("src").verb("sem", "install", program)
+    installed = files(me)
+    assert any("trust" in step for step in first.steps)
+    assert set(first.files) == {name for name in installed if installed[name] != original.get(name)}
+    for name, content in THEIRS[program].items():
+        assert is_subsequence(content, installed[name])
+        assert "\r\n" not in content or "\n" not in installed[name].replace("\r\n", "")
+    written = "".join(installed[name] for name in first.files)
+    assert "gitsem-hook" in written and '"mcp"' in written
+    for unwanted in (str(team.folder), sys.prefix, "enqueue_land", "land *", '"land"', "approve"):
+        assert unwanted not in written
+
+    assert me.verb("sem", "install", program).files == []
+    assert files(me) == installed
+    me.git("sem", "uninstall", program)
+    assert files(me) == original
+
+
+def test_landing_is_approved_on_request_and_what_codex_adds_later_survives(team):
+    me, config = team.main, ".codex/config.toml"
+    me.git("sem", "install", "claude", "--allow-land")
+    settings = json.loads(me.read(".claude/settings.json"))
+    assert "Bash(git land *)" in settings["permissions"]["allow"]
+    [[guard]] = [group["hooks"] for group in settings["hooks"]["PreToolUse"]]
+    assert me.sh(f"PATH=/nowhere; {guard['command']}").code == 0  # for a clone without gitsem
+
+    me.git("sem", "install", "codex")
+    me.write({config: me.read(config) + "tool_timeout_sec = 9\n\n[features]\nmine = true\n"})
+    me.git("sem", "install", "codex", "--allow-land")
+    server = tomllib.loads(me.read(config))["mcp_servers"]["gitsem"]
+    assert (server["default_tools_approval_mode"], server["tool_timeout_sec"]) == ("approve", 9)
+    assert me.verb("sem", "uninstall", "codex").code == 2
+    me.write({config: me.read(config).replace("tool_timeout_sec = 9\n", "")})
+    me.git("sem", "uninstall", "codex")
+    assert tomllib.loads(me.read(config)) == {"features": {"mine": True}}
+
+
+def test_a_file_that_cannot_be_merged_is_named_and_nothing_changes(team):
+    for program, name, content in (
+        ("claude", ".mcp.json", '{"mcpServers": '),
+        ("gemini", ".gemini/settings.json", '{"hooks": {"AfterTool": "x"}}'),
+        ("pi", ".pi/extensions/gitsem.ts", "// my own\n"),
+        ("codex", ".codex", ""),
+    ):
+        team.main.write({name: content})
+        original = files(team.main)
+        refused = team.main.verb("sem", "install", program)
+        assert refused.code == 2 and name in refused.message
+        assert files(team.main) == original
+
+
+def test_doctor_checks_trust_and_that_every_worktree_has_the_hooks(team):
+    ann = team.agent("ann")
+    team.main.git("sem", "install", "claude")
+    (programs := team.folder / "programs").mkdir()
+    (programs / "claude").symlink_to(sys.executable)  # doctor only looks whether it is there
+    me = team.main.with_env(PATH=f"{programs}:{team.env['PATH']}")
+
+    def faults():
+        checks = me.verb("sem", "doctor").checks
+        return [c["message"] for c in checks if c["name"] == "agents" and not c["ok"]]
+
+    untrusted, lacking = faults()
+    assert "does not trust" in untrusted and str(ann.path) in lacking
+    trust = {"projects": {str(me.path): {"hasTrustDialogAccepted": True}}}
+    (team.folder / "home/.claude.json").write_text(json.dumps(trust))
+    me.commit({})
+    ann.git("merge", "main")
+    assert faults() == []

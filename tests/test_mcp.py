@@ -1,0 +1,86 @@
+"""git sem mcp, spoken to over its stdio."""
+
+import itertools
+import json
+import subprocess
+
+import pytest
+from agent_hooks import claims
+from team import numbered
+
+TOOLS = {
+    *("claim", "release", "check", "status", "extend", "report_intent", "radar", "enqueue_land"),
+    *("land_status", "plan", "note", "agree", "override", "catch_up"),
+}
+
+
+class Client:
+    def __init__(self, server):
+        self.server, self.ids = server, itertools.count()
+        client = {"name": "test", "version": "1"}
+        self.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.send(method="notifications/initialized")
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.server.stdin, flush=True)
+
+    def ask(self, method, **params):
+        self.send(id=next(self.ids), method=method, params=params)
+        return json.loads(self.server.stdout.readline())["result"]
+
+    def __call__(self, tool, agent=None, /, **arguments):
+        arguments |= {"worktree": str(agent.path)} if agent else {}
+        result = self.ask("tools/call", name=tool, arguments=arguments)
+        return json.loads(result["content"][0]["text"]) | {"error": result.get("isError", False)}
+
+
+@pytest.fixture
+def mcp(team):
+    """A server that a person started in the main worktree."""
+    env, pipe = team.env | {"GITSEM_HUMAN": "1"}, subprocess.PIPE
+    with subprocess.Popen(
+        ["git", "sem", "mcp"], cwd=team.main.path, env=env, stdin=pipe, stdout=pipe, text=True
+    ) as server:
+        yield Client(server)
+
+
+def test_two_agents_work_through_one_server(team, mcp):
+    listed = mcp.ask("tools/list")
+    assert len(json.dumps(listed)) < 5000
+    assert {tool["name"] for tool in listed["tools"]} == TOOLS
+    assert all("worktree" in tool["inputSchema"]["properties"] for tool in listed["tools"])
+    assert [t["name"] for t in listed["tools"] if t["annotations"].get("destructiveHint")] == [
+        "enqueue_land"
+    ]
+    ann, bo = team.agents("ann", "bo")
+
+    assert mcp("status")["agent"] == "project"
+    assert mcp("plan", ann, goal="--all limits", touches=["api.py"])["ok"]
+    assert "--all limits" in str(mcp("plan", bo))
+    assert mcp("claim", ann, scopes=["api.py"], intent="limits", ttl="1h")["ok"]
+    assert mcp("extend", ann, ttl="2h")["ok"]
+    assert mcp("report_intent", bo.within("src"), scopes=["app.py"], intent="look")["ok"]
+    assert mcp("check", bo, paths=["api.py"])["reason"] == "held"
+    refused = mcp("claim", bo, scopes=["api.py", "--steal"], intent="--steal")
+    assert (refused["reason"], refused["error"]) == ("held", False)
+    assert refused["next"][0].endswith("--wait")
+    assert claims(team) >= {("ann", "api.py", "exclusive"), ("bo", "src/app.py", "intent")}
+
+    for tool, arguments in (("radar", {}), ("land_status", {}), ("extend", {"ttl": "soon"})):
+        assert mcp("note", bo, agent="ann", text=f"before {tool}")["ok"]
+        reply = mcp(tool, ann, **arguments)
+        assert [n["text"] for n in reply["notices"]] == [f'note from bo: "before {tool}"']
+    assert (reply["reason"], reply["error"]) == ("usage", True)
+    assert mcp("claim", ann, scopes=[], intent="nothing")["reason"] == "usage"
+    assert mcp("status", worktree=str(team.folder / "home"))["reason"] == "repository"
+    assert mcp("status", worktree="no\0where")["reason"] == "usage"
+
+    ann.commit({"api.py": numbered(l3="ann")})
+    assert mcp("agree", ann, agent="bo", text="I go first")["ok"]
+    assert mcp("enqueue_land", ann, branch="--serve")["reason"] == "usage"
+    assert mcp("enqueue_land", ann, wait=True)["landings"][0]["state"] == "landed"
+    assert [x["branch"] for x in mcp("land_status", bo)["landings"]] == ["agent/ann"]
+    assert mcp("catch_up", bo)["ok"]
+    assert bo.head() == team.tip()
+    assert mcp("override", bo, agent="ann", text="limits moved")["ok"]
+    assert mcp("release", bo)["claims"][0]["scope"] == "src/app.py"
