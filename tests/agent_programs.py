@@ -16,7 +16,7 @@ def why_not(program):
 
 
 class Model(ThreadingHTTPServer):
-    """Makes one scripted tool call a request. A step may first act as somebody else."""
+    """Makes one scripted tool call a request. None ends a turn; a function is called first."""
 
     def __init__(self, speak, steps):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -171,13 +171,15 @@ class Gemini:
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "tools": {"useRipgrep": False},
         }
-        (home / ".gemini").mkdir(exist_ok=True)
+        (home / ".gemini/policies").mkdir(parents=True)
+        rule = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 1\n'
+        (home / ".gemini/policies/shell.toml").write_text(rule)
         (home / ".gemini/settings.json").write_text(json.dumps(settings))
         trusted = {str(team.folder): "TRUST_FOLDER"}
         (home / ".gemini/trustedFolders.json").write_text(json.dumps(trusted))
         env = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
         env["GEMINI_CLI_NO_RELAUNCH"] = "1"  # or it starts twice, to get a larger heap
-        options = ["--approval-mode", "yolo", "-p", "go"]
+        options = ["--approval-mode", "auto_edit", "-p", "go"]
         return env, ["-m", "gemini-2.5-flash", *options]
 
 

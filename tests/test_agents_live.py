@@ -44,35 +44,29 @@ def test_an_agent_is_denied_claimed_for_told_and_reminded(team, set_up, program)
     assert not (team.git_dir / "gitsem/guard/faults.log").exists()
 
 
-def test_claude_codes_worktree_subagents_get_their_own_names(team, set_up):
-    set_up(claude := Claude())
+def test_claude_codes_worktree_subagents_get_their_own_names_and_the_mcp_guard(team, set_up):
+    set_up(claude := Claude(), "--mcp-guard")
     task = {"description": "work", "prompt": "work", "isolation": "worktree"}
-    seen = set()
+    subagent = ("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
 
-    drive(
+    model = drive(
         claude,
         team.main,
-        ("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False}),
+        subagent,
         claude.shell("echo x > made.txt"),
-        claude.mcp("claim", scopes=["db.py"], intent="add an index"),
-        lambda: seen.update(claims(team)),
+        claude.mcp("claim", scopes=["held/"], intent="move the parser"),
+        None,
+        subagent,
+        claude.write("held/new.py"),
+        claude.write("free.txt"),
     )
 
-    [name] = {agent for agent, _, _ in seen}
-    assert name.startswith("agent-")
-    assert {scope for _, scope, _ in seen} == {"made.txt", "db.py"}
-
-
-def test_claude_code_can_ask_the_running_server_before_a_write(team, set_up):
-    set_up(claude := Claude(), "--mcp-guard")
-    ann, bo = team.agents("ann", "bo")
-    bo.claim("held/")
-
-    model = drive(claude, ann, claude.write(ann.path / "held/a"), claude.write(ann.path / "free"))
-
-    assert model.first_heard("held/ is held by bo") == 1
-    assert not (ann.path / "held/a").exists()
-    assert ann.read("free") == "x\n"
+    owners = {scope: agent for agent, scope, _ in claims(team)}
+    assert owners.keys() == {"made.txt", "held/", "free.txt"}
+    assert owners["made.txt"] == owners["held/"] != owners["free.txt"]
+    assert all(name.startswith("agent-") for name in owners.values())
+    assert model.first_heard(f"held/ is held by {owners['held/']}") == 6
+    assert model.first_heard("your work is not finished") == 8
 
 
 def test_doctor_knows_what_codex_does_not_trust_and_cannot_write(team, set_up):

@@ -46,6 +46,11 @@ def test_strict_denies_every_time_until_the_holder_is_gone(team):
     assert r"\x1b\u202e.py" in answer["hookSpecificOutput"]["permissionDecisionReason"]
     assert "lets it through" in before(ann.with_env(GITSEM_OVERRIDE="1"), "api.py")
     assert before(ann.with_env(GITSEM_HOOK_OFF="1"), "api.py") == ""
+    bo.claim("notes/", "--mode", "shared")
+    assert "share it with them" in before(ann, "notes/a")
+    ann.claim("notes/a", "--mode", "shared")
+    assert before(ann, "notes/a") == ""
+    assert before(ann, "notes/b").startswith("DENY")
     shutil.rmtree(bo.path)
     assert before(ann, "api.py") == ""
     trail = ann.git("sem", "log")

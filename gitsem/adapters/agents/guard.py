@@ -82,12 +82,14 @@ def is_quiet(place: Place, paths: list[str]) -> bool:
         for scope in map(Scope, paths):
             for id_, epoch, held, agent, mode in _near(db, scope):
                 if agent != me and held.meets(scope, fold):
-                    always = rules["strict"] and mode != "intent"
-                    if always or not os.path.exists(place.marker(id_, epoch)):
+                    blocks = mode == "exclusive" or (
+                        mode == "shared" and not _holds(db, me, "shared", scope, fold)
+                    )
+                    if (rules["strict"] and blocks) or not os.path.exists(place.marker(id_, epoch)):
                         return False
             for members in classes:
                 hot = any(scope.meets(member, fold) for member in members)
-                if hot and not all(_owns(db, me, member, fold) for member in members):
+                if hot and not all(_holds(db, me, "exclusive", x, fold) for x in members):
                     return False
         return True
     finally:
@@ -120,8 +122,8 @@ def _near(db: Connection, scope: Scope) -> list[tuple[int, int, Scope, str, str]
     return [(x[0], x[1], Scope(os.fsdecode(x[2]), x[3]), x[4], x[5]) for x in rows]
 
 
-def _owns(db: Connection, me: str | None, member: Scope, fold: bool) -> bool:
+def _holds(db: Connection, me: str | None, how: str, scope: Scope, fold: bool) -> bool:
     return any(
-        (agent, mode) == (me, "exclusive") and held.contains(member, fold)
-        for _, _, held, agent, mode in _near(db, member)
+        (agent, mode) == (me, how) and held.contains(scope, fold)
+        for _, _, held, agent, mode in _near(db, scope)
     )
