@@ -39,6 +39,10 @@ VARIANTS = {
     "underlined": CLEAN.replace("## Goal\n", "Goal\n----\n"),
     "blank lines": CLEAN.replace("\n", "\n\n").replace("Add", "<!-- say what\nfor -->Add"),
     "wrapped": CLEAN.replace("your retries", "your\n  retries"),
+    "no override": CLEAN.replace("- bo-2", "- Override: none - nothing is overridden\n- bo-2"),
+    "example": CLEAN + "```text\n- Override: dee -- for example\n```\n",
+    "subheading": CLEAN.replace("- app", "### Pages\n- app"),
+    "link": CLEAN.replace("db.py", "[db.py](../../db.py)"),
     "nothing": CLEAN.replace("- db.py", "- db.py\n- (none)"),
 }
 
@@ -68,6 +72,12 @@ def test_a_goal_that_speaks_of_overriding_is_a_goal():
     plan = read("## Goal\nOverride the default: use UTC\n## Touches\n- override.py\n")
     assert (plan.goal, plan.touches) == ("Override the default: use UTC", ["override.py"])
     assert plan.overrides == []
+    assert read("## Goal\nTests: make them pass\n").goal == "Tests: make them pass"
+
+
+def test_one_agreement_can_name_several_agents():
+    agreed = read("## Agreements\n- ann, `bo` and cy: kept\n").agreements
+    assert agreed == [("ann", "kept"), ("bo", "kept"), ("cy", "kept")]
 
 
 @given(st.lists(st.sampled_from(CLEAN.split("\n")) | st.text(max_size=30)).map("\n".join))

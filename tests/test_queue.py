@@ -229,3 +229,23 @@ def test_staging_takes_landings_follows_the_target_and_is_promoted_through_the_g
     assert team.tip() == ann.git("rev-parse", "staging")
     assert {"file0", "file1", "second"} <= {path.name for path in team.main.path.iterdir()}
     assert team.review() == []
+
+
+def test_a_clash_is_named_across_a_red_member(team):
+    team.configure(gate={"run": "test ! -e file1 && test ! -e file0 -o ! -e file2"})
+    first, red, last = team.land_together(*crowd(team, 3))
+    assert states([first, red, last]) == ["landed", "gate", "gate"]
+    assert f"together with {first['agent']}" in last["problems"][0]["message"]
+
+
+def test_the_hints_lead_out_of_a_conflict_between_staging_and_the_target(team):
+    team.main.git("sem", "init", "--staging", "staging", "--local", "--no-hooks")
+    ann = team.agent("ann")
+    ann.commit({"api.py": "ann's word\n"})
+    ann.land()
+    team.main.commit({"api.py": "a person's\n"})
+    *way_out, again = ann.land("--promote").next
+    ann.sh("; ".join(way_out[:2]))
+    ann.commit({"api.py": "ann's word\na person's\n"})
+    assert [ann.sh(command).code for command in (way_out[2], again)] == [0, 0]
+    assert team.on_target("api.py") == "ann's word\na person's\n"

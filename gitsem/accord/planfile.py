@@ -22,6 +22,7 @@ _DASHES = "\N{EM DASH}\N{EN DASH}"
 _SEPARATOR = rf"\s*(?::|[{_DASHES}]|--|\s-\s)\s*"
 _BULLET = r"(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[[ xX]\]\s+)?"
 _OVERRIDE = rf"(?i)[*_`]*override\b[*_`]*({_SEPARATOR}|\s)[*_]*\s*(.+)"
+_NOBODY = r"(?i)none|nobody|no one|n/?a"
 _NOTHING = r"(?i)\W*(none|nothing|n/?a|tbd|todo|no\s.*)?( yet| so far)?\W*"
 
 
@@ -46,8 +47,8 @@ def decode(content: bytes, path: str) -> str:
 
 def parse(written: str) -> PlanFile:
     sections = _sections(written)
-    overrides = [pair for item in sections["overrides"] if (pair := _addressed(item))]
-    agreements = [pair for item in sections["agreements"] if (pair := _addressed(item))]
+    overrides = [pair for item in sections["overrides"] for pair in _addressed(item)]
+    agreements = [pair for item in sections["agreements"] for pair in _addressed(item)]
     return PlanFile(
         goal=text.clean(" ".join(sections["goal"]))[: text.MAX_TEXT],
         touches=_paths(sections["touches"]),
@@ -64,11 +65,16 @@ def _sections(written: str) -> dict[str, list[str]]:
     sections: dict[str, list[str]] = {name: [] for name in _SECTIONS}
     items: list[str] = []
     last: list[str] | None = None  # where a wrapped line continues
+    depth, fenced = 0, False  # of the section's heading; within a block of code
     uncommented = "".join(part.rpartition("-->")[2] for part in written.split("<!--"))
     for raw in uncommented.splitlines():
         line = " ".join(raw.split())
-        if not line.strip("=-_*`~ "):
+        fenced ^= line.startswith(("```", "~~~"))
+        if not line.strip("=-_*`~ ") or line.startswith(("```", "~~~")):
             continue
+        level = len(line) - len(line.lstrip("#"))
+        if fenced and not _is_one_of(items, sections, "touches", "depends", "tests"):
+            continue  # an example
         bullet = re.match(_BULLET, line)
         body = line[bullet.end() :] if bullet else line
         override = re.match(_OVERRIDE, body)
@@ -78,8 +84,12 @@ def _sections(written: str) -> dict[str, list[str]]:
         ):
             last = sections["overrides"]
             last.append(override[2])
+        elif items is sections["goal"] and not items and not level and not bullet:
+            items.append(body)  # however it begins
         elif heading := _heading(body, bulleted=bool(bullet)):
-            items, last = sections.get(heading[0], []), None
+            if not heading[0] and level > depth > 0:
+                continue  # a subheading
+            items, last, depth = sections.get(heading[0], []), None, level
             items += [heading[1]] if heading[1] else []
         elif last and not bullet and raw[:1].isspace() and _is_one_of(last, sections, *_PROSE):
             last[-1] += f" {body}"
@@ -104,12 +114,20 @@ def _heading(line: str, *, bulleted: bool) -> tuple[str, str] | None:
     return ("", "") if line.startswith("#") else None
 
 
-def _addressed(item: str) -> tuple[str, str] | None:
-    """Reads `AGENT: text`."""
+def _addressed(item: str) -> list[tuple[str, str]]:
+    """Reads `AGENT: text`, also for several agents."""
     name, *rest = re.split(_SEPARATOR, item, maxsplit=1)
-    name = re.sub(r"(?i)^(with|agent) |\s\(.*\)$", "", name).strip("*_`@ ").removeprefix("agent/")
+    name = re.sub(r"(?i)^(with|agents?) |\s\(.*\)$", "", name)
+    names = [
+        text.clean(n).strip("*_`@ ").removeprefix("agent/")
+        for n in re.split(r",? and |, | & ", name)
+    ]
     words = text.clean("".join(rest)).lstrip("*_ ")
-    return (text.clean(name), words[: text.MAX_TEXT]) if name and words else None
+    return [
+        (n, words[: text.MAX_TEXT])
+        for n in names[:64]
+        if n and words and not re.fullmatch(_NOBODY, n)
+    ]
 
 
 def _paths(items: list[str]) -> list[str]:
@@ -117,6 +135,7 @@ def _paths(items: list[str]) -> list[str]:
     for item in items:
         if re.fullmatch(_NOTHING, item) and "*" not in item:
             continue
+        item = re.sub(r"\[([^][]+)\]\([^()]*\)", r"\1", item)  # a link
         head = re.split(rf":(?:\s|$)|\s(?:--?\s|\()|[{_DASHES}]", item, maxsplit=1)[0]
         named = re.findall("`([^`]+)`", head) or re.findall("`([^`]+)`", item)
         for part in named or re.split(r",|;|\sand\s", head):

@@ -55,6 +55,8 @@ def _in_its_worktree(session: Session, entry: Entry, hints: list[Hint]) -> list[
     if owner:
         go = text.command("cd", owner.worktree.path)
         return [Hint(h.text, h.command and f"({go} && {h.command})") for h in hints]
+    if entry.kind == "promote" and entry.result.reason == "conflict":
+        return hints
     if entry.kind == "promote" or entry.branch.startswith("undo/"):
         return [Hint(hint.text) for hint in hints]
     detach = [] if session.repo.tip(entry.branch) else ["--detach"]

@@ -56,13 +56,17 @@ def paths_of(found: Iterable[Commit]) -> set[str]:
     return {path for commit in found for path in commit.paths}
 
 
-def changes_between(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[dict[str, Entry | None]]:
+def changes_between(
+    git: Git, pairs: Sequence[tuple[Oid, Oid]], paths: Sequence[str] = ()
+) -> list[dict[str, Entry | None]]:
     """What each (old, new) changes, from one process. A deleted path has no entry."""
     if not pairs:
         return []
     request = "".join(f"{new} {old}\n" for old, new in pairs).encode()
     listing = ("diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--no-renames")
-    fields = iter(git.fields(*listing, stdin=request))
+    fields = iter(
+        git.using({"GIT_LITERAL_PATHSPECS": "1"}).fields(*listing, "--", *paths, stdin=request)
+    )
     found: list[dict[str, Entry | None]] = []
     for field in fields:
         if field.startswith(":"):

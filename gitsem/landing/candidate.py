@@ -11,6 +11,7 @@ from gitsem.git import log, replay, trees
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, commit_tree, merge
 from gitsem.git.run import Oid
+from gitsem.landing import staging
 from gitsem.landing.entries import Entry, Problem
 from gitsem.landing.gate import Verdict
 from gitsem.landing.scene import Scene
@@ -41,15 +42,20 @@ def build(
     if fork is None:
         return Problem("conflict", [f"{entry.branch} shares no history with {name}"])
     lacked = [x for x in ahead if x.commit != fork] + scene.since(fork) if fork != onto else []
-    commits = log.commits(git, [source, f"^{onto}"]) if fork != source else []
     # Commits that have landed under new ids are still on a branch that was not brought up to date.
     sources = {x.source for x in lacked if x.via != UNNOTED}
-    done = next((at for at, commit in enumerate(commits) if commit.id in sources), len(commits))
-    linear = all(len(commit.parents) == 1 for commit in commits[:done])
-    landed = commits[done].id if done < len(commits) and linear else None
     commits = (
-        commits[:done] if linear else [c for c in commits if c.id not in _within(commits, sources)]
+        log.commits(git, [source, f"^{onto}", *(f"^{x}" for x in sources)])
+        if fork != source
+        else []
     )
+    linear = all(len(commit.parents) == 1 for commit in commits)
+    landed = commits[-1].parents[0] if commits and linear else None
+    landed = landed if landed and landed != fork and not git.contains(onto, landed) else None
+    # A rebase onto staging would copy the target's own commits.
+    target = scene.session.repo.target
+    if fork != onto and scene.onto.name == scene.session.repo.destination.name != target.name:
+        linear &= git.contains(onto, target.tip) or not git.contains(source, target.tip)
     how = ["rebase", *(["--onto", name, landed] if landed else [name])]
     take_in = text.command("git", *(how if linear else ["merge", "--no-edit", name]))
     made = Candidate(entry, onto, onto, [], commits, lacked=lacked, fork=fork, take_in=take_in)
@@ -84,11 +90,6 @@ def build(
         return _at(scene, made, scene.committer.commit(tree, [onto], source, _squashed(made)))
     message = f"Merge branch '{entry.branch}' into {name}"
     return _at(scene, made, scene.committer.commit(tree, [onto, source], source, message))
-
-
-def _within(commits: Sequence[Commit], tips: set[Oid]) -> set[Oid]:
-    known = {commit.id: commit for commit in commits}
-    return {id_ for tip in tips & known.keys() for id_ in log.reachable(known, tip)}
 
 
 def _at(scene: Scene, made: Candidate, commit: Oid) -> Candidate:
@@ -144,5 +145,8 @@ def _conflict(scene: Scene, made: Candidate, paths: Sequence[str]) -> Problem:
             against.append(landing.agent)
             what = text.listed(shared) + (f" from {landing.branch}" if landing.branch else "")
             lines.append(f"  {landing.agent} landed {what}: {text.quoted(landing.goal)}")
+    if made.entry.kind == "promote":
+        hints = staging.reconciling(scene.session.repo, new_branch=True)
+        return Problem("conflict", lines, paths, hints, against)
     advice = "take in their work, and resolve the conflict so that both changes survive:"
     return Problem("conflict", lines, paths, [Hint(advice, made.take_in)], against)

@@ -113,7 +113,9 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
             f"cannot catch up: {goal.name} shares no history with this worktree", reason="conflict"
         )
     linear = all(len(commit.parents) == 1 for commit in own)
-    base = own[-1].parents[0] if linear and own[-1].parents[0] in landed else None
+    base = (
+        own[-1].parents[0] if linear and not git.contains(goal.commit, own[-1].parents[0]) else None
+    )
     merged = merge(git, goal.commit, old, base)
     committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
     # Commits that are on the target or on a remote keep their ids.

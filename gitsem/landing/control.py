@@ -89,4 +89,7 @@ def undoing(session: Session, branch: str, kind: str) -> Entry:
         committer = Committer(repo.here.git, sign=repo.enabled("commit.gpgsign"))
         source = committer.commit(merged.tree, [onto.tip], None, message)
     entry = submit.draft(session, name, source, kind)
+    first = branch.removeprefix("undo/")
+    if restored := next((x for x in noted if first != branch and x.branch == first), None):
+        return entry._replace(agent=restored.agent, intent=restored.goal)  # it is theirs again
     return entry._replace(agent=session.agent, intent=f"undo {branch}")

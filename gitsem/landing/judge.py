@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gitsem import config, text
@@ -22,7 +23,7 @@ from gitsem.accord.pins import Pin
 from gitsem.errors import Hint
 from gitsem.git import diff
 from gitsem.git.run import Oid
-from gitsem.landing import checks, paperwork, parts
+from gitsem.landing import checks, paperwork, parts, withdrawn
 from gitsem.landing.candidate import Candidate
 from gitsem.landing.entries import Problem
 from gitsem.landing.parts import Part
@@ -58,6 +59,9 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
     lifted: list[tuple[Override, str]] = []
     losses: list[lost.Loss] = []
     given_up: list[Landing] = []
+    owed: dict[tuple[str, str], Pin] = {}
+    items: list[Record] = []
+    baselines = {x.commit: x.commit for x in ahead} | {p.landing.commit: p.after for p in found}
     for place, part in enumerate(found):
         me = part.landing
         concurrent = _concurrent(scene, candidate, me, ahead)
@@ -77,24 +81,31 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
                 given_up.append(loss.landing)
             else:
                 losses.append(loss)
-    # From here on `me`, `concurrent` and `known` are those of the entry's own part.
+
+        for path in part.changes:  # its owner has a newer version, here in the candidate
+            owed.pop((me.agent, path), None)
+        for pin in pins.owed(
+            scene.settings,
+            known,
+            {x.commit for x in (*concurrent, *earlier)},
+            partial(history.is_anothers, me=me),
+            lambda x: baselines.get(x.commit, scene.onto.tip),
+        ):
+            owed[pin.landing.agent, pin.path] = pin._replace(
+                owed_by=me.agent * (me.via == "carried")
+            )
+        items += _changed_tests(scene, part, known)
+    # From here on `me`, `concurrent` and `earlier` are those of the entry's own part.
     if not scene.history_alone:
         problems += paperwork.check(scene, candidate, found[-1], concurrent)
     problems += _lost_work(scene, me, losses)
+    problems += withdrawn.check(scene, candidate, found, [*ahead, *scene.protected], own)
 
-    baselines = {x.commit: x.commit for x in ahead} | {p.landing.commit: p.after for p in found}
-    owed = pins.owed(
-        scene.settings,
-        known,
-        {x.commit for x in (*concurrent, *earlier)},
-        lambda x: history.is_anothers(x, me),
-        lambda x: baselines.get(x.commit, scene.onto.tip),
-    )
     noted = [p.landing._replace(signed=signed or None) for p in found]
     noted = [x for x in noted if x.via == "carried" or all(x.commit != y.commit for y in earlier)]
-    items = [*_changed_tests(scene, found[-1], known), *_changed_settings(candidate, me)]
-    closes = used_up(scene, found)
-    return Link(candidate, problems, noted, owed, declared, lifted, items, closes, given_up)
+    items += _changed_settings(candidate, me)
+    due, closes = list(owed.values()), used_up(scene, found)
+    return Link(candidate, problems, noted, due, declared, lifted, items, closes, given_up)
 
 
 def _newest_first(*groups: Sequence[Landing]) -> list[Landing]:
@@ -119,8 +130,12 @@ def _concurrent(
     if began and began.since:
         later = history.after(git, began.fork, began.since)
         found = found + scene.with_pins(later)
-    own = next((at for at, x in enumerate(found) if not history.is_anothers(x, me)), len(found))
-    return [*ahead, *found[:own]]  # the branch's own landing was a new start
+    own = next((x for x in found if not history.is_anothers(x, me)), None)
+    if own:  # that was a new start, from as much of the target as the branch had then
+        had = git.merge_base(own.source, own.commit) if git.resolve(own.source) else own.commit
+        lacked = {x.commit for x in scene.since(had or own.commit)}
+        found = [x for x in found if x.commit in lacked and history.is_anothers(x, me)]
+    return [*ahead, *found]
 
 
 def _losses(

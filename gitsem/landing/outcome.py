@@ -1,9 +1,10 @@
 """What follows a result: claims are released, and those concerned are told."""
 
+import time
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.accord import authorship, records, start
+from gitsem.accord import authorship, history, records, start
 from gitsem.claims import holding, leases
 from gitsem.claims.scopes import Scope
 from gitsem.git import log
@@ -79,9 +80,10 @@ def landed(session: Session, batch: Sequence[tuple[Entry, Result]]) -> None:
             remarks = _release(session, entry if own else theirs, every[-1].commit, landing.target)
             _start_afresh(session, entry if own else theirs, landing)
         for item in (x for x in result.review if x["kind"] == "override"):
+            seen = "has accepted" if session.config.accord_overrides == "hold" else "will review"
             words = (
-                f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person will "
-                f"review it. Their change: git diff {item['base'][:12]} {item['commit'][:12]}"
+                f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person "
+                f"{seen} it. Their change: git diff {item['base'][:12]} {item['commit'][:12]}"
             )
             notices.post(
                 session.db, item["against"], Notice("override", item["agent"], words), item["id"]
@@ -96,6 +98,13 @@ def landed(session: Session, batch: Sequence[tuple[Entry, Result]]) -> None:
 
 def already_landed(session: Session, entry: Entry, target: Target) -> None:
     remarks = [f"{target.name} already has everything that {entry.branch} has committed"]
+    undone = history.recent(
+        session.repo.git, target.tip, time.time() - session.config.accord_protect
+    )
+    latest = next((x.branch for x in undone if x.branch.endswith(f"undo/{entry.branch}")), "")
+    if latest.count("undo/") % 2:
+        again = text.command("git", "land", "--undo", latest)
+        remarks.append(f"but a landing of it was undone; to bring that back: {again}")
     made_something = "SELECT 1 FROM starts WHERE work = ? AND begun"
     if session.db.value(made_something, entry.branch) or _has_commits(session, entry):
         remarks += _release(session, entry, target.tip, target.name)
@@ -110,7 +119,10 @@ def _has_commits(session: Session, entry: Entry) -> bool:
 
 def _start_afresh(session: Session, entry: Entry, landing: Landing) -> None:
     key = entry.worktree if entry.worktree and entry.branch == entry.source else entry.branch
-    start.note(session, key, entry.worktree, landing.commit, begun=False)
+    # Whatever the branch still has to land was written without the landings that it lacks.
+    git = session.repo.git
+    had = git.merge_base(landing.source, landing.commit) if git.resolve(landing.source) else None
+    start.note(session, key, entry.worktree, had or landing.commit, begun=False)
     if landing.plan and session.db.get(f"goal {entry.agent}") == landing.goal:
         note_goal(session, entry.agent, "")
 

@@ -19,7 +19,7 @@ def check(
     owed = rules.required(scene.settings, candidate.entry.branch)
     if all(map(rules.is_paper, own.changes)):
         return  # paperwork is owed for code
-    if "plan" in owed and not own.papers.plan:
+    if "plan" in owed and not (own.papers.plan or own.papers.unsigned):
         yield _no_plan(own)
     if "why" in owed:
         yield from _no_why(own)
@@ -65,7 +65,8 @@ def unsigned(scene: Scene, candidate: Candidate, parts: Sequence[Part]) -> list[
         Hint("sign your commits:", text.command(*resign)),
     ]
     if parts[-1].papers.unsigned:
-        again = text.command("git", "plan", "-m", candidate.entry.intent)
+        goal = papers.from_records(lander, scene.records(lander), None).goal
+        again = text.command("git", "plan", "-m", goal or candidate.entry.intent)
         hints.append(Hint("and write your plan and notes again:", again))
     return [Problem("unsigned", lines, hints=hints)]
 

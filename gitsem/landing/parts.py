@@ -80,6 +80,13 @@ def completed(scene: Scene, part: Part, as_of: float | None) -> Part:
     found = papers.from_records(agent, scene.records(agent), scene.trust, as_of)
     found = found.joined(papers.from_files(git, agent, changes, after, before))
     named = [path.rstrip("/") for path in found.plan["tests"]] if found.plan else []
+    if landing.branch.startswith("undo/") and not scene.session.repo.tip(landing.branch):
+        # The agent's open papers are about other work. A test that comes back is pinned again.
+        former = (pin for x in scene.with_acceptance_tests if x.agent == agent for pin in x.pins)
+        found, named = (
+            Papers(),
+            [p["path"] for p in former if p["acceptance"] and p["path"] in changes],
+        )
     acceptance = {
         path: entry
         for path, entry in trees.entries(

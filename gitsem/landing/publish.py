@@ -55,6 +55,12 @@ def result_of(scene: Scene, link: Link, trial: Trial) -> Result:
         remarks.append(
             f"the gate changed {text.listed(record['modified'])}; those changes did not land"
         )
+    concerned = {*candidate.paths, *(pin.path for pin in link.pins)}
+    if idle := [path for path in trial.idle if path in concerned]:
+        command = text.quoted(scene.settings.gate_test or scene.settings.gate_run)
+        remarks.append(
+            f"warning: {text.listed(idle)} does not pass under {command}, so it guards little"
+        )
     return Result(candidate.commit, candidate.base, (), remarks, noted, items, link.closes)
 
 

@@ -21,6 +21,25 @@ def fast_forward(repo: Repo) -> None:
         repo.refresh()
 
 
+def reconciling(repo: Repo, *, new_branch: bool) -> list[Hint]:
+    """Only a branch that has merged the two can land while they conflict."""
+    staging, target = repo.destination.name, repo.target.name
+    start = (
+        ("switch", "-c", f"merge-{repo.target.tip[:7]}") if new_branch else ("merge", "--no-edit")
+    )
+    hints = [
+        Hint(
+            f"{'in a worktree of your own, start from' if new_branch else 'take in'} {staging}:",
+            text.command("git", *start, staging),
+        ),
+        Hint(
+            "merge the target, resolve, and commit:",
+            text.command("git", "merge", "--no-edit", target),
+        ),
+    ]
+    return hints + [Hint("land that:", "git land")] * new_branch
+
+
 def with_target(scene: Scene, staging: Target) -> Oid:
     """Staging with the target merged in. It is published with the next landing that passes."""
     target = scene.session.repo.target
@@ -30,7 +49,7 @@ def with_target(scene: Scene, staging: Target) -> Oid:
     if not merged.clean:
         raise Refusal(
             f"{staging.name} conflicts with {target.name} in {text.listed(merged.paths)}",
-            [Hint(f"land a branch that merges {target.name} into {staging.name}")],
+            reconciling(scene.session.repo, new_branch=False),
             reason="conflict",
         )
     message = f"Merge branch '{target.name}' into {staging.name}"

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from gitsem import identity, text
+from gitsem.accord import start
 from gitsem.claims import leases
 from gitsem.errors import GitsemError, Hint, UsageError
 from gitsem.git import checkout
@@ -161,4 +162,5 @@ def bring_up_to_date(session: Session, entry: Entry) -> bool:
         checkout.move_branch(session.repo, entry.branch, entry.source, new, "gitsem: landed")
     except (checkout.Blocked, Overtaken, GitError):
         return False
+    start.note(session, entry.branch, entry.worktree, new, begun=False)
     return True

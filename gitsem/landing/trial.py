@@ -15,13 +15,14 @@ from gitsem.landing.gate import Verdict
 from gitsem.landing.judge import Link
 from gitsem.landing.pinned import Failure, PinnedTests
 from gitsem.landing.scene import Scene
-from gitsem.store.landings import UNNOTED
+from gitsem.store.landings import UNNOTED, Landing
 
 
 class Trial(NamedTuple):
     verdict: Verdict
     broken: Sequence[Failure] = ()
     ended: Sequence[tuple[Override, Pin]] = ()  # pins that failed, and were overridden
+    idle: Sequence[str] = ()  # pinned and acceptance tests that fail through no fault of the stack
 
     @property
     def passed(self) -> bool:
@@ -35,13 +36,21 @@ def test(scene: Scene, stack: Sequence[Link]) -> Trial:
         return Trial(verdict)
     scene.gate.acting_for([link.candidate.entry for link in stack])
     pinned = _pinned(scene, stack)
+    fresh = [
+        pin["path"]
+        for link in stack
+        for landing in link.landings
+        for pin in landing.pins
+        if pin["acceptance"] and pin["path"] in link.candidate.changes
+    ]
     if settings.gate_run:
-        verdict = scene.gate.run(stack[-1].candidate.commit, watch=pinned.paths)
-    return (
-        Trial(verdict)
-        if verdict.failure
-        else _lift(scene, stack[-1], verdict, pinned.after_pass(verdict))
-    )
+        verdict = scene.gate.run(stack[-1].candidate.commit, watch=[*pinned.paths, *fresh])
+    if verdict.failure:
+        return Trial(verdict)
+    trial = _lift(scene, stack[-1], verdict, pinned.after_pass(verdict))
+    unrun = sorted(set(fresh) - {*verdict.read, *pinned.paths}) if settings.gate_test else []
+    idle = [pin.path for pin in pinned.idle] + (pinned.failing(unrun) if trial.passed else [])
+    return trial._replace(idle=idle)
 
 
 def longest_passing(scene: Scene, stack: Sequence[Link]) -> tuple[int, Trial | None]:
@@ -68,7 +77,7 @@ def _pinned(scene: Scene, stack: Sequence[Link]) -> PinnedTests:
                     owed[landing.agent, old.path] = old._replace(
                         entry=entry, baseline=landing.commit
                     )
-    return PinnedTests(scene.gate, scene.onto.tip, stack[-1].candidate.commit, list(owed.values()))
+    return PinnedTests(scene.gate, stack[-1].candidate.commit, list(owed.values()))
 
 
 def _lift(scene: Scene, link: Link, verdict: Verdict, failures: Sequence[Failure]) -> Trial:
@@ -103,8 +112,7 @@ def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
     if problems and problems[0].lines[-1] == lines[-1]:
         lines = lines[:1]  # the same run: its output has been given
     against = []
-    if clash := _clash(scene, stack):
-        other = clash.landings[-1]
+    if other := _clash(scene, stack):
         against = [other.agent]
         lines += [
             f"it passes alone, and fails together with {other.agent}'s {other.branch}",
@@ -118,12 +126,19 @@ def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
     return [*problems, Problem("gate", lines, hints=hints, against=against)]
 
 
-def _clash(scene: Scene, stack: Sequence[Link]) -> Link | None:
-    """The earlier member with which the last one first fails, if it passes without them all."""
-    *earlier, last = stack
+def _clash(scene: Scene, stack: Sequence[Link]) -> Landing | None:
+    """Of those that were queued with it, the one with which the last member first fails."""
+    *ahead, last = stack
+    queued = last.candidate.entry.created
+    landed = [
+        x for x in last.candidate.lacked if x.via == "land" and x.gate.get("tree") and x.at > queued
+    ]
+    earlier = [*reversed(landed), *(link.landings[-1] for link in ahead)]
 
     def passes_on(size: int) -> bool:
-        under = earlier[size - 1].candidate.commit if size else scene.onto.tip
+        under = (
+            earlier[size - 1].commit if size else (landed[-1].base if landed else scene.onto.tip)
+        )
         merged = merge(scene.merging, under, last.candidate.commit, last.candidate.base)
         return (
             merged.clean
@@ -144,9 +159,11 @@ def _broke_tests(scene: Scene, link: Link, broken: Sequence[Failure]) -> list[Pr
     for agent in dict.fromkeys(failure.pin.landing.agent for failure in broken):
         theirs = [failure for failure in broken if failure.pin.landing.agent == agent]
         paths, owner = [failure.pin.path for failure in theirs], theirs[0].pin.landing
+        carried = sorted({failure.pin.owed_by for failure in theirs} - {""})
         lines = [
             f"it breaks {agent}'s {text.listed(paths)}, run as {agent} landed it",
             judge.whose(owner),
+            *(f"  {by}'s commits, which it carries, were made without it" for by in carried),
             *theirs[0].verdict.failure[1:],
         ]
         hints = judge.ways_out(scene, link.landings[-1], [f.pin.landing for f in theirs], [])
