@@ -103,4 +103,7 @@ def test_doctor_checks_trust_and_that_every_worktree_has_the_hooks(team):
     (team.folder / "home/.claude.json").write_text(json.dumps(trust))
     me.commit({})
     ann.git("merge", "main")
+    [unapproved] = faults()
+    assert "server is not approved" in unapproved
+    me.write({".claude/settings.local.json": '{"enabledMcpjsonServers": ["gitsem"]}'})
     assert faults() == []

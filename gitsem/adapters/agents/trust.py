@@ -27,11 +27,13 @@ STEPS = {
     "codex": [
         "start `codex` in the main checkout, trust the project, then trust the hooks with /hooks",
         "let its sandbox commit: `git sem doctor` prints the writable roots for each worktree",
+        "a sandbox cannot move a checked-out target: run `git land --serve`, or add --allow-land",
     ],
     "pi": ["trust each worktree, or a folder above them, when pi asks; headless, pass --approve"],
     "gemini": ["start `gemini` in each worktree and trust the folder, or one above them"],
 }
 _ASK_SECONDS = 10
+_WRITTEN_IN_GIT_DIR = ("gitsem", "objects", "refs", "logs", "worktrees")  # not config or hooks
 
 
 def faults(repo: Repo, program: str) -> Iterator[Fault]:
@@ -59,9 +61,22 @@ def _within(path: str, folder: str) -> bool:
 
 
 def _claude(repo: Repo) -> Iterator[Fault]:
-    state = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
-    if not _json(state, "projects", repo.worktrees[0].path, "hasTrustDialogAccepted"):
+    main, own = repo.worktrees[0].path, os.environ.get("CLAUDE_CONFIG_DIR")
+    project = _json(os.path.join(own or "~", ".claude.json"), "projects", main) or {}
+    if not project.get("hasTrustDialogAccepted"):
         fault = "Claude Code does not trust this repository, so it ignores the allow-list"
+        yield fault, Hint(STEPS["claude"][0])
+        return
+    files = (
+        os.path.join(own or "~/.claude", "settings.json"),
+        os.path.join(repo.here.path, ".claude", "settings.json"),
+        *(os.path.join(x, ".claude", "settings.local.json") for x in (main, repo.here.path)),
+    )
+    if not any(
+        x.get("enableAllProjectMcpServers") or "gitsem" in x.get("enabledMcpjsonServers", ())
+        for x in (project, *(_json(path) or {} for path in files))
+    ):
+        fault = "the gitsem server is not approved, so only headless Claude Code starts it"
         yield fault, Hint(STEPS["claude"][0])
 
 
@@ -94,7 +109,7 @@ def _codex(repo: Repo) -> Iterator[Fault]:
 
     settings = user | _toml(os.path.join(repo.here.path, ".codex", "config.toml"))
     roots = settings.get("sandbox_workspace_write", {}).get("writable_roots", [])
-    shared = [os.path.join(repo.common_dir, x) for x in ("gitsem", "objects", "refs", "logs")]
+    shared = [os.path.join(repo.common_dir, name) for name in _WRITTEN_IN_GIT_DIR]
     missing = [path for path in shared if not any(_within(path, root) for root in roots)]
     # Codex protects a worktree's own git directory unless it is named outright.
     missing += [repo.git_dir] * (repo.git_dir not in map(os.path.realpath, roots))
@@ -103,7 +118,9 @@ def _codex(repo: Repo) -> Iterator[Fault]:
             "add them to writable_roots under [sandbox_workspace_write] in your own Codex "
             "config.toml, or start it as: "
         ) + text.command("codex", *(word for path in missing for word in ("--add-dir", path)))
-        yield f"Codex's sandbox cannot commit here: it lacks {text.listed(missing)}", Hint(advice)
+        names = text.listed([os.path.relpath(path, repo.common_dir) for path in missing], 6)
+        fault = f"Codex's sandbox cannot write to these parts of the git directory: {names}"
+        yield fault, Hint(advice)
 
 
 def _codex_hooks(folder: str) -> str | None:
