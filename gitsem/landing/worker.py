@@ -156,3 +156,4 @@ def _renewing(state_dir: str) -> Iterator[None]:
 if __name__ == "__main__":
     if os.fork() == 0:  # no longer the caller's child, for those who kill a whole process tree
         work(Session(sys.argv[1]), sys.argv[2])
+    os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow
