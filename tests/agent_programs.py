@@ -143,7 +143,9 @@ class Codex:
             'env_key = "MOCK_KEY"\nwire_api = "responses"\n'
             f'[projects."{team.main.path}"]\ntrust_level = "trusted"\n'
         )
-        options = ["exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "go"]
+        options = ["exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust"]
+        # A scripted model is quicker than the server's start, which Codex otherwise does not await.
+        options += ["-c", "mcp_servers.gitsem.required=true", "go"]
         return {"MOCK_KEY": "dummy", "TMPDIR": str(home / "tmp")}, options
 
 
