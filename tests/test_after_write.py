@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from agent_hooks import after, claims, hook
+from agent_hooks import after, claims, hook, naming
 from team import eventually, numbered
 
 
@@ -26,6 +26,13 @@ def test_what_was_written_is_claimed_and_news_comes_once(team):
     assert mine.pop("src/")["expires"] > lease["expires"]
     assert mine.keys() == {"db.py", "a b.txt", "held/a", "api.py"}
     assert {c["mode"] for c in mine.values()} == {"intent"}
+
+
+def test_a_write_into_anothers_worktree_does_not_take_their_notices(team):
+    ann, bo = team.agents("ann", "bo")
+    bo.plan("--note", "ann", "-m", "mind the cache")
+    assert hook(bo, "after", **naming(ann, "api.py")) == {}
+    assert "mind the cache" in str(hook(team.main, "after", **naming(ann, "api.py")))
 
 
 def test_a_new_conflict_reaches_both_sides_unasked(team):

@@ -66,15 +66,21 @@ def test_landing_is_approved_on_request_and_what_codex_adds_later_survives(team)
     me.git("sem", "install", "codex", "--allow-land")
     server = tomllib.loads(me.read(config))["mcp_servers"]["gitsem"]
     assert (server["default_tools_approval_mode"], server["tool_timeout_sec"]) == ("approve", 9)
-    assert me.verb("sem", "uninstall", "codex").code == 2
-    me.write({config: me.read(config).replace("tool_timeout_sec = 9\n", "")})
     me.git("sem", "uninstall", "codex")
     assert tomllib.loads(me.read(config)) == {"features": {"mine": True}}
+
+
+def test_uninstalling_leaves_the_users_own_rule_for_landing(team):
+    own = '{"permissions": {"allow": ["Bash(git land *)"]}}'
+    team.main.write({".claude/settings.json": own})
+    team.main.sh("git sem install claude && git sem uninstall claude")
+    assert team.main.read(".claude/settings.json") == own
 
 
 def test_a_file_that_cannot_be_merged_is_named_and_nothing_changes(team):
     for program, name, content in (
         ("claude", ".mcp.json", '{"mcpServers": '),
+        ("claude", ".mcp.json", '{"mcpServers": {"gitsem": {"command": "/my/own"}}}'),
         ("gemini", ".gemini/settings.json", '{"hooks": {"AfterTool": "x"}}'),
         ("pi", ".pi/extensions/gitsem.ts", "// my own\n"),
         ("codex", ".codex", ""),

@@ -57,8 +57,59 @@ def test_a_catch_up_that_would_conflict_changes_nothing(team, mine):
     (ann.commit if mine == "committed" else ann.write)({path: "mine\n"})
     before = state(ann)
     refused = ann.verb("claim", "--catch-up")
-    assert (refused.code, refused.reason, refused.next[-1]) == (3, "conflict", "git rebase main")
+    way = "git claim --catch-up" if mine == "ignored" else "git rebase main"  # that overwrites it
+    assert (refused.code, refused.reason, refused.next[-1]) == (3, "conflict", way)
     assert (state(ann), ann.read(path)) == (before, "mine\n")
+
+
+@pytest.mark.parametrize(
+    "attributes", ["api.py merge=mine", "api.py filter=stripping", "db.py filter=failing"]
+)
+def test_no_filter_or_merge_driver_costs_uncommitted_work(team, attributes):
+    ann = team.agent("ann")
+    team.main.commit(
+        {"api.py": numbered(l1="main"), "db.py": "v2", "added": "", "src/app.py": None}
+    )
+    ann.write({"api.py": numbered(l30="unsaved")})
+    settings = {"merge.mine.driver": "true", "filter.stripping.clean": "sed s/unsaved/x/"}
+    settings |= {"filter.failing.smudge": "false", "filter.failing.clean": "cat"}
+    for key, value in (settings | {"filter.failing.required": "true"}).items():
+        ann.git("config", key, value)
+    team.main.write({".git/info/attributes": attributes})
+    before = state(ann)
+    assert ann.verb("claim", "--catch-up").reason == "conflict"
+    assert (state(ann), ann.read("api.py")) == (before, numbered(l30="unsaved"))
+
+
+def test_a_sparse_checkout_gets_no_phantom_deletions(team):
+    ann = team.agent("ann")
+    ann.git("sparse-checkout", "set", "src")
+    team.main.commit({"docs/new.md": ""})
+    assert ann.verb("claim", "--catch-up").ok
+    assert ann.git("status", "-s") == ""
+
+
+def test_a_hand_over_brings_the_work_on_that_scope_wherever_its_holder_is_now(team):
+    ann, bo, cy = team.agents("ann", "bo", "cy")
+    ann.claim("api.py")
+    ann.commit({"api.py": "v2"})
+    ann.land()
+    ann.commit({"half-done": ""})
+    assert bo.claim("api.py", "--wait").caught_up[0]["branch"] == "main"
+    tip = bo.commit({"api.py": "v3"})
+    bo.release()
+    bo.git("switch", "-qc", "agent/bo-later", "main")
+    [lacked] = cy.claim("api.py").lacks
+    cy.git("claim", "--catch-up", lacked["agent"])
+    assert cy.head() == tip
+
+
+def test_a_release_ends_a_running_wait(team):
+    ann, bo = team.agents("ann", "bo")
+    ann.claim("api.py")
+    waiter = line_up(bo)
+    bo.release()
+    assert "left the line" in finish(waiter).message
 
 
 def test_a_branch_that_landed_rebased_does_not_get_its_old_commits_back(team):
@@ -87,6 +138,8 @@ def test_a_grant_says_when_the_last_holders_work_is_missing(team):
 def test_the_target_itself_does_not_catch_up_onto_unlanded_work(team):
     team.agent("ann").commit({"api.py": "v2"})
     assert team.main.verb("claim", "--catch-up", "ann").code == 3
+    team.main.sh("git branch stage && git config gitsem.staging stage && git land agent/ann")
+    assert team.main.verb("claim", "--catch-up").next == ["git land --promote"]
     assert team.target_unmoved()
 
 

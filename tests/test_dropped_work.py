@@ -40,6 +40,21 @@ def test_an_agent_that_never_comes_back_is_abandoned_until_a_person_accepts(team
     assert team.main.as_person().plan("--review", "--accept", "all").review == []
 
 
+def test_a_refusal_stays_open_until_the_contested_part_is_taken_up(team):
+    team.configure(claims={"enforce": "strict"})
+    ann, bo, cy = team.agents("ann", "bo", "cy")
+    bo.claim("src/app.py")
+    ann.claim("src/")
+    ann.claim("src/other.py")
+    assert before(ann, "src/app.py").startswith("DENY")
+    assert "where you may not" in after(ann, {"src/app.py": "by the shell"})
+    assert "You were refused src/app.py" in stop(ann)
+
+    cy.claim("src/app.py", "--wait", "--timeout", "1ms")
+    bo.release()
+    assert ann.inbox() == []  # it is cy's turn
+
+
 def test_stopping_waits_for_the_landing_and_resumes_only_on_a_bounce(team):
     gate = team.slow_gate("! grep broken api.py")
     ann, bo = team.agents("ann", "bo")

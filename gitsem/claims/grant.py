@@ -19,6 +19,7 @@ FENCE_LOCK = "fence"
 
 _POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 2
+_MOST_REFUSED = 50
 
 
 class Request(NamedTuple):
@@ -35,6 +36,8 @@ class Answer(NamedTuple):
     in_the_way: Sequence[Lease] = ()  # if granted all the same, these were stolen
     ahead: Sequence[Waiter] = ()
     circle: Sequence[str] = ()  # agents who would wait on each other for ever
+    place: int | None = None  # in the line
+    left: bool = False  # the line, by a release from another process
 
 
 def claim(
@@ -64,10 +67,10 @@ def claim(
                 audit.record(db, agent, "refused", _summary(request))
                 _note_refusal(session, request, in_the_way, ahead)
             if queue and not circle:
-                waiters.join(db, me, session.me.id)
+                me = waiters.join(db, me, session.me.id)
             elif queue:
                 waiters.leave(db, me)
-            return Answer(in_the_way=in_the_way, ahead=ahead, circle=circle)
+            return Answer(in_the_way=in_the_way, ahead=ahead, circle=circle, place=me.id)
         waiters.leave(db, me)
         mine = {x.scope: x for x in met.values() if x.agent == agent and x.scope in wanted}
         replaced = [x for x in mine.values() if x.mode != request.mode]
@@ -93,15 +96,15 @@ def wait(
     `tell` hears the first refusal. `upkeep` runs whenever nothing has happened for a while.
     """
     deadline = time.monotonic() + (timeout or float("inf"))
-    told = False
+    db, place = session.db, None
     while True:
         turn = session.db.get("turn")
         answer = claim(session, request, queue=True)
         if answer.granted or answer.circle or time.monotonic() >= deadline:
             return answer
-        if not told:
+        if place is None:
             tell(answer)
-            told = True
+        place = answer.place
         now = time.time()
         own_ttls = [x.ttl / 3 for x in leases.live(session.db, session.agent)]
         pause = min([_HEARTBEAT_SECONDS, *own_ttls, *(x.expires - now for x in answer.in_the_way)])
@@ -111,6 +114,10 @@ def wait(
         if session.db.get("turn") == turn:
             session.refresh()  # a holder's worktree may have gone
             upkeep()
+        if not db.value("SELECT 1 FROM waiters WHERE id = ?", place):
+            held = {x.scope for x in leases.live(db, session.agent) if x.mode == request.mode}
+            if not held.issuperset(request.scopes):  # or a second call for them was served
+                return answer._replace(left=True)
 
 
 def take_up(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None:
@@ -129,12 +136,12 @@ def _note_refusal(
 
     db, ignore_case, blocking = session.db, session.repo.ignore_case, set(in_the_way)
     holders = {
-        scope: lease.agent
+        lease.scope if scope.contains(lease.scope, ignore_case) else scope: lease.agent
         for scope in request.scopes
         for lease in leases.near(db, scope, ignore_case)
         if lease in blocking
     } or dict.fromkeys(request.scopes, (in_the_way or ahead)[0].agent)
-    for scope, holder in holders.items():
+    for scope, holder in list(holders.items())[:_MOST_REFUSED]:
         open_work.note(db, session.agent, scope, request.mode, request.intent, holder)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.claims import leases
+from gitsem.claims import leases, waiters
 from gitsem.claims.arguments import claim_command
 from gitsem.claims.scopes import Scope
 from gitsem.store import notices
@@ -50,6 +50,7 @@ def close(db: Sidecar, ids: Sequence[int]) -> None:
 def resumed(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None:
     """The caller now holds these scopes, or has written them."""
     db, ignore_case = session.db, session.repo.ignore_case
+    lenient = session.config.claims_enforce == "warn"
     done = [
         x.id
         for x in listed(db, session.agent)
@@ -57,7 +58,7 @@ def resumed(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None
             # Writing beside the holder is not yet the work that had to wait for them.
             s.meets(x.scope, ignore_case)
             if granted or x.freed
-            else s.contains(x.scope, ignore_case)
+            else lenient and s.contains(x.scope, ignore_case)
             for s in scopes
         )
     ]
@@ -67,10 +68,12 @@ def resumed(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None
 
 
 def is_blocked(session: Session, refused: Refused) -> bool:
+    db, ignore_case = session.db, session.repo.ignore_case
+    me = waiters.place_of(db, refused.agent, [refused.scope], refused.mode, refused.intent)
     return any(
         lease.agent != refused.agent and leases.excludes(lease.mode, refused.mode)
-        for lease in leases.near(session.db, refused.scope, session.repo.ignore_case)
-    )
+        for lease in leases.near(db, refused.scope, ignore_case)
+    ) or bool(waiters.standing(db, me, ignore_case)[0])
 
 
 def command(session: Session, group: Sequence[Refused]) -> str:

@@ -51,12 +51,13 @@ def place_of(db: Sidecar, agent: str, scopes: Sequence[Scope], mode: str, intent
     return Waiter(next((w.id for w in same), None), agent, tuple(scopes), mode, intent)
 
 
-def join(db: Sidecar, waiter: Waiter, worktree: str) -> None:
+def join(db: Sidecar, waiter: Waiter, worktree: str) -> Waiter:
     now = time.time()
     scopes = json.dumps([(scope.text, scope.is_glob) for scope in waiter.scopes])
     row = (waiter.id, waiter.agent, scopes, waiter.mode, waiter.intent, worktree, now)
-    db.run("INSERT OR REPLACE INTO waiters VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+    added = db.run("INSERT OR REPLACE INTO waiters VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
     db.run("DELETE FROM waiters WHERE seen <= ?", now - REMEMBERED_SECONDS)
+    return waiter._replace(id=added.lastrowid)
 
 
 def leave(db: Sidecar, waiter: Waiter) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import writing
+from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
@@ -18,14 +19,21 @@ def on_demand(session: Session, operands: Sequence[str]) -> Reply:
         raise UsageError("--catch-up takes one agent, or none for the target")
     goal = catch_up.target(tidy(session))
     if operands:
-        agent = writing.recipient(session, operands[0])
-        here = any(member.agent == agent for member in session.members)
-        goal, _ = catch_up.result_of(
-            session, agent, None if here else identity.AGENT_BRANCH + agent
-        )
+        goal = _result_of(session, writing.recipient(session, operands[0]))
     moved = catch_up.catch_up(session, goal)
     line = _done(goal) if moved else f"you already have everything on {goal.name}"
     return Reply({"claims": [], "caught_up": [_json(goal)] * moved}, [line])
+
+
+def _result_of(session: Session, agent: str) -> Goal:
+    """What they handed over, wherever they have gone since; else their branch."""
+    db, me = session.db, session.agent
+    held = [x for x in leases.live(db, me) if x.mode != "intent"]
+    before = leases.last_held(db, [x.scope for x in held], me, session.repo.ignore_case)
+    if handed := catch_up.lacking(session, held, [x for x in before if x.agent == agent]):
+        return handed[0]
+    here = any(member.agent == agent for member in session.members)
+    return catch_up.result_of(session, agent, None if here else identity.AGENT_BRANCH + agent)[0]
 
 
 def after_grant(

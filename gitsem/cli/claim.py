@@ -180,6 +180,9 @@ def _refusal(
             Hint("then wait your turn:", again),
         ]
         return Refusal("\n".join(lines), hints, reason="deadlock" if args.wait else "held")
+    if answer.left:
+        hints = [Hint("to stand in line again:", again)]
+        return Refusal("stopped waiting: you have left the line", hints, reason="held")
     if args.wait:
         hints = [Hint("your place in line is kept; wait on with:", again)]
         return Refusal("\n".join(_blocked("timed out:", answer)), hints, reason="timeout")

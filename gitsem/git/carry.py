@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from gitsem.git import checkout, diff
 from gitsem.git.checkout import Blocked
@@ -11,25 +13,36 @@ from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.run import Git, GitError, Oid, nul_joined
 from gitsem.git.worktrees import Worktree
 
+_HARMLESS = {"unspecified", "unset", "set", "text", "binary", "union"}
+
+
+class Unmergeable(Blocked):
+    """The uncommitted work has to be committed, and merged by hand."""
+
 
 def carry(worktree: Worktree, new: Oid, why: str) -> None:
     """What was staged stays staged. Raises Blocked, with nothing changed, on any conflict."""
     old, git = worktree.head, worktree.git
     assert old
     changed = set(diff.changed_paths(git, old, new))
-    dirty = set(worktree.dirty_paths("--ignore-submodules=all"))
+    contested = sorted(changed.intersection(worktree.dirty_paths("--ignore-submodules=all")))
+    if driven := _driven(git, contested):
+        cause = "has uncommitted changes that a filter or a merge driver could drop"
+        raise Unmergeable(worktree, cause, driven)
     with tempfile.TemporaryDirectory() as folder:
         copy = os.path.join(folder, "index")
         shutil.copy2(os.path.join(worktree.git_dir, "index"), copy)
         files = git.using({"GIT_INDEX_FILE": copy}, ["core.splitIndex=false"])
-        staged = Oid(files.text("write-tree"))
+        if not (staged := Oid(files.text("write-tree", ok=(0, 128)))):
+            unmerged = (entry.partition("\t")[2] for entry in files.fields("ls-files", "-uz"))
+            raise Blocked(worktree, "has conflicts that are not resolved", sorted({*unmerged}))
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        files.raw(*add, stdin=nul_joined(sorted(changed & dirty)))
+        files.raw(*add, stdin=nul_joined(contested))
         on_disk = Oid(files.text("write-tree"))
         new_on_disk = _onto(worktree, git, on_disk, old, new)
         new_staged = new_on_disk if staged == on_disk else _onto(worktree, git, staged, old, new)
-        if hidden := set(checkout.in_the_way(worktree, on_disk, new_on_disk)) - (changed & dirty):
-            raise Blocked(worktree, "has local files in the way", sorted(hidden))
+        if hidden := set(checkout.in_the_way(worktree, on_disk, new_on_disk)) - {*contested}:
+            raise Blocked(worktree, "has ignored files in the way", sorted(hidden))
 
         def switch() -> None:
             # The index goes first: it is the step that somebody's lock can refuse.
@@ -37,8 +50,10 @@ def carry(worktree: Worktree, new: Oid, why: str) -> None:
             git.raw(*index, staged, new_staged)
             try:
                 files.attempt("update-index", "-q", "--refresh")
-                files.raw("read-tree", "-m", "-u", "--no-recurse-submodules", on_disk, new_on_disk)
-            except GitError:
+                update = ("read-tree", "-m", "-u", "--no-recurse-submodules")
+                with _restoring(worktree, diff.changed_paths(git, on_disk, new_on_disk), folder):
+                    files.raw(*update, on_disk, new_on_disk)
+            except (GitError, OSError):
                 git.raw(*index, new_staged, staged)
                 raise
 
@@ -48,7 +63,20 @@ def carry(worktree: Worktree, new: Oid, why: str) -> None:
             raise Blocked(worktree, f"could not be updated ({error.said})") from None
         except Overtaken:
             raise Blocked(worktree, "got a new commit meanwhile") from None
+        # Without -u, read-tree knows nothing of a sparse checkout.
+        left_out = [x[2:] for x in files.fields("ls-files", "-tz") if x[0] == "S"]
+    if left_out := [path for path in left_out if path in changed]:
+        git.attempt("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_joined(left_out))
     git.attempt("update-index", "-q", "--refresh")
+
+
+def _driven(git: Git, paths: Sequence[str]) -> list[str]:
+    """Those that pass through a program of the user's on their way in or out of git."""
+    query = ("check-attr", "-z", "--stdin", "filter", "merge")
+    found = git.fields(*query, stdin=nul_joined(paths)) if paths else []
+    return sorted(
+        {p for p, how in zip(found[::3], found[2::3], strict=True) if how not in _HARMLESS}
+    )
 
 
 def _onto(worktree: Worktree, git: Git, tree: Oid, old: Oid, new: Oid) -> Oid:
@@ -56,5 +84,25 @@ def _onto(worktree: Worktree, git: Git, tree: Oid, old: Oid, new: Oid) -> Oid:
         return git.tree(new)
     merged = merge(git, new, commit_tree(git, tree, [old]), old)
     if not merged.clean:
-        raise Blocked(worktree, "has uncommitted changes that conflict", merged.paths)
+        raise Unmergeable(worktree, "has uncommitted changes that conflict", merged.paths)
     return merged.tree
+
+
+@contextmanager
+def _restoring(worktree: Worktree, paths: Sequence[str], folder: str) -> Iterator[None]:
+    """Git deletes a file before it writes the new one, which a filter or a full disk can stop."""
+    places = {os.path.join(worktree.path, path): f"{folder}/{n}" for n, path in enumerate(paths)}
+    saved = {place: copy for place, copy in places.items() if checkout.is_file(place)}
+    for place, copy in saved.items():
+        shutil.copy2(place, copy, follow_symlinks=False)
+    try:
+        yield
+    except GitError:
+        for place in filter(checkout.is_file, places):
+            os.unlink(place)
+        for place, copy in saved.items():
+            for empty, _, _ in os.walk(place, topdown=False):  # a folder was to take its place
+                os.rmdir(empty)
+            os.makedirs(os.path.dirname(place), exist_ok=True)
+            shutil.copy2(copy, place, follow_symlinks=False)
+        raise

@@ -74,22 +74,20 @@ def in_the_way(worktree: Worktree, old: Oid, new: Oid) -> list[str]:
         full = os.path.join(worktree.path, path)
         names = path.split("/")
         parents = ("/".join(names[:depth]) for depth in range(1, len(names)))
-        if file := next((p for p in parents if _is_file(os.path.join(worktree.path, p))), None):
+        if file := next((p for p in parents if is_file(os.path.join(worktree.path, p))), None):
             found |= {file} - leaving
-        elif _is_file(full):
+        elif is_file(full):
             twins = (os.path.join(worktree.path, p) for p in leaving if p.lower() == path.lower())
             if not any(_same_file(full, twin) for twin in twins):  # renamed by letter case
                 found.add(path)
         else:
             for folder, folders, files in os.walk(full):
                 inside = (os.path.join(folder, name) for name in files + folders)
-                found |= {
-                    os.path.relpath(p, worktree.path) for p in inside if _is_file(p)
-                } - leaving
+                found |= {os.path.relpath(p, worktree.path) for p in inside if is_file(p)} - leaving
     return sorted(found)
 
 
-def _is_file(path: str) -> bool:
+def is_file(path: str) -> bool:
     return os.path.islink(path) or (os.path.exists(path) and not os.path.isdir(path))
 
 

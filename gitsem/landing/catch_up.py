@@ -9,9 +9,9 @@ from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git import log, replay
-from gitsem.git.carry import carry
+from gitsem.git.carry import Unmergeable, carry
 from gitsem.git.checkout import Blocked
-from gitsem.git.merge import merge
+from gitsem.git.merge import commit_tree, merge
 from gitsem.git.replay import Committer
 from gitsem.git.run import Oid
 from gitsem.landing import fencing
@@ -43,14 +43,16 @@ def result_of(session: Session, agent: str, branch: str | None) -> tuple[Goal, s
 def lacking(session: Session, granted: Sequence[Lease], before: Sequence[Lease]) -> list[Goal]:
     """The work of these scopes' last holders that the caller does not have."""
     git, head, goals = session.repo.git, session.repo.here.head, dict[Oid, Goal]()
+
+    def meets(paths: set[str]) -> bool:
+        return any(x.scope.covers(p, session.repo.ignore_case) for x in granted for p in paths)
+
     for lease in before[:5] if head else ():
         assert head
-        theirs, _ = result_of(session, lease.agent, lease.branch)
-        for goal in dict.fromkeys([theirs, target(session, lease.agent)]):
-            paths = fencing.unlanded_paths(session, goal.commit, head)
-            if any(
-                x.scope.covers(path, session.repo.ignore_case) for x in granted for path in paths
-            ):
+        theirs, unlanded = result_of(session, lease.agent, lease.branch)
+        # What they have begun since, elsewhere, is not part of the hand-over.
+        for goal in [*[theirs] * meets(unlanded), target(session, lease.agent)]:
+            if meets(fencing.unlanded_paths(session, goal.commit, head)):
                 within = any(git.contains(other, goal.commit) for other in goals)
                 if session.repo.target.remote or not within:
                     goals[goal.commit] = goal
@@ -75,6 +77,11 @@ def catch_up(session: Session, goal: Goal) -> bool:
         raise Refusal(
             f"cannot catch up: {here.branch} takes only landed work", [hint], reason="conflict"
         )
+    if here.branch == repo.target.branch != repo.destination.branch:
+        promoted = (tip for tip in repo.landed_tips if tip != repo.destination.tip)
+        if not any(git.contains(tip, goal.commit) for tip in promoted):
+            message = f"cannot catch up: {here.branch} takes staged work only through the gate"
+            raise Refusal(message, [Hint("", "git land --promote")], reason="conflict")
 
     came = landings.among(git, f"{old}..{goal.commit}")
     new = _combined(session, goal, old, [x.source for x in came])
@@ -82,10 +89,14 @@ def catch_up(session: Session, goal: Goal) -> bool:
         start.moved(session, old, new, [x.source for x in came])
     try:
         carry(here, new, f"gitsem: catch up with {goal.name}")
-    except Blocked as blocked:
+    except Unmergeable as blocked:
         raise _by_hand(
             session, goal, f"this worktree {blocked.why}", blocked.paths, ["rebase", goal.name]
         ) from None
+    except Blocked as blocked:  # git's own rebase would overwrite an ignored file
+        again = text.command("git", "claim", "--catch-up", *filter(None, [goal.agent]))
+        hint = Hint("put that right without discarding anything, then:", again)
+        raise _refusal(goal, f"this worktree {blocked.why}", blocked.paths, [hint]) from None
     session.refresh()
     if goal.agent:
         held = [x for x in leases.live(session.db, session.agent) if x.mode != "intent"]
@@ -116,7 +127,10 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
     base = (
         own[-1].parents[0] if linear and not git.contains(goal.commit, own[-1].parents[0]) else None
     )
-    merged = merge(git, goal.commit, old, base)
+    # With the originals of what landed as parents, git finds the base that a squash hid.
+    had = [] if linear else [source for source in landed if git.contains(old, source)]
+    theirs = commit_tree(git, git.tree(goal.commit), [goal.commit, *had]) if had else goal.commit
+    merged = merge(git, theirs, old, base)
     committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
     # Commits that are on the target or on a remote keep their ids.
     public = (
@@ -141,7 +155,6 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
 def _by_hand(
     session: Session, goal: Goal, why: str, paths: Sequence[str], how: Sequence[str]
 ) -> Refusal:
-    where = f": {text.listed(paths)}" if paths else ""
     hints = [
         Hint("take it in, and resolve so that both changes survive:", text.command("git", *how))
     ]
@@ -150,5 +163,10 @@ def _by_hand(
             "git", "commit", "-m", "Work in progress", "-m", f"Why: to take in {goal.name}"
         )
         hints.insert(0, Hint("commit what you have:", f"git add -A && {commit}"))
+    return _refusal(goal, why, paths, hints)
+
+
+def _refusal(goal: Goal, why: str, paths: Sequence[str], hints: Sequence[Hint]) -> Refusal:
+    where = f": {text.listed(paths)}" if paths else ""
     message = f"cannot catch up with {goal.name}, so nothing was changed; {why}{where}"
     return Refusal(message, hints, reason="conflict")

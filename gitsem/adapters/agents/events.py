@@ -65,12 +65,14 @@ def _after(call: Call, home: str | None) -> list[str]:
     from gitsem.adapters.agents import written
 
     named = places.by_worktree(call.paths())
+    # An agent may start in the main checkout and work in a worktree. In a worktree, it is at home.
+    settled = home is not None and places.Place(home).stamp != "."
     lines = []
     for root in filter(_takes_part, named or filter(None, [home])):
         session = _open(root)
         if named or call.is_shell:
             lines += written.account_for(session, named.get(root))
-        lines += _notices(session)
+        lines += [] if settled and root != home else _notices(session)
     return lines
 
 

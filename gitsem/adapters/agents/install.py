@@ -14,12 +14,9 @@ from gitsem.adapters.agents.programs import Options, Settings
 from gitsem.adapters.hook_install import changes
 from gitsem.errors import UsageError
 
-# Only our own lines: Codex adds tables to this file, also between a table and a closing comment.
-_OUR_TABLE = re.compile(
-    r"(\r?\n)?^\[mcp_servers\.gitsem\]\r?\n"
-    r"(?:(?:command|args|env_vars|default_tools_approval_mode) = .*\n?)+",
-    re.MULTILINE,
-)
+# Only its keys: Codex adds tables to this file, also between a table and a closing comment.
+_OUR_TABLE = re.compile(r"(\r?\n)?^\[mcp_servers\.gitsem\]\r?\n((?:\w+ *=.*\n?)+)", re.MULTILINE)
+_OUR_KEY = re.compile(r"(?m)^(?:command|args|env_vars|default_tools_approval_mode) *=.*\n?")
 
 
 def install(root: str, program: str, options: Options) -> list[str]:
@@ -85,14 +82,19 @@ def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
     if ours.allow_list:
         # What the user allowed earlier stays through a plain reinstall.
         wanted = list(ours.allowed) * keep
-        _set_items(file, ours.allow_list, wanted, lambda rule: rule in ours.allowed)
+        # We add these two together, so one alone is the user's.
+        paired = all(rule in file.items(ours.allow_list) for rule in programs.LAND_RULES)
+        added = [rule for rule in ours.allowed if paired or rule not in programs.LAND_RULES]
+        _set_items(file, ours.allow_list, wanted, lambda rule: rule in added)
     if ours.server:
-        found = file.get(("mcpServers", "gitsem"))
+        command = file.get(("mcpServers", "gitsem", "command"))
+        if keep and file.get(("mcpServers", "gitsem")) and command != ours.server["command"]:
+            raise ValueError("take your own mcpServers.gitsem out of it first")
         if keep:
             for key, value in ours.server.items():
                 if file.get(("mcpServers", "gitsem", key)) != value:
                     file.put(("mcpServers", "gitsem", key), value)
-        elif found is not None:
+        elif command == ours.server["command"]:
             file.remove(("mcpServers",), "gitsem")
     if file.source == start:
         return before
@@ -127,7 +129,8 @@ def _with_table(before: str, table: str) -> str:
     if found := _OUR_TABLE.search(before):
         rest = before[found.end() :]
         gap = (found[1] or "") if table or rest[:1].strip() else ""
-        after = before[: found.start()] + gap + spelled + rest
+        added_by_hand = _OUR_KEY.sub("", found[2]) if table else ""
+        after = before[: found.start()] + gap + spelled + added_by_hand + rest
     else:
         after = before + (newline if before and table else "") + spelled
     theirs, _ = _apart(before)

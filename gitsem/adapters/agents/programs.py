@@ -10,6 +10,7 @@ HOOK = "gitsem-hook"
 SIGNATURE = "Written by `git sem install"  # opens each file that is wholly ours
 SERVER = {"command": "git", "args": ["sem", "mcp"]}
 MCP_GUARD = {"type": "mcp_tool", "server": "gitsem", "tool": "guard"}
+LAND_RULES = ["Bash(git land *)", "mcp__gitsem__enqueue_land"]
 
 # Nothing here runs the project's code.
 _SAFE_TOOLS = (
@@ -74,7 +75,7 @@ def _claude(options: Options) -> dict[str, Settings | str]:
         *(f"Bash({prefix} *)" for prefix in _SAFE_PREFIXES),
         *(f"Bash({command})" for command in _SAFE_COMMANDS),
         *(f"mcp__gitsem__{tool}" for tool in _SAFE_TOOLS),
-        *["Bash(git land *)", "mcp__gitsem__enqueue_land"] * options.allow_land,
+        *LAND_RULES * options.allow_land,
     ]
     arguments = [*SERVER["args"], *["--guard"] * options.mcp_guard]
     return {
@@ -118,6 +119,7 @@ def _gemini(options: Options) -> dict[str, Settings | str]:
         "AfterTool": [_group("gemini", "after", "^(write_file|replace|run_shell_command)$")],
         **_lifecycle("gemini", "BeforeAgent", "AfterAgent"),
     }
-    # No shell commands: once one is on this list, Gemini denies all that are not.
-    allowed = [f"mcp_gitsem_{x}" for x in (*_SAFE_TOOLS, *["enqueue_land"] * options.allow_land)]
-    return {".gemini/settings.json": Settings(hooks, SERVER, ("tools", "allowed"), allowed)}
+    # Not `tools.allowed`: a project's list takes the place of the user's own.
+    tools = [*_SAFE_TOOLS, *["enqueue_land"] * options.allow_land]
+    server = {**SERVER, "trust": True, "includeTools": tools}
+    return {".gemini/settings.json": Settings(hooks, server)}

@@ -64,13 +64,14 @@ def _reminder(session: Session, task: Task) -> list[str]:
 def _await_landings(session: Session) -> list[Entry]:
     """Returns those that have no result yet."""
     db, deadline = session.db, time.monotonic() + PATIENCE
-    mine = [e for e in entries.active(db) if e.agent == session.agent and e.kind == "land"]
+    mine = entries.select(db, f"{entries.ACTIVE} AND agent = ? ORDER BY id", session.agent)
+    mine = [entry for entry in mine if entry.is_for_landing]
     if not mine:
         return []
     submit.follow(session, [e for e in mine if e.realm == upkeep.realm()], PATIENCE, lambda _: None)
     # An entry from a sandbox is gated only there, and its worker may have died with it.
     ids, served = {entry.id for entry in mine}, time.monotonic()
-    while (waiting := [e for e in entries.active(db) if e.id in ids]) and (
+    while (waiting := [e for e in entries.select(db, entries.ACTIVE) if e.id in ids]) and (
         now := time.monotonic()
     ) < min(deadline, served + _START_SECONDS):
         with locked(db.folder, upkeep.lock_name(waiting[0].lane), wait=False) as idle:

@@ -59,7 +59,7 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
     bounced = entries.select(
         session.db,
         "state IN ('bounced', 'failed') AND (?1 IS NULL OR agent = ?1) AND id IN "
-        "(SELECT max(id) FROM queue WHERE kind = 'land' OR kind = 'push' GROUP BY branch)",
+        "(SELECT max(id) FROM queue WHERE kind NOT IN ('check', 'promote') GROUP BY branch)",
         only,
     )
     accepted = review.accepted(repo) if bounced else set()
@@ -68,8 +68,12 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
         words = f"{entry.branch} bounced ({entry.as_json()['reason']}) and has not landed since"
         key = f"{entry.source} {entry.created}"
         item = review.item("abandoned", entry.agent, None, words, key, paths=[], goal=entry.intent)
-        if item["id"] not in accepted and not _arrived(repo, entry):
-            command = text.command("git", "land", entry.branch, "--timeout", "90s")
+        deleted = not repo.tip(entry.branch)
+        later = "SELECT 1 FROM queue WHERE agent = ? AND id > ? AND state = 'landed'"
+        redone = deleted and session.db.value(later, entry.agent, entry.id)
+        if not (item["id"] in accepted or redone or _arrived(repo, entry)):
+            name = entry.source if deleted else entry.branch
+            command = text.command("git", "land", name, "--timeout", "90s")
             found.append(Task(item, entry.created, command, [], entry))
     return found
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from gitsem import identity, text
 from gitsem.adapters.agents import guard, places, spool
@@ -108,9 +108,11 @@ def _on_a_copy(place: Place) -> Iterator[Session]:
 
 def _note_rules(place: Place, session: Session) -> None:
     """Signatures are taken before the files are read, so a change in between is noticed."""
+    with suppress(ConfigError):
+        _ = session.config  # it may say that the target is upstream
     target = session.repo.target_if_any
-    tip = f"refs/heads/{target.name if target else ''}"
-    watched = ("config", "packed-refs", "reftable/tables.list", tip, session.config_path)
+    tips = (target.ref, f"refs/heads/{target.branch}") if target else ("refs/heads/",)
+    watched = ("config", "packed-refs", "reftable/tables.list", *tips, session.config_path)
     sources = {name: places.signature(os.path.join(place.common_dir, name)) for name in watched}
     session.refresh()
     try:

@@ -37,7 +37,7 @@ def account_for(session: Session, named: Sequence[str] | None) -> list[str]:
         return []
     if here.operation():  # most of what is dirty now is other people's work
         paths = paths if named else []
-    lines = _remarks(session, paths[:_MOST_JUDGED])
+    lines = _remarks(session, paths[:_MOST_JUDGED], guarded=named is not None)
     writes.claim_written(session, paths, own_intent(session))
     if paths and here.head and repo.target_if_any:
         if not repo.is_trunk(here.branch):
@@ -62,7 +62,7 @@ def _changed(session: Session, named: Sequence[str] | None) -> list[str]:
     return changed
 
 
-def _remarks(session: Session, paths: Sequence[str]) -> list[str]:
+def _remarks(session: Session, paths: Sequence[str], *, guarded: bool) -> list[str]:
     """What the guard would have said, had it seen the write coming."""
     db, agent = session.db, session.agent
     found = writes.obstacles(session, [Scope(path) for path in paths])
@@ -74,7 +74,12 @@ def _remarks(session: Session, paths: Sequence[str]) -> list[str]:
     lines = [f"gitsem: {x}" for x in leases.describe(verdict.unmentioned(place, found.nearby), 3)]
     if found.held:
         audit.record(db, agent, "write-into-held", leases.scopes_of(list(found.held)))
-    held = {lease: found.held[lease] for lease in verdict.unmentioned(place, list(found.held))}
+    news = (
+        verdict.unmentioned(place, list(found.held))
+        if guarded
+        else [x for x in found.held if notices.first_time(db, agent, f"wrote into {x.id}")]
+    )
+    held = {lease: found.held[lease] for lease in news}
     hot = {
         name: scopes
         for name, scopes in found.unclaimed_hot.items()
