@@ -24,7 +24,7 @@ jobs:
         env:
           SOURCE: ${{ vars.GITSEM_SOURCE }}
         run: pip install "${SOURCE:?set the repository variable GITSEM_SOURCE}"
-      # Install here whatever gate.setup and gate.test need to run.
+      # Install here whatever gate.setup, gate.run and gate.test need.
       - name: Check
         env:
           BASE: ${{ github.base_ref }}

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import json
 import os
 import signal
@@ -128,12 +129,14 @@ class Agent:
     def read(self, name):
         return (self.path / name).read_text()
 
-    def try_commit(self, files, message="Change something"):
+    def try_commit(self, files, message=None):
+        # A rebased commit is known by its date and message, and tests commit within one second.
+        message = message or f"Change {next(self.team.changes)}"
         self.write(files)
         self.git("add", "-A")
         return self.run("git", "commit", "-qm", message)
 
-    def commit(self, files, message="Change something"):
+    def commit(self, files, message=None):
         result = self.try_commit(files, message)
         assert result.code == 0, result
         return self.head()
@@ -150,7 +153,7 @@ def finish(process):
 class Team:
     def __init__(self, folder, *init_options):
         self.folder = Path(folder).resolve()
-        self.processes = []
+        self.processes, self.changes = [], itertools.count(1)
         home = self.folder / "home"
         home.mkdir()
         (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")

@@ -139,7 +139,7 @@ def test_an_untested_feature_cannot_be_dropped_in_a_conflict(team, hooks, resolu
     bo.commit({"api.py": numbered(l5="retries = 3")})
     ann.commit({"api.py": numbered(l5="limit = 10")})
     ann.land()
-    assert bo.sh(resolution).code == 0
+    assert bo.with_env(GIT_AUTHOR_DATE=f"{time.time() + 60:.0f} +0000").sh(resolution).code == 0
     bounced = bo.land()
     assert (bounced.reason, "| limit = 10" in bounced.message) == ("lost-work", True)
     assert bo.sh(" && ".join(bounced.next)).code == 0

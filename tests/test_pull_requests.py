@@ -1,7 +1,9 @@
 import shutil
+import time
 from pathlib import Path
 
 import pytest
+from agent_hooks import before, stop
 from host import Host
 from team import eventually, finish, numbered
 
@@ -113,6 +115,7 @@ def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     person.git("push", "-q", "origin", "tidy")
     refused = host.job("job", "tidy").land("--check", "--base=origin/main")
     assert (refused.reason, refused.landings[0]["paths"]) == ("broke-tests", ["tests/test_db.sh"])
+    assert "\n" not in refused.next[1]  # it is copied from a log
     assert person.sh(refused.next[1] + " && git push -q origin tidy").code == 0
     assert host.job("again", "tidy").land("--check", "--base=origin/main").ok
 
@@ -194,6 +197,97 @@ def test_a_push_never_drops_a_reviewers_commit_and_failures_are_told_apart(team)
     assert ann.land().ok and ann.git("show", "origin/agent/ann:db.py") == "a suggestion"
     host.bare.rename(team.folder / "away")
     assert (ann.land().reason, ann.land().code) == ("offline", 3)
+
+
+@pytest.mark.parametrize(
+    "later", [numbered(l5="line 5\nsave()"), numbered(l16="line 16\n    save()")]
+)
+def test_a_follow_up_that_resembles_what_was_merged_is_not_taken_for_it(team, later):
+    host = Host(team)
+    ann = team.agent("ann")
+    ann.commit({"api.py": numbered(l5="line 5\n    save()")})
+    ann.land()
+    ann.commit({"api.py": later})
+    host.merge("agent/ann")
+    assert fetched(ann).verb("claim", "--catch-up").ok
+    assert ann.read("api.py") == later
+
+
+def test_a_teammate_who_makes_the_same_fix_has_not_landed_my_branch(team):
+    host = Host(team)
+    ann = team.agent("ann")
+    ann.plan("-m", "add limits")
+    ann.commit({"db.py": numbered(l1="typo fixed")})
+    ann.commit({"api.py": FEATURE})
+    host.commit({"db.py": numbered(l1="typo fixed")})
+    assert fetched(ann).land("--log").landings == [] and ann.plan().plans != []
+
+
+def test_a_squash_hides_no_lost_work_and_the_agents_hooks_follow_the_host(team):
+    host = Host(team)
+    ann = team.agent("ann")
+    ann.claim("db.py", "--mode", "intent")
+    assert before(ann, "db.py") == ""
+    ann.commit({"api.py": numbered(l9="retries = 3")})
+    settings = team.main.read(".gitsem.toml") + '[hot]\ndb = ["db.py"]\n'
+    host.commit({"api.py": numbered(l9="limit = 10"), ".gitsem.toml": settings})
+    assert before(fetched(ann), "db.py").startswith("DENY")
+
+    later = ann.with_env(GIT_AUTHOR_DATE=f"{time.time() + 60:.0f} +0000")
+    later.sh("git rebase -X theirs origin/main; git reset --soft origin/main; git commit -m All")
+    ann.land("--no-wait")
+    assert "lost-work" in stop(ann)
+
+
+def test_a_stacked_branch_with_a_merge_catches_up_over_a_squash(team):
+    host = Host(team)
+    ann, bo = team.agents("ann", "bo")
+    ann.commit({"api.py": numbered(l5="one")})
+    ann.land()
+    bo.git("claim", "--catch-up", "ann")
+    bo.commit({"api.py": numbered(l5="one, and more")})
+    host.commit({"db.py": "meanwhile\n"})
+    fetched(bo).git("merge", "-q", "--no-edit", "origin/main")
+    host.merge("agent/ann")
+    refused = bo.land()
+    assert refused.next[0] == "git claim --catch-up" and bo.sh(refused.next[0]).code == 0
+    assert bo.read("api.py") == numbered(l5="one, and more") and bo.land().ok
+
+
+def test_an_accepted_override_stays_accepted_and_a_teammates_reaches_the_loser(team):
+    host = Host(team, accord={"require": [], "overrides": "hold"})
+    ann = team.agent("ann")
+    ann.commit({"api.py": FEATURE, "new.py": "a feature of its own\n"})
+    ann.land()
+    host.merge("agent/ann")
+    fetched(team.main).git("sem", "install", "git")
+    bo = started(team, "bo")
+    bo.commit({"api.py": numbered()})
+    bo.plan("--override", "ann", "-m", "limits move to the proxy")
+    assert "as CI needs" in bo.run("git", "push", "origin", "agent/bo").err
+    assert bo.land().reason == "held"
+    team.main.as_person().plan("--review", "--accept", "all")
+    assert bo.land().ok and bo.land().ok
+
+    host.commit({"new.py": None}, message="Drop it\n\nOverride: ann -- nobody uses it")
+    assert "nobody uses it" in str(fetched(ann).inbox())
+    assert [(x["kind"], x["against"]) for x in team.review()] == [("override", "ann")]
+
+
+def test_clones_that_lack_main_or_lag_behind_it_go_by_the_host(team):
+    team.main.git("clone", "-q", ".", team.folder / "early")
+    host = Host(team)
+    early = team.main.within("../early")
+    early.sh("git fetch -q && git switch -qc topic origin/main")
+    early.commit({"db.py": "v2"})
+    assert early.land().next == ["git config gitsem.target origin/main"]
+
+    ann = team.agent("ann")
+    ann.commit({"api.py": FEATURE})
+    ann.land()
+    assert host.clone("other", "-b", "agent/ann").radar().target == "origin/main"
+    ann.git("switch", "-q", "--detach")
+    assert "needs a branch" in ann.land().message
 
 
 def test_init_notices_an_upstream_and_sets_up_pull_requests(team):

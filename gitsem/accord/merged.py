@@ -36,6 +36,9 @@ def find(git: Git, steps: Sequence[Step], gained: Collection[Oid], offer: Offer)
         return None
     merges = {id_ for id_, c in offer.commits.items() if len(c.parents) > 1 and id_ not in gained}
     tips = [id_ for id_ in offer.commits if id_ in offer.own or id_ in merges]
+    # A part of a branch that never left this clone can only resemble somebody else's work.
+    possible = {*tips[:1], *(c for tip in offer.sent for c in log.reachable(offer.commits, tip))}
+    tips = [tip for tip in tips if tip in possible or tip in gained]
     for tip in [*(tip for tip in offer.pushed if tip not in gained), *tips[:_MOST_TIPS]]:
         history = log.reachable(offer.commits, tip)
         if not (own := [commit for id_, commit in history.items() if id_ in offer.own]):
@@ -48,7 +51,7 @@ def find(git: Git, steps: Sequence[Step], gained: Collection[Oid], offer: Offer)
         found = (
             _by_ancestry(git, steps, tip, start)
             if tip in gained
-            else _by_content(git, steps, tip, start)
+            else _by_content(git, steps, tip, start, sent=tip in offer.sent)
         )
         if found:
             return found._replace(source=own[0].id) if tip in offer.pushed else found
@@ -62,8 +65,13 @@ def _by_ancestry(git: Git, steps: Sequence[Step], tip: Oid, start: Oid) -> Found
     return x and Found(tip, start if x.commit == tip else x.base, x.commit, x.at)
 
 
-def _by_content(git: Git, steps: Sequence[Step], tip: Oid, start: Oid) -> Found | None:
-    """At the first step after which merging the branch would change nothing, or by patch ids."""
+def _by_content(
+    git: Git, steps: Sequence[Step], tip: Oid, start: Oid, *, sent: bool
+) -> Found | None:
+    """At the first step after which merging the branch would change nothing.
+
+    Patch ids ignore where a change is, so they count only if that merge has conflicts.
+    """
     [changed] = log.changes_between(git, [(start, tip)])
     touching = [step for step in steps if not changed.keys().isdisjoint(step.paths)]
     if not changed or changed.keys() - {path for step in touching for path in step.paths}:
@@ -75,13 +83,18 @@ def _by_content(git: Git, steps: Sequence[Step], tip: Oid, start: Oid) -> Found 
     copies = [x for x, _ in steps if theirs.get(x.commit) in picked]
 
     merges = merge_many(git, [(step.landing.commit, tip) for step in touching])
+    missing = set(picked)
     for step, merged in zip(touching, merges, strict=True):
         x = step.landing
-        absorbed = isinstance(merged, Merge) and merged.clean and merged.tree == git.tree(x.commit)
-        if absorbed or theirs.get(x.commit) == whole:
+        missing.discard(theirs.get(x.commit, ""))
+        if isinstance(merged, Merge) and merged.clean:
+            arrived = merged.tree == git.tree(x.commit) and (
+                sent or changed.keys() >= {*step.paths}
+            )
+        else:
+            arrived = sent and (theirs.get(x.commit) == whole or bool(picked and not missing))
+        if arrived:
             return _with_copies(x, copies, tip)
-    if picked and picked <= {theirs[x.commit] for x in copies}:
-        return _with_copies(copies[-1], copies, tip)
     return None
 
 
@@ -97,5 +110,5 @@ def _patch_ids(git: Git, commits: Sequence[str]) -> dict[Oid, str]:
     """Of each "COMMIT [PARENT]". Without the lines around a change, which may differ."""
     request = "".join(f"{line}\n" for line in commits)
     patches = git.raw("diff-tree", "--stdin", "-r", *diff.PATCH.split(), stdin=request.encode())
-    listed = git.text("patch-id", "--stable", stdin=patches).splitlines()
+    listed = git.text("patch-id", "--verbatim", stdin=patches).splitlines()
     return {Oid(commit): id_ for id_, commit in map(str.split, listed)}

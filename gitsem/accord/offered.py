@@ -8,9 +8,11 @@ from gitsem.accord.authorship import Author
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Oid
-from gitsem.store import landings
+from gitsem.store import landings, notices
 from gitsem.store.ledger import Record
 from gitsem.store.session import Session
+
+_HOST = ""  # no agent has this name
 
 
 class Offer(NamedTuple):
@@ -19,6 +21,12 @@ class Offer(NamedTuple):
     own: Collection[Oid]  # those that were made on it
     pushed: list[Oid]  # its tips on remotes that have commits from elsewhere, such as a reviewer's
     proposal: Record | None
+    sent: Collection[Oid]  # the tips that a host is known to have been given
+
+
+def note_push(session: Session, tip: Oid) -> None:
+    """The remote-tracking branch may be pruned by the very fetch that brings the merge."""
+    notices.first_time(session.db, _HOST, tip)
 
 
 def proposals(session: Session) -> dict[str, Record]:
@@ -61,7 +69,9 @@ def since(
         commits = {id_: commit for id_, commit in known.items() if id_ in within}
         authors = authorship.authors(session, [commits[id_] for id_ in local], branch, reflogs)
         own = {id_ for id_, author in authors.items() if author.branch == branch}
+        sent = {*pushed[branch], *(c for c in local if notices.was_told(session.db, _HOST, c))}
         if proposal := proposed.get(branch):
+            sent.add(proposal["source"])
             own |= log.reachable(known, proposal["source"]).keys() - authors.keys()
         if own:
-            yield Offer(branch, commits, own, further, proposal)
+            yield Offer(branch, commits, own, further, proposal, sent)

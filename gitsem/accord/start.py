@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from gitsem.git import log
 from gitsem.git.run import Oid
 from gitsem.store.session import Session
 
@@ -109,7 +110,7 @@ def find(
     member = session.member(worktree)
     ref = "HEAD" if member and key == worktree else f"refs/heads/{key}"
     reader = member.worktree.git if member and member.worktree.present() else git
-    reflog = reader.text("rev-list", "-n", "500", "--walk-reflogs", ref, "--", ok=(0, 128)).split()
+    reflog = log.past_tips(reader, ref)
     reflog = reflog[reflog.index(tip) :] if tip in reflog else []
     request = "".join(f"{commit}\n" for commit in [tip, *reflog, f"^{target}"]).encode()
     listed = git.text("rev-list", "--stdin", "--no-commit-header", "--format=%H %at", stdin=request)
@@ -118,10 +119,10 @@ def find(
     # The last time that it had nothing of its own, and did not get there by a reset.
     for place, commit in enumerate(reflog):
         if all(bare[place : place + 2]):
-            fork = git.merge_base(target, Oid(commit)) if commit in own else Oid(commit)
+            fork = git.merge_base(target, commit) if commit in own else commit
             return Start(fork) if fork else None
     if row:
         return Start(row.fork)
-    fork = git.merge_base(target, Oid(reflog[-1]) if reflog else tip)
+    fork = git.merge_base(target, reflog[-1] if reflog else tip)
     dates = [at for commit, at in own.items() if commit not in landed]
     return Start(fork, min(dates, default=None)) if fork else None

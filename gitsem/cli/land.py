@@ -137,6 +137,7 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
             unrecorded.require_history(repo, base, tip, settings.accord_protect)
     config.require_gate(settings)
     if kind == "propose":
+        land_request.require_branches(named)
         land_request.fetch(session)
     tidy(session)
     if not named:
@@ -200,6 +201,7 @@ def _success(session: Session, entry: Entry) -> list[str]:
         return [
             f"{entry.branch} passed every check{' and the gate' * gated}, as {commit}",
             *remarks,
+            *(f"  to review: {land_request.summary(item)}" for item in result.review),
         ]
     repo = session.repo
     onto = (repo.target if entry.kind == "promote" else repo.destination).name

@@ -1,10 +1,13 @@
 """What `git land` does only for pull requests: before proposing one, and when checking one."""
 
+from collections.abc import Mapping
+
 from gitsem import config, text
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
 from gitsem.git.repo import Target
 from gitsem.git.run import GitError, Oid
 from gitsem.landing.entries import Entry
+from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 
 
@@ -29,7 +32,22 @@ def by_pull_request(session: Session) -> bool:
                 Hint("or land on the local branch:", "git sem init --via ref"),
             ],
         )
+    upstream = None if wanted else session.repo.upstream
+    ahead = upstream and not session.repo.git.contains(target.tip, upstream.tip)
+    if upstream and ahead and session.config_at(upstream.tip, upstream.name).land_via == "pr":
+        follow = text.command("git", "config", "gitsem.target", upstream.name)
+        raise ConfigError(
+            f"{upstream.name} now lands by pull request, and {target.name} is behind it",
+            [Hint("go by the host's branch, then land again:", follow)],
+        )
     return wanted
+
+
+def require_branches(named: Mapping[str, Oid]) -> None:
+    for name, tip in named.items():
+        if name == tip:
+            create = text.command("git", "switch", "-c", f"work-{tip[:8]}", tip)
+            raise UsageError("a pull request needs a branch", [Hint("make one:", create)])
 
 
 def fetch(session: Session) -> None:
@@ -68,10 +86,13 @@ def annotations(entry: Entry) -> list[str]:
         for where in [f"file={_property(p)},line={line}," for p, line in places[:10]] or [""]:
             lines.append(f"::error {where}title=gitsem {problem.reason}::{message}")
     for item in entry.result.review:
-        against = f" against {item['against']}" if item["against"] else ""
-        message = _escaped(f"{item['kind']}{against}: {text.quoted(item['text'])}")
-        lines.append(f"::warning title=gitsem review::{message}")
+        lines.append(f"::warning title=gitsem review::{_escaped(summary(item))}")
     return lines
+
+
+def summary(item: Record) -> str:
+    against = f" against {item['against']}" if item["against"] else ""
+    return f"{item['kind']}{against}: {text.quoted(item['text'])}"
 
 
 def _escaped(words: str) -> str:

@@ -52,6 +52,12 @@ def reachable(known: Mapping[Oid, Commit], tip: Oid | None) -> dict[Oid, Commit]
     return {id_: commit for id_, commit in known.items() if id_ in seen}
 
 
+def past_tips(git: Git, ref: str, most: int = 500) -> list[Oid]:
+    """By its reflog, newest first."""
+    listed = git.text("rev-list", "--walk-reflogs", f"-{most}", ref, "--", ok=(0, 128))
+    return list(map(Oid, listed.split()))
+
+
 def paths_of(found: Iterable[Commit]) -> set[str]:
     return {path for commit in found for path in commit.paths}
 

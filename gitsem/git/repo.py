@@ -123,11 +123,22 @@ class Repo:
         tip = self.git.resolve(f"refs/remotes/{tracking}") if remote else None
         return Target(tracking, tip, remote) if tip else None
 
-    def upstream_of(self, branch: str) -> Target | None:
-        """The remote-tracking branch that it follows, else origin's of the same name."""
-        stated = self.git.text("for-each-ref", "--format=%(upstream)", f"refs/heads/{branch}")
-        known = stated.startswith("refs/remotes/")
-        return self.as_target(stated if known else f"refs/remotes/origin/{branch}")
+    @property
+    def upstream(self) -> Target | None:
+        """The target as a host has it: what it follows, else origin's branch of the same name."""
+        if (target := self.target_if_any) is None or target.remote:
+            return target
+        local, default = f"refs/heads/{target.name}", "refs/remotes/origin/HEAD"
+        listing = self.git.text(
+            "for-each-ref", "--format=%(refname) %(upstream)%(symref)", local, default
+        )
+        leads_to = {ref: to for ref, _, to in (row.partition(" ") for row in listing.splitlines())}
+        namesake = f"refs/remotes/origin/{target.name}"
+        # After `git clone -b BRANCH`, the only local branch is not the host's default.
+        if "gitsem.target" not in self.settings and leads_to.get(default, namesake) != namesake:
+            return self.as_target(leads_to[default])
+        followed = leads_to.get(local, "")
+        return self.as_target(followed if followed.startswith("refs/remotes/") else namesake)
 
     def retarget(self, target: Target) -> None:
         """For this process only. A remote-tracking branch is read again after `refresh`."""

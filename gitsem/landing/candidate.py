@@ -58,6 +58,8 @@ def build(
         linear &= git.contains(onto, target.tip) or not git.contains(source, target.tip)
     how = ["rebase", *(["--onto", name, landed] if landed else [name])]
     take_in = text.command("git", *(how if linear else ["merge", "--no-edit", name]))
+    if not linear and any(git.contains(source, x) for x in sources):
+        take_in = "git claim --catch-up"  # a plain merge would conflict with their landed copies
     made = Candidate(entry, onto, onto, [], commits, lacked=lacked, fork=fork, take_in=take_in)
     if not commits:
         return made

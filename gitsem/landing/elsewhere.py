@@ -1,13 +1,13 @@
 """Landings made on a host. Each is queued as a finished push, which upkeep then records."""
 
-from gitsem.accord import history, merged, offered, overrides
+from gitsem.accord import history, merged, offered, overrides, review
 from gitsem.accord.merged import Found, Step
 from gitsem.accord.offered import Offer
 from gitsem.git import log
 from gitsem.git.objects import throwaway_objects
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.landing import entries, judge, parts, publish, submit, upkeep
+from gitsem.landing import entries, judge, notify, outcome, parts, publish, submit, upkeep
 from gitsem.landing.candidate import Candidate
 from gitsem.landing.entries import Entry
 from gitsem.landing.gate import Verdict
@@ -55,6 +55,25 @@ def recognise(session: Session, target: Target, last: Oid | None) -> None:
             )
             entries.set_state(session.db, entries.add(session.db, entry), "pushing", entry.result)
     upkeep.complete_pushes(session)
+    _report_overrides(scene, last, gained)
+
+
+def _report_overrides(scene: Scene, last: Oid, gained: set[Oid]) -> None:
+    """Those that people elsewhere have declared, by trailer, against this clone's landings."""
+    session, git, tip = scene.session, scene.git, scene.onto.tip
+    if not git.text("rev-list", "-1", "-i", "--grep=^Override:", f"{last}..{tip}"):
+        return
+    known = history.recent(git, tip, scene.now - scene.settings.accord_protect, unnoted=True)
+    ours, items = [x for x in known if x.via != UNNOTED], []
+    for move in (x for x in known if x.via == UNNOTED and x.commit in gained):
+        commits = log.commits(git, [move.commit, f"^{move.base}"])
+        for override in overrides.by_trailer(git, move.agent, commits):
+            for loser in {x.agent: x for x in ours[::-1] if override.covers(git, x)}.values():
+                items.append(review.about("override", move, loser, [], override.text, override.id))
+    review.add(session.repo, items)
+    for item in items:
+        outcome.tell_overridden(session, item, accepted=False)
+    notify.review_items(session, items)
 
 
 def _entry(scene: Scene, found: Found, offer: Offer) -> Entry:

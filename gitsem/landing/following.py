@@ -1,5 +1,6 @@
 """What is due when the target is found somewhere new."""
 
+from gitsem.git import log
 from gitsem.git.repo import Target
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -10,7 +11,7 @@ def take_note(session: Session, target: Target) -> None:
     with locked(db.folder, "following"):
         if (last := db.get(key)) == target.tip:
             return
-        past = git.text("rev-list", "--walk-reflogs", "-20", target.ref, "--", ok=(0, 128)).split()
+        past = log.past_tips(git, target.ref, 20)
         request = "".join(f"{name}\n" for name in [*past, last or target.tip, f"^{target.tip}"])
         lacked = ("rev-list", "--ignore-missing", "--stdin")
         if dropped := git.text(*lacked, stdin=request.encode()).split():

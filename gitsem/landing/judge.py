@@ -21,7 +21,7 @@ from gitsem.accord import (
 from gitsem.accord.overrides import Override
 from gitsem.accord.pins import Pin
 from gitsem.errors import Hint
-from gitsem.git import diff
+from gitsem.git import diff, log
 from gitsem.git.run import Oid
 from gitsem.landing import checks, paperwork, parts, withdrawn
 from gitsem.landing.candidate import Candidate
@@ -156,7 +156,11 @@ def _losses(
     older += unrecorded.series(others) if scene.moves_elsewhere else []
     found = lost.find(scene.git, part.before, part.after, recent, older, skip)
     if found and scene.moves_elsewhere:
-        return unrecorded.credible(scene.git, found, part.commits)
+        # A squash hides when a file was first touched; the branch's reflog still knows.
+        past = log.past_tips(scene.git, f"refs/heads/{part.landing.branch}")
+        done = [scene.onto.tip, *(x.source for x in scene.protected)]
+        former = log.commits(scene.git, [*past, *(f"^{tip}" for tip in done)]) if past else []
+        return unrecorded.credible(scene.git, found, [*part.commits, *former])
     return found
 
 
@@ -167,7 +171,7 @@ def _lost_work(scene: Scene, me: Landing, losses: Sequence[lost.Loss]) -> list[P
         paths = list(dict.fromkeys(loss.path for loss in theirs))
         first = theirs[0].landing
         lines = [f"it removes work that {agent} landed in {text.listed(paths)}", whose(first)]
-        for loss in theirs[:4]:
+        for loss in list({(x.path, x.kind, *x.lines): x for x in theirs}.values())[:4]:
             what = "dropped" if loss.kind == "dropped" else "put back as it was before"
             lines.append(f"  {text.shown(loss.path)}, {what}" + ":" * bool(loss.lines))
             lines += [f"  | {text.output_line(line)[:160]}" for line in loss.lines[:5]]
@@ -208,10 +212,8 @@ def ways_out(
         covers = list(dict.fromkeys(map(overrides.span, landings)))[: overrides.MOST_RANGES]
         line = overrides.trailer(theirs.agent, covers, me.goal[:200])
         subject = f"Override {theirs.agent}'s work"
-        body = f"Why: both cannot hold\n{line}"
-        declare = text.command(
-            "git", "commit", "--allow-empty", "--only", "-m", subject, "-m", body
-        )
+        paragraphs = ("-m", subject, "-m", "Why: both cannot hold", "-m", line)
+        declare = text.command("git", "commit", "--allow-empty", "--only", *paragraphs)
     return [
         Hint(
             f"either keep {theirs.agent}'s behaviour beside yours, and commit. Their change:", show

@@ -15,6 +15,7 @@ from gitsem.landing.entries import Entry, Problem, Result
 from gitsem.store import audit, landings, notices
 from gitsem.store.intents import note_goal
 from gitsem.store.landings import Landing
+from gitsem.store.ledger import Record
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 
@@ -80,20 +81,22 @@ def landed(session: Session, batch: Sequence[tuple[Entry, Result]]) -> None:
             remarks = _release(session, entry if own else theirs, every[-1].commit, landing.target)
             _start_afresh(session, entry if own else theirs, landing)
         for item in (x for x in result.review if x["kind"] == "override"):
-            seen = "has accepted" if session.config.accord_overrides == "hold" else "will review"
-            words = (
-                f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person "
-                f"{seen} it. Their change: git diff {item['base'][:12]} {item['commit'][:12]}"
-            )
-            notices.post(
-                session.db, item["against"], Notice("override", item["agent"], words), item["id"]
-            )
+            tell_overridden(session, item, accepted=session.config.accord_overrides == "hold")
         remarks += [f"listed for review ({x['kind']}): {x['id']}" for x in result.review]
         conclude(session, entry, "landed", result._replace(remarks=[*result.remarks, *remarks]))
     with session.db.transaction():
         entries.forget_old(session.db)
         leases.forget_old(session.db)
         authorship.forget_old(session)
+
+
+def tell_overridden(session: Session, item: Record, *, accepted: bool) -> None:
+    words = (
+        f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person "
+        f"{'has accepted' if accepted else 'will review'} it. "
+        f"Their change: git diff {item['base'][:12]} {item['commit'][:12]}"
+    )
+    notices.post(session.db, item["against"], Notice("override", item["agent"], words), item["id"])
 
 
 def already_landed(session: Session, entry: Entry, target: Target) -> None:

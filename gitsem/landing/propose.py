@@ -31,7 +31,16 @@ def glance(session: Session, entry: Entry) -> Sequence[Problem]:
     built = candidate.build(scene, entry, repo.target.tip)
     if isinstance(built, Problem):
         return [built]
-    return judge.judge(scene, built, []).problems if built.commit != built.base else []
+    if built.commit == built.base:
+        return []
+    link = judge.judge(scene, built, [])
+    stated = {(o.to, o.text) for o in overrides.by_trailer(repo.git, entry.agent, built.commits)}
+    unstated = [o.to for o, _ in link.lifted if o.paths is None and (o.to, o.text) not in stated]
+    if not unstated:
+        return link.problems
+    lines = [f"no commit mentions its override of {text.listed(sorted({*unstated}))}, as CI needs"]
+    hint = Hint("add the trailer, and push:", text.command("git", "land", entry.branch))
+    return [*link.problems, Problem("lost-work", lines, hints=[hint])]
 
 
 def propose(scene: Scene, entry: Entry, result: Result) -> None:
@@ -73,15 +82,16 @@ def propose(scene: Scene, entry: Entry, result: Result) -> None:
 
 def _would_drop(scene: Scene, entry: Entry, remote: str, theirs: Oid) -> Problem | None:
     """A rebased branch is pushed by force, but only over commits that it has had itself."""
-    git, reflog = (
-        scene.git,
-        ("rev-list", "--walk-reflogs", "-500", f"refs/heads/{entry.branch}", "--"),
-    )
-    had = [entry.source, scene.onto.tip, *git.text(*reflog, ok=(0, 128)).split()]
-    if git.resolve(theirs) and not log.commits(git, [theirs, *(f"^{commit}" for commit in had)]):
+    git, target = scene.git, scene.onto.tip
+    had = [entry.source, target, *log.past_tips(git, f"refs/heads/{entry.branch}")]
+    new = log.commits(git, [theirs, *(f"^{commit}" for commit in had)])
+    if git.resolve(theirs) and not new:
         return None
+    own = {(c.authored, c.message) for c in log.commits(git, [entry.source, f"^{target}"])}
+    rebased_there = any((c.authored, c.message) in own for c in new)
+    how = ["--rebase"] if rebased_there else ["--no-rebase", "--no-edit"]
     lines = [f"{remote}'s {entry.branch} has commits that were never on this branch"]
-    pull = text.command("git", "pull", "--no-rebase", "--no-edit", remote, entry.branch)
+    pull = text.command("git", "pull", *how, remote, entry.branch)
     return Problem("conflict", lines, hints=[Hint("take them in:", pull)])
 
 
@@ -132,7 +142,9 @@ class _Host:
         self._env = environment.kept(session.db.folder, entry.id) | {"GIT_TERMINAL_PROMPT": "0"}
 
     def tip(self) -> Oid | None:
-        listed = self._run("push", text.command("git", "ls-remote", "--", self.remote, self._ref))
+        git = self._scene.git
+        url = git.text("remote", "get-url", "--push", "--", self.remote, ok=(0, 2)) or self.remote
+        listed = self._run("push", text.command("git", "ls-remote", "--", url, self._ref))
         rows = (line.split("\t") for line in listed)
         return next((Oid(row[0]) for row in rows if row[1:] == [self._ref]), None)
 

@@ -76,8 +76,15 @@ def _override_item(
     scene: Scene, link: Link, landing: Landing, override: Override, paths: list[str]
 ) -> Record:
     theirs = next(iter(_covered(scene, link, override)), None)
-    item = review.about("override", landing, theirs, paths, override.text, override.id)
+    item = review.about(
+        "override", _by_content(scene, landing), theirs, paths, override.text, override.id
+    )
     return item | {"against": item["against"] or override.to}
+
+
+def _by_content(scene: Scene, landing: Landing) -> Landing:
+    """What a person has accepted stays accepted under a commit that only adds a trailer."""
+    return landing._replace(source=scene.git.resolve(landing.source, "tree") or landing.source)
 
 
 def awaiting_a_person(scene: Scene, link: Link, result: Result) -> list[Record]:
@@ -87,7 +94,7 @@ def awaiting_a_person(scene: Scene, link: Link, result: Result) -> list[Record]:
         x for x in result.review if x["kind"] == "override" and settings.accord_overrides == "hold"
     ]
     if settings.land_approve and link.landings:
-        whole = link.landings[-1]._replace(base=link.candidate.base)
+        whole = _by_content(scene, link.landings[-1])._replace(base=link.candidate.base)
         items.append(review.about("approval", whole, None, [], whole.goal))
     return [
         x | {"held": True, "branch": entry.branch} for x in items if x["id"] not in scene.accepted

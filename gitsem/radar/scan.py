@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from gitsem.errors import ConfigError
 from gitsem.git.run import GitError
 from gitsem.git.snapshot import Snapshot, Unreadable, take
 from gitsem.radar.compare import Comparison
@@ -113,7 +114,10 @@ def _compare(
 def _without_regenerated(session: Session, conflicts: Sequence[Conflict]) -> list[Conflict]:
     """A landing settles those by running a command."""
     paths = {path for conflict in conflicts for path in conflict.paths}
-    made = session.config.regenerators(paths) if paths else {}
+    try:
+        made = session.config.regenerators(paths) if paths else {}
+    except ConfigError:  # the radar needs no set-up
+        made = {}
     kept = []
     for conflict in conflicts:
         rest = [path for path in conflict.paths if path not in made]

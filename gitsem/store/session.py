@@ -79,7 +79,7 @@ class Session:
         found = self.config_at(target.tip, target.name)
         # The committed file is all that a teammate's fresh clone has to go by.
         moves_elsewhere = found.land_via == "pr" and not target.remote
-        if moves_elsewhere and (upstream := self.repo.upstream_of(target.name)):
+        if moves_elsewhere and (upstream := self.repo.upstream):
             self.repo.retarget(upstream)
             return self.config_at(upstream.tip, upstream.name)
         return found
@@ -106,11 +106,12 @@ class Session:
     def _parsed(self, content: bytes, source: str) -> Config:
         """The last file read is kept as JSON, which spares most calls the TOML parser."""
         written = config.decode(content, source)
-        have_sidecar = os.path.isdir(self.repo.state_dir)  # a bad file must leave no trace
+        have_sidecar = os.path.isdir(self.repo.state_dir)  # bad input must leave no trace
         known, tables = json.loads((have_sidecar and self.db.get("config")) or "[null, null]")
         if known == written:
             return config.from_tables(tables, source)
         tables = config.parse(content, source)
         checked = config.from_tables(tables, source)
-        self.db.put("config", json.dumps([written, tables], default=str))
+        if have_sidecar:
+            self.db.put("config", json.dumps([written, tables], default=str))
         return checked

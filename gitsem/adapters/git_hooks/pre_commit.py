@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from gitsem import identity, text
-from gitsem.accord import papers, records, rules
+from gitsem.accord import papers, records, rules, start
 from gitsem.claims import leases, writes
 from gitsem.claims.arguments import claim_command, spell
 from gitsem.claims.scopes import Scope
@@ -48,6 +48,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
 
     on_target = session.repo.is_trunk(session.repo.here.branch)
     if not error or identity.switched_on("GITSEM_OVERRIDE"):
+        start.sight(session)
         writes.claim_written(session, [] if on_target else paths, own_intent(session))
     return Reply(remarks=remarks, error=error, session=session)
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from gitsem import config, text
+from gitsem.accord import offered
 from gitsem.cli import land_report
 from gitsem.cli.main import explain
 from gitsem.cli.reply import Reply, describe
@@ -40,6 +41,8 @@ def run(session: Session, args: Sequence[str]) -> Reply:
         return Reply()
     branches = [(ref, Oid(tip)) for ref, tip, to, _ in updates if to.startswith("refs/heads/")]
     tidy(session)
+    for _, pushed in branches:
+        offered.note_push(session, pushed)
     warnings = [
         line for ref, tip in branches[:_MOST_GLANCES] for line in _glance(session, ref, tip)
     ]
@@ -66,7 +69,9 @@ def _branch(session: Session, local_ref: str, tip: Oid) -> str:
 def _judge(
     session: Session, target: Target, remote: str, local_ref: str, tip: Oid, remote_tip: Oid
 ) -> None:
-    git = session.repo.git
+    git, upstream = session.repo.git, session.repo.upstream
+    if upstream and upstream.remote != remote and git.contains(upstream.tip, tip):
+        return  # a fork or a mirror is brought up to date
     if not remote_tip.strip("0"):  # the remote has no target yet
         remote_tip = git.merge_base(target.tip, tip) or tip
     if not git.contains(tip, remote_tip):

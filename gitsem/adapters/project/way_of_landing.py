@@ -9,11 +9,14 @@ from gitsem.adapters.project import config_file
 from gitsem.errors import ConfigError, Hint, UsageError
 from gitsem.store.session import Session
 
+# Both succeed if somebody has opened the request by hand.
 _GITHUB = (
+    'gh pr view "$GITSEM_BRANCH" --json state 2>/dev/null | grep -q OPEN || '
     'gh pr create --head "$GITSEM_BRANCH" --base "$GITSEM_TARGET" '
     '--title "$GITSEM_TITLE" --body-file "$GITSEM_DESCRIPTION"'
 )
 _GITLAB = (
+    'glab mr view "$GITSEM_BRANCH" --output json 2>/dev/null | grep -q \'"state": *"opened"\' || '
     'glab mr create --yes --source-branch "$GITSEM_BRANCH" --target-branch "$GITSEM_TARGET" '
     '--title "$GITSEM_TITLE" --description "$(cat "$GITSEM_DESCRIPTION")"'
 )
@@ -24,8 +27,7 @@ def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | N
     repo, remarks = session.repo, list[str]()
     with contextlib.suppress(ConfigError):  # init reports that, about the file on disk
         _ = session.config
-    target = repo.target_if_any
-    upstream = target and (target if target.remote else repo.upstream_of(target.name))
+    target, upstream = repo.target_if_any, repo.upstream
     first_time = not os.path.exists(session.config_path)
     if target and target.remote:
         via = via or "pr"
