@@ -1,9 +1,15 @@
+import os
+
 import pytest
 from hypothesis import settings
 from team import Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 2  # the tests spend much of their time waiting for processes
 
 
 @pytest.fixture
