@@ -27,6 +27,7 @@ function ask(event, ctx, fields = {}) {
 }
 
 const tool = (event) => ({ tool_name: event.toolName, tool_input: { path: event.input.path } });
+const edit = (event) => ({ tool_name: event.toolName, tool_input: event.input });
 const context = (answer) => answer.hookSpecificOutput?.additionalContext;
 const message = (content) => ({ customType: "gitsem", content, display: true });
 
@@ -42,7 +43,7 @@ export default function (pi) {
 
   pi.on("tool_call", async (event, ctx) => {
     if (!WRITERS.includes(event.toolName)) return;
-    const answer = await ask("before", ctx, tool(event));
+    const answer = await ask("before", ctx, edit(event));
     const reason = answer.hookSpecificOutput?.permissionDecisionReason;
     if (reason) return { block: true, reason };
     if (context(answer)) pi.sendMessage(message(context(answer)), { deliverAs: "steer" });

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.accord import history, papers, rules, work
+from gitsem.accord.lens import Lens
 from gitsem.accord.start import Start
 from gitsem.accord.work import Survey, Work
 from gitsem.git.run import Oid
@@ -44,7 +45,8 @@ def others_work(session: Session, seen: Survey, began: Start | None) -> list[Wor
 
 def overlaps(session: Session, mine: Work, others: Sequence[Work]) -> list[Overlap]:
     unguarded, ignore_case = rules.unguarded(session.config), session.repo.ignore_case
-    found = (Overlap(other, work.overlap(mine, other, unguarded, ignore_case)) for other in others)
+    lens = Lens(session.repo)
+    found = (Overlap(x, work.overlap(mine, x, unguarded, ignore_case, lens)) for x in others)
     return [overlap for overlap in found if overlap.paths]
 
 

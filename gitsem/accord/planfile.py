@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.errors import UsageError
+from gitsem.symbols import languages
 
 MAX_BYTES = 64 * 1024
 
@@ -53,7 +54,7 @@ def parse(written: str) -> PlanFile:
         goal=text.clean(" ".join(sections["goal"]))[: text.MAX_TEXT],
         touches=_paths(sections["touches"]),
         depends=_paths(sections["depends"]),
-        tests=_paths(sections["tests"]),
+        tests=list(dict.fromkeys(x.partition("::")[0] for x in _paths(sections["tests"]))),
         next=text.clean("; ".join(sections["next"]))[: text.MAX_TEXT],
         agreements=agreements,
         overrides=overrides,
@@ -147,5 +148,9 @@ def _paths(items: list[str]) -> list[str]:
 
 def _path(word: str) -> str:
     word = re.sub(r"^\*\*([^*/].*[^*])\*\*$", r"\1", text.clean(word)).strip("\"'")
-    word = word.partition("::")[0].replace("\\", "/").removeprefix("./").lstrip("/").rstrip(".")
+    word, _, symbol = word.partition("::")
+    word = word.replace("\\", "/").removeprefix("./").lstrip("/").rstrip(".")
+    symbol = symbol.rstrip(".").removesuffix("()").replace("::", ".")
+    if re.fullmatch(r"[\w$]+(\.[\w$]+)*[?!]?", symbol) and languages.of(word):
+        word += f"::{symbol}"
     return word if len(word) <= 1024 and word.count("*") + word.count("?") <= 32 else ""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitsem import text
 from gitsem.accord import papers, records, rules
+from gitsem.accord.lens import Lens, Step
 from gitsem.accord.papers import Papers
 from gitsem.claims.scopes import Scope
 from gitsem.git import log
@@ -30,6 +32,7 @@ class Work(NamedTuple):
     intent: str = ""  # for want of a plan
     landed: bool = False
     tip: Oid | None = None  # of unlanded work
+    steps: Sequence[Step] = ()  # by which `files` were changed, where that is known
 
     @property
     def goal(self) -> str:
@@ -100,9 +103,9 @@ class Survey:
         if tip:
             git = self._session.repo.git
             found = found.joined(papers.from_files(git, agent, files - unsigned, tip, self._base))
-        return Work(
-            agent, branch, files, found, reasons(said), said[0].subject if said else "", tip=tip
-        )
+        intent = said[0].subject if said else ""
+        steps = [Step(next(iter(c.parents), None), c.id, c.paths) for c in commits]
+        return Work(agent, branch, files, found, reasons(said), intent, tip=tip, steps=steps)
 
 
 def signed_by(trust: Trust, agent: str, commits: Sequence[Commit]) -> list[Commit]:
@@ -118,7 +121,8 @@ def reasons(commits: Sequence[Commit]) -> list[str]:
 
 
 def of_landing(x: Landing, files: Collection[str]) -> Work:
-    return Work(x.agent, x.branch, files, Papers(x.plan, x.agreements), x.reasons, x.intent, True)
+    said, steps = Papers(x.plan, x.agreements), [Step(x.base, x.commit, files)]
+    return Work(x.agent, x.branch, files, said, x.reasons, x.intent, True, steps=steps)
 
 
 def landed(git: Git, landings: Sequence[Landing]) -> list[Work]:
@@ -132,13 +136,37 @@ def agree_command(agent: str, shared: Sequence[str]) -> str:
     return text.command("git", "plan", *option, "-m", words)
 
 
-def overlap(a: Work, b: Work, unguarded: Callable[[str], bool], ignore_case: bool) -> list[str]:
-    """Where one's changed files or Touches meet the other's changed files, Touches or Depends."""
-    found = set(a.files).intersection(b.files)
-    for one, other in ((a, b), (b, a)):
-        theirs = other.scopes("touches") + other.scopes("depends")
-        found.update(p for p in one.files if any(scope.covers(p, ignore_case) for scope in theirs))
+def overlap(
+    a: Work, b: Work, unguarded: Callable[[str], bool], ignore_case: bool, lens: Lens
+) -> list[str]:
+    """Where one's changes or Touches meet the other's changes, Touches or Depends.
+
+    A change is as narrow as the symbols that it touches, which are read only if that decides.
+    """
+    found: set[str] = set()
+    doubtful = set(a.files).intersection(b.files)
+    named = [x.scopes("touches") + x.scopes("depends") for x in (b, a)]
+    for one, theirs in zip((a, b), named, strict=True):
+        for scope in theirs:
+            covered = (path for path in one.files if scope.covers(path, ignore_case))
+            (doubtful if scope.symbol else found).update(covered)
         for mine in one.scopes("touches"):
-            met = (scope for scope in theirs if mine.meets(scope, ignore_case))
-            found.update(max(mine.text, scope.text, key=len) for scope in met)
-    return sorted(path for path in found if not rules.is_paper(path) and not unguarded(path))
+            found.update(_narrower(mine, x) for x in theirs if mine.meets(x, ignore_case))
+
+    def counts(path: str) -> bool:
+        return not rules.is_paper(path) and not unguarded(path)
+
+    paths = sorted(filter(counts, doubtful - found))
+    ours, others = (lens.changed(x.steps, [p for p in paths if p in x.files]) for x in (a, b))
+    for path in paths:
+        pairs = [
+            *product(ours.get(path, ()), [*others.get(path, ()), *named[0]]),
+            *product(others.get(path, ()), named[1]),
+        ]
+        met = {_narrower(x, y) for x, y in pairs if x.meets(y, ignore_case)}
+        found |= {path} if path in met else met
+    return sorted(name for name in found if counts(Scope(name).path))
+
+
+def _narrower(one: Scope, other: Scope) -> str:
+    return max(one.claimable.text, other.claimable.text, key=len)

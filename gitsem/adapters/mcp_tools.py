@@ -32,7 +32,7 @@ def claim(
     wait: bool = False,
     worktree: str = "",
 ) -> Answer:
-    """Lease files, folders or globs before writing. wait: queue, then get the holder's work."""
+    """Lease files, folders, globs or FILE::Symbol first. wait: queue, get the holder's work."""
     options = _options(mode=mode, ttl=ttl, timeout=_WAIT * wait) + ["--wait"] * wait
     return _verb(worktree, "claim", f"--intent={intent}", *options, *_operands(scopes))
 

@@ -1,6 +1,7 @@
 """Scopes as people type them, and as hints must spell them."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from gitsem import text
@@ -31,8 +32,10 @@ def _read_scope(repo: Repo, typed: str) -> Scope:
     folder = root if typed.startswith(_FROM_ROOT) else os.path.join(root, repo.prefix)
     word = typed.removeprefix(_FROM_ROOT) or ("." if typed else "")
     exists = "\0" not in word and os.path.lexists(os.path.join(folder, word))
+    if not exists and "::" in word:
+        file, _, symbol = typed.partition("::")
+        return _with_symbol(_read_scope(repo, file), symbol)
     if not exists:
-        word = word.partition("::")[0]  # a symbol is claimed through its file
         word = word if word.isprintable() else text.clean(word)
     if not word.strip():
         raise UsageError("a scope is empty")
@@ -53,6 +56,22 @@ def _read_scope(repo: Repo, typed: str) -> Scope:
     if path.count("*") + path.count("?") > MAX_WILDCARDS:
         raise UsageError(f"{text.shown(typed)} has more than {MAX_WILDCARDS} wildcards")
     return Scope.of_pattern(path)
+
+
+def _with_symbol(file: Scope, typed: str) -> Scope:
+    """`Api.get`, `Api::get`, `Api#get` and `Api.get()` are one. Only some files have symbols."""
+    from gitsem.symbols import languages
+
+    symbol = text.clean(typed).removesuffix("()").replace("::", ".").replace("#", ".")
+    symbol = symbol.replace("..", ".#")  # a private member in JavaScript
+    if not symbol or not file.is_file or not languages.of(file.text):
+        return file
+    if not re.fullmatch(r"(#?[\w$~]+\.)*(#?[\w$~]+[?!=]?|operator[^\w\s./]+|[][<=>+-]+)", symbol):
+        raise UsageError(
+            f"{text.quoted(typed)} is not the name of a symbol; write it as "
+            f"{text.shown(file.text)}::function or {text.shown(file.text)}::Class.method"
+        )
+    return Scope(f"{file.text}::{symbol}")
 
 
 def spell(scope: Scope, prefix: str | None) -> str:

@@ -1,7 +1,7 @@
 """Which changes were made under a lease, so that they can land after it has changed hands.
 
 A change is known by its file's blob, and by the lines it adds and removes: a rebase alters the
-first and keeps the second.
+first and keeps the second. In a file with symbols, it is also known symbol by symbol.
 """
 
 from __future__ import annotations
@@ -11,7 +11,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gitsem.claims import touched
 from gitsem.claims.leases import Lease
+from gitsem.claims.scopes import Scope
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 
@@ -44,10 +46,39 @@ def record(session: Session, released: Sequence[Lease]) -> None:
     for path in paths:
         if not os.path.lexists(os.path.join(here.path, path)):
             known[path].add(_GONE)
+    marks: dict[str, dict[Scope, set[str]]] = {path: {} for path in paths}
+    readable = touched.outlined(paths)[: touched.MOST_UNASKED]
+    for reader in (touched.at(git, here.head), touched.on_disk(here.path)):
+        found = symbol_marks(session.repo.state_dir, readable, touched.at(git, base), reader)
+        for scope, mark in found.items():
+            marks[scope.path].setdefault(scope, set()).add(mark)
     with session.db.transaction():
-        for id_, group in covered.items():
-            state = json.dumps({path: sorted(known[path]) for path in group})
-            session.db.run("UPDATE leases SET handed_over = ? WHERE id = ?", state, id_)
+        for lease in released:
+            state = {path: sorted(known[path]) for path in covered[lease.id]}
+            for path in state:
+                within = (x for x in marks[path] if lease.scope.contains(x, ignore_case))
+                state[path] += [mark for scope in within for mark in marks[path][scope]]
+            update = "UPDATE leases SET handed_over = ? WHERE id = ?"
+            session.db.run(update, json.dumps(state), lease.id)
+
+
+def symbol_marks(
+    state_dir: str, paths: Sequence[str], old: touched.Reader, new: touched.Reader
+) -> dict[Scope, str]:
+    """A fingerprint for each changed symbol of those files."""
+    if not paths:
+        return {}
+    from gitsem.symbols.library import Library
+
+    library, marks = Library(state_dir), {}
+    for path, before, after in zip(paths, old(paths), new(paths), strict=True):
+        for name in library.touched(path, before or b"", after) or ():
+            symbols = library.outline(path, after or b"").symbols
+            own = [name.removesuffix(".")]
+            own += [x for x in symbols if x.startswith(f"{name}.")]
+            digests = " ".join(str(symbols[x][1]) for x in own if x in symbols)
+            marks[Scope(f"{path}::{name}")] = f"::{name} {digests}"
+    return marks
 
 
 def recorded(db: Sidecar, lease: Lease) -> dict[str, list[str]]:

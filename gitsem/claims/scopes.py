@@ -15,20 +15,33 @@ _ANY_DEPTH = ""  # among names, for `**`
 
 
 class Scope:
-    """A file, a directory (its text ends in a slash) or a glob, relative to the root.
+    """A file, a directory (its text ends in a slash), a glob or FILE::Symbol, from the root.
 
     A file's scope takes in paths beneath it too, since it may turn out to be a directory.
     """
 
-    __slots__ = ("is_glob", "text")
+    __slots__ = ("is_glob", "path", "symbol", "text")
 
     def __init__(self, text: str, is_glob: bool = False) -> None:
-        self.text = text
+        self.text = self.path = text
         self.is_glob = bool(is_glob)
+        self.symbol: str | None = None
+        if "::" in text and not is_glob:
+            path, _, symbol = text.partition("::")
+            if "." in path.rpartition("/")[2] and "/" not in symbol:  # or it is just a file's name
+                self.path, self.symbol = path, symbol
+
+    @classmethod
+    def parts(cls, path: str, symbols: Sequence[str] | None) -> list[Scope]:
+        """Those symbols of a file; for None, all of it."""
+        return [cls(path)] if symbols is None else [cls(f"{path}::{name}") for name in symbols]
 
     @classmethod
     def of_pattern(cls, text: str) -> Scope:
         """A scope as written in a file, where wildcards are always wildcards."""
+        if (named := cls(text)).symbol is not None:
+            file = cls.of_pattern(named.path)
+            return cls(f"{file.text}::{named.symbol}") if file.is_file and named.symbol else file
         names = [name for name in text.split("/") if name not in ("", ".")]
         path = "/".join(names)
         if not names or "*" in path or "?" in path:
@@ -49,10 +62,20 @@ class Scope:
         return not self.is_glob and not self.text.endswith("/")
 
     @property
+    def claimable(self) -> Scope:
+        """`a.py::Api.` is a class without its members, and `a.py::` a file without its symbols.
+
+        A change can be just that. A claim cannot, and takes in the rest.
+        """
+        if self.symbol is None or self.symbol.rpartition(".")[2]:
+            return self
+        return Scope(self.text[:-1] if self.symbol else self.path)
+
+    @property
     def stem(self) -> str:
         """The leading names that have no wildcard, each followed by a slash."""
         if not self.is_glob:
-            return self.text.rstrip("/") + "/"
+            return self.path.rstrip("/") + "/"
         plain = self.text.split("*")[0].split("?")[0]
         return plain[: plain.rfind("/") + 1]
 
@@ -62,6 +85,9 @@ class Scope:
         return self.stem.lower().encode(errors="replace").decode()
 
     def covers(self, path: str, ignore_case: bool = False) -> bool:
+        """Whether some of the file lies in this scope."""
+        if path == self.text and not self.is_glob:
+            return True
         scope = self._folded(ignore_case)
         path = path.lower() if ignore_case else path
         if not f"{path}/".startswith(scope.stem):
@@ -69,7 +95,9 @@ class Scope:
         return not scope.is_glob or _paths_meet(scope._names(), path.split("/"))
 
     def meets(self, other: Scope, ignore_case: bool = False) -> bool:
-        """Whether some path could lie in both."""
+        """Whether something could lie in both."""
+        if not (self._encloses(other) or other._encloses(self)):
+            return False
         a, b = self._folded(ignore_case), other._folded(ignore_case)
         if not (a.stem.startswith(b.stem) or b.stem.startswith(a.stem)):
             return False
@@ -79,13 +107,24 @@ class Scope:
 
     def contains(self, other: Scope, ignore_case: bool = False) -> bool:
         """Whether all of `other` plainly lies in this scope."""
+        if not self._encloses(other):
+            return False
         a, b = self._folded(ignore_case), other._folded(ignore_case)
         if not a.is_glob or a.text == f"{a.stem}**":
             return b.stem.startswith(a.stem)
         return a == b or (b.is_file and a.covers(b.text))
 
+    def _encloses(self, other: Scope) -> bool:
+        """As far as symbols go. Their case always counts."""
+        return self.symbol is None or (
+            other.symbol is not None and f"{other.symbol}.".startswith(f"{self.symbol}.")
+        )
+
     def _folded(self, ignore_case: bool) -> Scope:
-        return Scope(self.text.lower(), self.is_glob) if ignore_case else self
+        """Without its symbol."""
+        if ignore_case:
+            return Scope(self.path.lower(), self.is_glob)
+        return self if self.symbol is None else Scope(self.path)
 
     def _names(self) -> list[str]:
         names = self.text.rstrip("/").split("/")

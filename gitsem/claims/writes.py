@@ -1,5 +1,6 @@
 """May this agent write there? And the claims that hooks take for what it wrote."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from gitsem.claims.scopes import Scope
 from gitsem.store.session import Session
 
 MAX_AUTOMATIC = 200
+MAX_SYMBOLS = 10  # of one file
 
 
 class Obstacles(NamedTuple):
@@ -30,7 +32,7 @@ def obstacles(session: Session, scopes: Sequence[Scope]) -> Obstacles:
         )
         for lease in (x for x in met if x.agent != agent):
             if lease.mode == "exclusive" or (lease.mode == "shared" and not sharing):
-                held.setdefault(lease, []).append(scope)
+                held.setdefault(lease, []).append(scope.claimable)
             else:
                 nearby[lease] = None
 
@@ -40,22 +42,24 @@ def obstacles(session: Session, scopes: Sequence[Scope]) -> Obstacles:
         for name, members in classes.items():
             if not all(any(own.contains(m, ignore_case) for own in mine) for m in members):
                 unclaimed[name] = [
-                    s for s in scopes if any(s.meets(m, ignore_case) for m in members)
+                    s.claimable for s in scopes if any(s.meets(m, ignore_case) for m in members)
                 ]
     return Obstacles(held, [x for x in nearby if x not in held], unclaimed)
 
 
-def claim_written(session: Session, paths: Sequence[str], intent: str) -> None:
+def claim_written(session: Session, scopes: Sequence[Scope], intent: str) -> None:
     """Claim, in the configured mode, what the agent has no lease on and nobody else holds."""
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
     mode = session.config.claims_auto
-    grant.take_up(session, [Scope(path) for path in paths], granted=False)
+    grant.take_up(session, scopes, granted=False)
     fresh = []
-    for scope in map(Scope, paths):
+    for scope in _by_file(scopes):
         met = leases.near(db, scope, ignore_case)
-        covered = any(x.agent == agent and mode in (x.mode, "intent") for x in met)
+        mine = [x for x in met if x.agent == agent]
+        mine = [x for x in mine if x.scope.symbol is None or x.scope.contains(scope, ignore_case)]
+        covered = any(mode in (x.mode, "intent") for x in mine)
         taken = any(x.agent != agent and leases.excludes(x.mode, mode) for x in met)
-        asked = any(x.agent == agent and x.origin == "asked" for x in met)
+        asked = any(x.origin == "asked" for x in mine)
         if not (covered or taken or asked):
             fresh.append(scope)
     if mode == "intent":
@@ -66,6 +70,12 @@ def claim_written(session: Session, paths: Sequence[str], intent: str) -> None:
         with db.transaction():
             leases.renew(db, agent)
             session.sign_in()
+
+
+def _by_file(scopes: Sequence[Scope]) -> list[Scope]:
+    """Many symbols of one file are announced as the file."""
+    counts = Counter(scope.path for scope in scopes)
+    return list(dict.fromkeys(Scope(x.path) if counts[x.path] > MAX_SYMBOLS else x for x in scopes))
 
 
 def _coarsened(scopes: list[Scope]) -> list[Scope]:

@@ -20,6 +20,7 @@ from gitsem.store.session import Session
 
 _EXAMPLES = """examples:
   git claim src/api/ -m "add rate limits"     take a lease, and say why
+  git claim api.py::Api.get -m "cache it"     one symbol; others may write the rest
   git claim 'docs/**/*.md' -m "fix links" --mode shared --ttl 2h
   git claim                                   list all live claims
   git claim --check src/api/auth.py           may I write there?
@@ -37,7 +38,9 @@ _OPTIONS = {
 
 def parser() -> Parser:
     p = Parser("git claim", description="Lease files before you write them.", epilog=_EXAMPLES)
-    p.add_argument("scopes", nargs="*", metavar="SCOPE", help="a file, a directory or a glob")
+    p.add_argument(
+        "scopes", nargs="*", metavar="SCOPE", help="a file, a directory, a glob or FILE::Symbol"
+    )
     p.add_argument("-m", "-i", "--intent", help="what you are about to do; others will read it")
     p.add_argument("--ttl", help="how long the lease outlasts your last activity (default 30m)")
     p.add_argument("--mode", choices=config.MODES, type=str.lower, help="default: exclusive")
@@ -80,6 +83,9 @@ def run(argv: Sequence[str]) -> Reply:
 
         return catch_up.on_demand(session, args.scopes)._replace(session=session)
     scopes = read_scopes(session.repo, args.scopes)
+    notes = Reply()
+    if action in ("claim", "check") and any("::" in word for word in args.scopes):
+        scopes, notes = _with_symbols(session, scopes, args.scopes)
 
     if action == "claim" and scopes:
         reply = _claim(session, scopes, ttl, args)
@@ -89,7 +95,23 @@ def run(argv: Sequence[str]) -> Reply:
         reply = _check(tidy(session), scopes)
     else:
         reply = _extend_or_release(tidy(session), action, scopes, ttl)
-    return reply._replace(session=session)
+    data, remarks = {**reply.data, **notes.data}, [*notes.remarks, *reply.remarks]
+    return reply._replace(data=data, remarks=remarks, session=session)
+
+
+def _with_symbols(
+    session: Session, scopes: list[Scope], typed: Sequence[str]
+) -> tuple[list[Scope], Reply]:
+    from gitsem.claims import naming
+
+    checked = naming.check(session.repo, scopes)
+    for scope in read_scopes(session.repo, [word for word in typed if word.partition("::")[2]]):
+        if "::" not in scope.text:
+            why = "its language has no outlines" if scope.is_file else "it is not one file"
+            checked.whole[scope.text] = why
+    near = {scope.text: [x.text for x in found] for scope, found in checked.absent.items() if found}
+    data = {"whole": checked.whole, "suggestions": near}
+    return checked.scopes, Reply(data, remarks=naming.remarks(checked))
 
 
 def _data(found: Sequence[Lease]) -> dict[str, object]:
@@ -205,7 +227,9 @@ def _check(session: Session, scopes: list[Scope]) -> Reply:
     data = _data(list(found.held)) | {"nearby": [lease.as_json() for lease in found.nearby]}
     if not found.held:
         return Reply(data, ["no other agent's claim blocks writing there"], remarks)
-    return Reply(data, remarks=remarks, error=held_refusal(session, "cannot write:", found.held))
+    why = "to ask about a part of it, name that as FILE::Symbol"
+    refusal = held_refusal(session, "cannot write:", found.held, why)
+    return Reply(data, remarks=remarks, error=refusal)
 
 
 def _extend_or_release(

@@ -8,7 +8,8 @@ from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git.snapshot import LARGE_FILE, MIB
-from gitsem.radar.report import UNSTABLE, Conflict, Report, Side
+from gitsem.radar.meaning import describe
+from gitsem.radar.report import MOST_SOURCE_FILES, SEMANTIC, UNSTABLE, Clash, Conflict, Report, Side
 from gitsem.radar.scan import scan
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
@@ -16,6 +17,7 @@ from gitsem.store.session import Session
 
 _MOST_CONFLICTS = 20
 _MOST_OVERLAPS = 10
+_MOST_CLASHES = 5
 
 _DESCRIPTION = """\
 Merge every worktree, uncommitted and untracked files included, with every other and
@@ -24,6 +26,8 @@ _EPILOG = """\
 TEXTUAL     only lines conflict
 STRUCTURAL  a rename, delete, mode, file/directory, binary or submodule conflict
 HEAVY       over 10 paths conflict
+SEMANTIC    they merge, but one uses what the other removed or changed, or (--test)
+            the gate fails only on the two together
 UNSTABLE    a worktree is changing, or is in the middle of a rebase or merge
 
 Exits 3 if there is any of these."""
@@ -33,26 +37,37 @@ def parser() -> Parser:
     made = Parser("git radar", description=_DESCRIPTION, epilog=_EPILOG)
     made.add_argument("--mine", action="store_true", help="only pairs with this worktree")
     made.add_argument("--diff", action="store_true", help="show both sides' hunks")
+    made.add_argument("--test", action="store_true", help="run the gate on the merged worktrees")
+    made.add_argument("--timeout", help="stop testing after this long; finished runs are kept")
     return made
 
 
 def run(argv: Sequence[str]) -> Reply:
     options = parser().parse_args(argv)
+    if options.timeout is not None and not options.test:
+        raise UsageError("--timeout needs --test")
     session = Session()
     if options.mine and session.me.worktree.bare:
         raise UsageError(
             "--mine needs a worktree, and this is the bare repository",
             [Hint("see all worktrees:", "git radar")],
         )
-    report = scan(tidy(session), session.me if options.mine else None, diff=options.diff)
+    tests = None
+    if options.test:
+        from gitsem.cli.radar_test import Tests
+
+        tests = Tests(session, options.mine, options.timeout)
+    only = session.me if options.mine else None
+    report = scan(tidy(session), only, diff=options.diff, then=tests.run if tests else None)
     at_odds = {s.agent: s for c in report.conflicts if c.commits for s in (c.a, c.b) if s}
     intents = {name: intent_of(session, name, s.snapshot.head) for name, s in at_odds.items()}
-    return Reply(
+    reply = Reply(
         data=_as_json(report, intents),
         lines=list(_lines(report, intents, session.me, options.mine)),
         error=_refusal(report, session.me, options.mine, options.diff),
         session=session,
     )
+    return tests.added_to(reply) if tests else reply
 
 
 def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
@@ -69,7 +84,17 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
             "a_intent": intents.get(c.a.agent, ""),
             "b_intent": intents.get(c.b.agent, "") if c.b else c.landed,
             **({"diff": [diff._asdict() for diff in c.diffs]} if c.diffs else {}),
+            **({"symbols": list(map(clash, c.clashes))} if c.status == SEMANTIC else {}),
+            **({"gate": "\n".join(c.failure)} if c.failure else {}),
         }
+
+    def clash(x: Clash) -> dict[str, object]:
+        changed, used = (
+            {"agent": place.side and place.side.agent, "path": place.path, "line": place.line}
+            for place in (x.changed, x.used)
+        )
+        named = {"symbol": x.symbol, "kind": x.kind, "became": x.became or None}
+        return named | {"changed": changed, "used": used}
 
     return {
         "target": target,
@@ -87,6 +112,7 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
         "conflicts": [conflict(c) for c in report.conflicts],
         "overlaps": [{"a": o.a.agent, "b": o.b.agent, "paths": o.paths} for o in report.overlaps],
         "skipped": [{"agent": s.member.agent, "reason": s.reason} for s in report.skipped],
+        "unread": report.unread,
     }
 
 
@@ -108,6 +134,9 @@ def _lines(report: Report, intents: Mapping[str, str], me: Member, mine: bool) -
         if large := side.snapshot.large:
             limit = f"over {LARGE_FILE // MIB} MiB"
             yield f"compared whole ({limit}): {text.listed(large)} of {side.agent}"
+    if report.unread:
+        limit = f"over {MOST_SOURCE_FILES} changed source files"
+        yield f"not read for SEMANTIC ({limit}): {text.listed(report.unread)}"
     by_reason: dict[str, list[str]] = {}
     for member, reason in report.skipped:
         by_reason.setdefault(reason, []).append(member.agent)
@@ -127,8 +156,12 @@ def _lines(report: Report, intents: Mapping[str, str], me: Member, mine: bool) -
 def _conflict_lines(conflict: Conflict, intents: Mapping[str, str], target: str) -> Iterator[str]:
     a, b = conflict.a, conflict.b
     other = b.agent if b else target
-    where = text.listed(conflict.paths) or "a folder that was split up"
+    nowhere = "the gate fails only on both" if conflict.failure else "a folder that was split up"
+    where = text.listed(conflict.paths) or nowhere
     yield f"{conflict.status} {_named(a)} and {_named(b) if b else target}: {where}"
+    yield from (f"  {describe(clash, target)}" for clash in conflict.clashes[:_MOST_CLASHES])
+    yield from (f"  {line}" for line in _more(len(conflict.clashes) - _MOST_CLASHES, "symbol"))
+    yield from (f"  {line}" for line in conflict.failure)
     for side in (a, b):
         if side and intents[side.agent]:
             yield f"  {side.agent}'s intent: {text.quoted(intents[side.agent])}"
@@ -168,7 +201,7 @@ def _refusal(report: Report, me: Member, mine: bool, diff: bool) -> Refusal | No
     found, hints = [], []
     if conflicts:
         found.append(text.counted(len(conflicts), "conflict"))
-        if not diff:
+        if not diff and any(c.paths or not c.failure for c in conflicts):
             hints.append(Hint("see what each side did:", f"{again} --diff"))
     if any(c.b for c in conflicts):
         hints.append(Hint("agree who lands first; the other builds on that and keeps both changes"))

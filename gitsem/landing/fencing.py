@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from gitsem import text
-from gitsem.claims import handover, leases
+from gitsem.claims import handover, leases, touched
 from gitsem.claims.arguments import claim_command
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
@@ -24,8 +24,8 @@ def check(session: Session, candidate: Candidate) -> list[Problem]:
     held = held_by_others(session, candidate)
     for holder in {lease.agent for lease in held}:
         if _goes_first(session, entry, holder, candidate.base):
-            held = {lease: paths for lease, paths in held.items() if lease.agent != holder}
-    blocked = {path for paths in held.values() for path in paths}
+            held = {lease: scopes for lease, scopes in held.items() if lease.agent != holder}
+    blocked = {scope.path for scopes in held.values() for scope in scopes}
     lost = _lost_to_others(session, candidate, [p for p in candidate.paths if p not in blocked])
     return [*_held_problem(entry, held), *(_lost_problem(*item) for item in lost.items())]
 
@@ -37,33 +37,61 @@ def as_it_stands(session: Session, entry: Entry, target: Oid) -> Candidate:
     return Candidate(entry, fork, entry.source, diff.changed_paths(git, fork, entry.source))
 
 
-def held_by_others(session: Session, candidate: Candidate) -> dict[Lease, list[str]]:
-    """Exclusive leases on changed paths, except where the change was handed over before."""
+def held_by_others(session: Session, candidate: Candidate) -> dict[Lease, list[Scope]]:
+    """Exclusive leases on what is changed, except where the change was handed over before."""
     db, agent, ignore_case = session.db, candidate.entry.agent, session.repo.ignore_case
-    held: dict[Lease, list[str]] = {}
 
     def authors(path: str) -> list[str]:
         """A change that the branch merely carries goes by its maker's leases too."""
         return [agent, *candidate.carried_paths.get(path, ())]
 
-    for path in candidate.paths:
-        for lease in leases.near(db, Scope(path), ignore_case):
-            if lease.mode == "exclusive" and not any(map(lease.belongs_to, authors(path))):
-                held.setdefault(lease, []).append(path)
-    if not held:
-        return held
-
-    blocked = sorted({path for paths in held.values() for path in paths})
+    near = [
+        (lease, path)
+        for path in candidate.paths
+        for lease in leases.near(db, Scope(path), ignore_case)
+        if lease.mode == "exclusive" and not any(map(lease.belongs_to, authors(path)))
+    ]
+    if not near:
+        return {}
+    blocked = sorted({path for _, path in near})
+    handed = [(x, handover.recorded(db, x)) for x in leases.select(db, "handed_over IS NOT NULL")]
+    known = [*(lease for lease, _ in near), *(lease for lease, _ in handed)]
+    divided = _divided(session, known, blocked)
+    marks = handover.symbol_marks(session.repo.state_dir, divided, *_sides(session, candidate))
     changes: dict[str, set[str]] = {path: set() for path in blocked}
     for patch in diff.patches(session.repo.git, candidate.base, candidate.commit, blocked):
         changes.get(patch.path, set()).update(handover.fingerprints(patch))
-    for mine in leases.select(db, "handed_over IS NOT NULL"):
-        recorded = handover.recorded(db, mine)
-        state = {p: recorded[p] for p in recorded if any(map(mine.belongs_to, authors(p)))}
-        for theirs in held:
-            if (mine.ended_epoch or 0) < theirs.epoch:
-                held[theirs] = [p for p in held[theirs] if changes[p].isdisjoint(state.get(p, ()))]
-    return {lease: paths for lease, paths in held.items() if paths}
+
+    held: dict[Lease, list[Scope]] = {}
+    for theirs, path in near:
+        before = {
+            fingerprint
+            for mine, recorded in handed
+            if path in recorded
+            and (mine.ended_epoch or 0) < theirs.epoch
+            and any(map(mine.belongs_to, authors(path)))
+            and mine.scope.meets(theirs.scope, ignore_case)
+            for fingerprint in recorded[path]
+        }
+        parts = [x for x in marks if x.path == path] or [Scope(path)]
+        scopes = [
+            x for x in parts if theirs.scope.meets(x, ignore_case) and marks.get(x) not in before
+        ]
+        if scopes and changes[path].isdisjoint(before):
+            held.setdefault(theirs, []).extend(scope.claimable for scope in scopes)
+    return held
+
+
+def _divided(session: Session, among: Sequence[Lease], paths: Sequence[str]) -> list[str]:
+    """The paths that some of those leases cover only a part of."""
+    fold = str.lower if session.repo.ignore_case else str
+    files = {fold(x.scope.path) for x in among if x.scope.symbol}
+    return touched.outlined([path for path in paths if fold(path) in files])
+
+
+def _sides(session: Session, candidate: Candidate) -> tuple[touched.Reader, touched.Reader]:
+    git = session.repo.git
+    return touched.at(git, candidate.base), touched.at(git, candidate.commit)
 
 
 def _goes_first(session: Session, entry: Entry, holder: str, target: Oid) -> bool:
@@ -104,8 +132,11 @@ def _lost_to_others(
         return found
 
     lost: dict[Lease, list[str]] = {}
-    for path in paths:
+    divided = _divided(session, [*own, *later], paths)
+    parts = touched.within(session.repo.state_dir, divided, *_sides(session, candidate))
+    for path, scope in ((path, x) for path in paths for x in parts.get(path, [Scope(path)])):
         mine = [x for x in own if x.scope.covers(path, ignore_case)]
+        mine = [x for x in mine if x.scope.meets(scope, ignore_case)]
         # Claiming again does not undo a loss, but those who come after that are no successors.
         for gone, again in zip(mine, [*(x.epoch for x in mine[1:]), math.inf], strict=False):
             for theirs in later if gone.ending in leases.LOST else ():
@@ -114,6 +145,9 @@ def _lost_to_others(
                     and not theirs.belongs_to(agent)
                     and leases.excludes(theirs.mode, gone.mode)
                     and theirs.scope.covers(path, ignore_case)
+                    and theirs.scope.meets(scope, ignore_case)
+                    and theirs.scope.meets(gone.scope, ignore_case)
+                    and path not in lost.get(theirs, ())
                     and path in lacked(theirs.branch, theirs.worktree)
                 ):
                     lost.setdefault(theirs, []).append(path)
@@ -133,14 +167,18 @@ def unlanded_paths(session: Session, tip: Oid, target: Oid) -> set[str]:
     return set(git.fields(*listing, stdin=commits))
 
 
-def _held_problem(entry: Entry, held: dict[Lease, list[str]]) -> list[Problem]:
+def _held_problem(entry: Entry, held: dict[Lease, list[Scope]]) -> list[Problem]:
     if not held:
         return []
-    paths = sorted({path for group in held.values() for path in group})
-    scopes = [Scope(p) for p in paths] if len(paths) <= 5 else [x.scope for x in held][:20]
+    changed = sorted({scope for group in held.values() for scope in group}, key=lambda x: x.text)
+    paths = sorted({scope.path for scope in changed})
+    scopes = changed if len(changed) <= 5 else [x.scope for x in held][:20]
     wait = claim_command(scopes, None, "-m", entry.intent, "--wait")
-    lines = [f"it changes {text.listed(paths)}, which another agent holds"]
+    lines = [f"it changes {text.listed([x.text for x in changed])}, which another agent holds"]
     lines += [f"  {line}" for line in leases.describe(list(held))]
+    if whole := {x.scope.path for x in held if x.scope.symbol and Scope(x.scope.path) in held[x]}:
+        files = text.listed(sorted(whole))
+        lines.append(f"  {files} counts as a whole file: it is deleted or does not parse")
     hint = Hint("wait for your turn and take over their result:", wait)
     return [Problem("fenced", lines, paths, [hint], sorted({x.agent for x in held}))]
 

@@ -6,6 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, BinaryIO, NamedTuple
 
 from gitsem import text
@@ -58,7 +59,7 @@ class Gate:
         """Set up on `commit`, then run on `overlay`'s files if given. By default, gate.run."""
         db, command = self._session.db, command or self.settings.gate_run
         tree = self.git.tree(overlay or commit)
-        key = self._key(tree, command)
+        key = self.key(tree, command)
         if passed := db.value("SELECT record FROM passes WHERE key = ?", key):
             record, read = json.loads(passed)
             return Verdict(record=record | {"remembered": True}, read=read)
@@ -83,7 +84,7 @@ class Gate:
         """The tree of `commit` with those paths as the commands leave them."""
         self._ready = None
         self._scratch.prepare(commit, self.settings, self._session.config_path)
-        with progress.testing(self._session, self._entries) as log:
+        with self._log() as log:
             for command in commands:
                 ran = self._sh(command, self.settings.gate_timeout, log)
                 if ran.code != 0:
@@ -91,7 +92,10 @@ class Gate:
         self._scratch.git.raw("--literal-pathspecs", "add", "-A", "--force", "--", *paths)
         return Oid(self._scratch.git.text("write-tree"))
 
-    def _key(self, tree: Oid, command: str) -> str:
+    def _log(self) -> AbstractContextManager[BinaryIO]:
+        return progress.testing(self._session, self._entries)
+
+    def key(self, tree: Oid, command: str) -> str:
         settings, folder = self.settings, os.path.dirname(self._session.config_path)
         copies = [os.path.join(folder, path) for path in settings.gate_copy]
         parts = [
@@ -107,7 +111,7 @@ class Gate:
     ) -> Verdict:
         settings, scratch, started = self.settings, self._scratch, time.monotonic()
         state, missing = (commit, json.dumps(environment.essentials(self._env))), []
-        with progress.testing(self._session, self._entries) as log:
+        with self._log() as log:
             if self._ready != state or not scratch.shows(commit):
                 self._ready = None
                 try:

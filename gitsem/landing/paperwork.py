@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from gitsem import text
 from gitsem.accord import overrides, papers, rules, signing, work
+from gitsem.accord.lens import Lens, Step
 from gitsem.accord.work import Work
+from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint
 from gitsem.landing.candidate import Candidate
 from gitsem.landing.entries import Problem
@@ -109,7 +111,9 @@ def _no_agreement(
     scene: Scene, candidate: Candidate, own: Part, concurrent: Sequence[Landing]
 ) -> Iterator[Problem]:
     entry, unguarded = candidate.entry, rules.unguarded(scene.settings)
-    mine = Work(entry.agent, entry.branch, own.changes.keys(), own.papers)
+    lens, files = Lens(scene.session.repo), own.changes.keys()
+    steps = [Step(own.before, own.after, files)]
+    mine = Work(entry.agent, entry.branch, files, own.papers, steps=steps)
     landed = [x for x in concurrent if x.via != UNNOTED and x.agent != entry.agent]
     carried = {author.agent for author in candidate.carried.values()}
     unlanded = [
@@ -119,7 +123,7 @@ def _no_agreement(
     ]
     missing: dict[str, tuple[Work, list[str]]] = {}
     for theirs in (*scene.work_of(landed), *unlanded):
-        shared = work.overlap(mine, theirs, unguarded, scene.session.repo.ignore_case)
+        shared = work.overlap(mine, theirs, unguarded, scene.session.repo.ignore_case, lens)
         if shared and not own.papers.to(theirs.agent, *papers.MESSAGES):
             missing.setdefault(theirs.agent, (theirs, shared))
     for agent, (theirs, shared) in missing.items():
@@ -131,7 +135,7 @@ def _no_agreement(
         yield Problem(
             "no-agreement",
             lines,
-            shared,
+            list(dict.fromkeys(Scope(name).path for name in shared)),
             [Hint(advice, work.agree_command(agent, shared))],
             [agent],
         )

@@ -9,7 +9,7 @@ from gitsem.git.run import GitError, Oid
 from gitsem.radar.changes import Changes, changes_over
 from gitsem.radar.lineage import Lineage, includes, lineages, shared_base
 from gitsem.radar.parallel import each, in_batches
-from gitsem.radar.report import UNSTABLE, Conflict, Overlap, Side, Skipped, status_of
+from gitsem.radar.report import UNSTABLE, Conflict, Meeting, Overlap, Side, Skipped, status_of
 from gitsem.radar.workspace import Workspace
 
 _Commits = tuple[Oid, Oid]
@@ -48,10 +48,12 @@ class Comparison:
         self.conflicts: list[Conflict] = []
         self.overlaps: list[Overlap] = []
         self.skipped: list[Skipped] = []
+        self.meetings: list[Meeting] = []
         self.suspects: set[Oid] = set()  # the commits about which git could not answer
         self.heads: set[Oid] = set()  # those whose history it could read
 
         works = self._without_landed(self._place(sorted(sides, key=lambda side: side is not only)))
+        self.standing = {work.side.member.id: work.commit for work in works}
         left_out = {skipped.member.id for skipped in self.skipped}
         self.sides = [side for side in sides if side.member.id not in left_out]
         if only and only.member.id in left_out:
@@ -158,6 +160,9 @@ class Comparison:
                 self._fail(work.side, what, merged, *commits)
                 continue
             trees[work.commit] = merged.tree
+            if self._wanted(work.side):
+                spans = ((work.commit, work.fork), (self._tip, work.fork))
+                self.meetings.append(Meeting(work.side, None, spans, commits))
             if not merged.clean and self._wanted(work.side):
                 status = status_of(merged.paths, merged.structural)
                 source = work.unmoved.lineage.source if work.unmoved else None
@@ -182,6 +187,9 @@ class Comparison:
                 break
             a, b = _as_compared(a, b)
             base, sole = shared_base(a.lineage, b.lineage)
+            one, other = (base, base) if base and sole else (a.fork, b.fork)
+            since_then = ((a.commit, one), (b.commit, other))
+            self.meetings.append(Meeting(a.side, b.side, since_then, (a.commit, b.commit)))
             if base:
                 stacked.append((a, b, base, sole))
             elif _can_meet(a, b, landing):
@@ -272,16 +280,21 @@ class Comparison:
             self.overlaps.append(Overlap(a, b, sorted(pair.common)))
 
     def _merge(self, pairs: Iterable[_Commits]) -> dict[_Commits, Merge | GitError]:
-        workspace = self._workspace
-        if not (pairs := list(pairs)):
-            return {}
+        return merge_pairs(self._workspace, pairs)
 
-        def merged(new: list[_Commits]) -> list[Merge | GitError]:
-            git = workspace.merging
-            return in_batches(lambda batch: merge_many(git, batch), new)
 
-        found = workspace.cache.many(f"merge {workspace.merge_rules}", pairs, merged)
-        return {pair: v if isinstance(v, GitError) else Merge(*v) for pair, v in found.items()}
+def merge_pairs(
+    workspace: Workspace, pairs: Iterable[_Commits]
+) -> dict[_Commits, Merge | GitError]:
+    if not (pairs := list(pairs)):
+        return {}
+
+    def merged(new: list[_Commits]) -> list[Merge | GitError]:
+        git = workspace.merging
+        return in_batches(lambda batch: merge_many(git, batch), new)
+
+    found = workspace.cache.many(f"merge {workspace.merge_rules}", pairs, merged)
+    return {pair: v if isinstance(v, GitError) else Merge(*v) for pair, v in found.items()}
 
 
 def _tree_of(commit: Oid) -> Oid:

@@ -1,6 +1,6 @@
 """What a scan finds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem.git.repo import Target
@@ -9,7 +9,9 @@ from gitsem.git.snapshot import Snapshot
 from gitsem.store.roster import Member
 
 TEXTUAL, STRUCTURAL, HEAVY, UNSTABLE = "TEXTUAL", "STRUCTURAL", "HEAVY", "UNSTABLE"
+SEMANTIC = "SEMANTIC"
 HEAVY_ABOVE = 10
+MOST_SOURCE_FILES = 500  # that one side may change and still be read for SEMANTIC
 
 
 class Side(NamedTuple):
@@ -29,6 +31,31 @@ class FileDiff(NamedTuple):
     b: list[str]
 
 
+class Place(NamedTuple):
+    side: Side | None  # None for the target
+    path: str
+    line: int
+
+
+class Clash(NamedTuple):
+    """One cause of a SEMANTIC conflict."""
+
+    kind: str  # removed, renamed, moved, parameters or duplicate
+    symbol: str
+    changed: Place  # the definition
+    used: Place  # the new use, or the second definition
+    became: str = ""
+
+
+class Meeting(NamedTuple):
+    """Two sides with changes of their own, whether or not their paths meet."""
+
+    a: Side
+    b: Side | None
+    spans: tuple[tuple[Oid, Oid], tuple[Oid, Oid]]  # each one's commit, and where it began
+    commits: tuple[Oid, Oid]  # to merge
+
+
 class Conflict(NamedTuple):
     a: Side
     b: Side | None  # None for the target
@@ -39,6 +66,8 @@ class Conflict(NamedTuple):
     diffs: Sequence[FileDiff] = ()
     source: Oid | None = None  # against the target: a's newest commit that landed under another id
     structural: bool = False
+    clashes: Sequence[Clash] = ()
+    failure: Sequence[str] = ()  # of the gate, on the two together
 
 
 class Overlap(NamedTuple):
@@ -58,6 +87,9 @@ class Report(NamedTuple):
     conflicts: list[Conflict]
     overlaps: list[Overlap]
     skipped: list[Skipped]
+    meetings: Sequence[Meeting] = ()
+    unread: Sequence[str] = ()  # agents, or the target, whose changes are too many for SEMANTIC
+    standing: Mapping[str, Oid] = {}  # by worktree: its snapshot without what has landed of it
 
 
 def status_of(paths: Sequence[str], structural: bool) -> str:

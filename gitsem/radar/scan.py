@@ -1,11 +1,12 @@
 """One sweep of the radar over a repository's worktrees."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gitsem.errors import ConfigError
 from gitsem.git.run import GitError
 from gitsem.git.snapshot import Snapshot, Unreadable, take
+from gitsem.radar import meaning
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
 from gitsem.radar.report import HEAVY, HEAVY_ABOVE, Conflict, Report, Side, Skipped, status_of
@@ -15,12 +16,18 @@ from gitsem.store.session import Session
 
 
 def scan(
-    session: Session, only: Member | None = None, *, committed: bool = False, diff: bool = False
+    session: Session,
+    only: Member | None = None,
+    *,
+    committed: bool = False,
+    diff: bool = False,
+    then: Callable[[Workspace, Report], Report] | None = None,
 ) -> Report:
     """Every conflict and overlap, or those of `only`.
 
     `committed` compares the worktrees' last commits and reads none of their files.
     `diff` adds both sides' hunks to the first conflicts, the caller's before the others.
+    `then` may add to the report, while the snapshots are sure to exist.
     """
     members, skipped = [], []
     for member in session.members:
@@ -38,7 +45,9 @@ def scan(
             looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
             report, damaged = _compare(workspace, looks, only)
             conflicts = _without_regenerated(session, report.conflicts)
-            conflicts = _explained(workspace, conflicts, session.me, diff)
+            report = meaning.with_clashes(workspace, report._replace(conflicts=conflicts))
+            report = then(workspace, report) if then and not damaged else report
+            conflicts = _explained(workspace, report.conflicts, session.me, diff)
             return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), damaged
 
     # A cached snapshot can lean on an object that the user's `git gc` has since removed.
@@ -108,7 +117,8 @@ def _compare(
     found = Comparison(workspace, sides, focus)
     skipped += found.skipped
     damaged = workspace.is_damaged(found.suspects, found.heads)
-    return Report(workspace.target, found.sides, found.conflicts, found.overlaps, skipped), damaged
+    report = Report(workspace.target, found.sides, found.conflicts, found.overlaps, skipped)
+    return report._replace(meetings=found.meetings, standing=found.standing), damaged
 
 
 def _without_regenerated(session: Session, conflicts: Sequence[Conflict]) -> list[Conflict]:

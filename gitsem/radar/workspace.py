@@ -40,7 +40,7 @@ class Workspace:
         for name in ("info/attributes", "shallow"):
             with suppress(OSError), open(os.path.join(self.repo.common_dir, name), "rb") as file:
                 seen.append(file.read())
-        return _digest((__version__, self.repo.version, seen))
+        return digest((__version__, self.repo.version, seen))
 
     @property
     def target_tree(self) -> Oid:
@@ -74,7 +74,7 @@ class Workspace:
     @cached_property
     def merge_rules(self) -> str:
         """Names the files of the target that can sway a merge. A driver may be any script in it."""
-        return self.target.tip if self._has_drivers else _digest(self._attribute_files)
+        return self.target.tip if self._has_drivers else digest(self._attribute_files)
 
     @cached_property
     def merging(self) -> Git:
@@ -122,7 +122,7 @@ def _folder(repo: Repo) -> str:
     return os.path.join(repo.state_dir, "radar")
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return blake2b(ascii(value).encode(), digest_size=8).hexdigest()
 
 

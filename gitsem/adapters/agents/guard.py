@@ -50,10 +50,14 @@ def decide(call: Call) -> dict[str, object]:
     for root, paths in places.by_worktree(call.paths()).items():
         try:
             place = Place(root)
-            if os.path.exists(place.database) and not is_quiet(place, paths):
+            whole = [Scope(path) for path in paths]
+            if not os.path.exists(place.database) or is_quiet(place, whole):
+                continue
+            scopes = _narrowed(place, whole, call)
+            if scopes == whole or not is_quiet(place, scopes):
                 from gitsem.adapters.agents import verdict
 
-                denies, words = verdict.judge(place, paths, call)
+                denies, words = verdict.judge(place, scopes, call)
                 denied, lines = denied or denies, lines + words
         except Exception as error:
             places.leave_trace(root, f"{call.program} before", error)
@@ -65,7 +69,21 @@ def read_only(place: Place) -> Connection:
     return _sqlite3.connect(f"file:{path}?mode=ro", timeout=_BUSY_SECONDS, uri=True)
 
 
-def is_quiet(place: Place, paths: list[str]) -> bool:
+def _narrowed(place: Place, files: list[Scope], call: Call) -> list[Scope]:
+    """In a file that has claims on symbols, just what the call will change."""
+    db = read_only(place)
+    try:
+        divided = [x for x in files if any(row[2].symbol is not None for row in _near(db, x))]
+    finally:
+        db.close()
+    if not divided:
+        return files
+    from gitsem.adapters.agents import edited
+
+    return [s for x in files for s in (edited.scopes(place, x.text, call) if x in divided else [x])]
+
+
+def is_quiet(place: Place, scopes: list[Scope]) -> bool:
     rules = _rules(place)
     if rules is None or os.environ.get("GITSEM_HOOK_OFF"):
         return False
@@ -79,7 +97,7 @@ def is_quiet(place: Place, paths: list[str]) -> bool:
         # Leases follow a change of name, so the name on record is the one to look for.
         named = db.execute("SELECT name FROM worktrees WHERE stamp = ?", [place.stamp]).fetchone()
         me = os.environ.get("GITSEM_AGENT", "").strip() or (named and named[0])
-        for scope in map(Scope, paths):
+        for scope in scopes:
             for id_, epoch, held, agent, mode in _near(db, scope):
                 if agent != me and held.meets(scope, fold):
                     blocks = mode == "exclusive" or (

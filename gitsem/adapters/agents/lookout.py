@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gitsem import text
@@ -19,7 +20,7 @@ from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 
 if TYPE_CHECKING:
-    from gitsem.radar.report import Side
+    from gitsem.radar.report import Clash, Side
 
 _REST_SECONDS = 3  # between two scans for one worktree, and at least ten times a scan's length
 _STALE_DAYS = 30
@@ -73,21 +74,31 @@ def look(session: Session) -> None:
     for conflict in conflicts:
         a, b = conflict.a, conflict.b
         quiet = common | session.config.regenerators(conflict.paths).keys()
-        paths = [path for path in conflict.paths if path not in quiet]
+        paths = [path for path in conflict.paths if path not in quiet or conflict.clashes]
         if not paths or not all(_is_focused(session, side) for side in (a, b) if side):
             continue
         for reader, rival in [(a, b), (b, a)] if b else [(a, None)]:
-            _tell(session, reader, rival, paths)
+            _tell(session, reader, rival, paths, conflict.clashes)
 
 
-def _tell(session: Session, reader: Side, rival: Side | None, paths: list[str]) -> None:
+def _tell(
+    session: Session, reader: Side, rival: Side | None, paths: list[str], clashes: Sequence[Clash]
+) -> None:
+    from gitsem.radar.meaning import describe
+
     db, name = session.db, rival.agent if rival else session.repo.target.name
     advice = "Take it in now, keeping both changes: git claim --catch-up"
     if rival:
         intent = text.quoted(intent_of(session, name, rival.snapshot.head))
         advice = f"{name}'s intent: {intent}. See both sides: git radar --mine --diff"
     with db.transaction():
-        if new := [
+        if clashes:
+            keys = {f"clash {name} {x.changed.path}::{x.symbol}": x for x in clashes}
+            if fresh := [x for key, x in keys.items() if notices.first_time(db, reader.agent, key)]:
+                what = text.listed([describe(x, name) for x in fresh], 2)
+                words = f"your changes and {name}'s merge, but break: {what}. {advice}"
+                notices.post(db, reader.agent, Notice("conflict", name, words))
+        elif new := [
             p for p in paths if notices.first_time(db, reader.agent, f"conflict {name} {p}")
         ]:
             words = f"your changes conflict with {name}'s in {text.listed(new, 3)}. {advice}"

@@ -23,15 +23,16 @@ from gitsem.store import sidecar
 from gitsem.store.session import Session
 
 
-def judge(place: Place, paths: list[str], call: Call) -> tuple[bool, list[str]]:
+def judge(place: Place, scopes: list[Scope], call: Call) -> tuple[bool, list[str]]:
     """Whether the write is denied, and what the model is told."""
     with _on_a_copy(place) as session:
         agent = session.agent
         if identity.switched_on("GITSEM_HOOK_OFF"):
-            spool.add(place, agent, "hook-off", f"GITSEM_HOOK_OFF skipped {text.listed(paths)}")
+            paths = text.listed(dict.fromkeys(scope.path for scope in scopes))
+            spool.add(place, agent, "hook-off", f"GITSEM_HOOK_OFF skipped {paths}")
             return False, []
         _note_rules(place, session)
-        found = writes.obstacles(session, [Scope(path) for path in paths])
+        found = writes.obstacles(session, scopes)
         strict = session.config.claims_enforce == "strict"
         unwarned = unmentioned(place, list(found.held))
         # Gemini passes nothing on before a tool; the hook after it mentions these.

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from gitsem.accord import start
 from gitsem.adapters.agents import lookout, places
-from gitsem.claims import leases, writes
+from gitsem.claims import leases, touched, writes
 from gitsem.claims.scopes import Scope
 from gitsem.cli.refusals import own_intent
 from gitsem.cli.reply import describe
@@ -37,8 +37,10 @@ def account_for(session: Session, named: Sequence[str] | None) -> list[str]:
         return []
     if here.operation():  # most of what is dirty now is other people's work
         paths = paths if named else []
-    lines = _remarks(session, paths[:_MOST_JUDGED], guarded=named is not None)
-    writes.claim_written(session, paths, own_intent(session))
+    parents = [touched.at(here.git, here.head)] if here.head else []
+    judged, written = touched.by_writer(session, paths, parents, touched.on_disk(here.path))
+    lines = _remarks(session, judged[:_MOST_JUDGED], guarded=named is not None)
+    writes.claim_written(session, written, own_intent(session))
     if paths and here.head and repo.target_if_any:
         if not repo.is_trunk(here.branch):
             start.begin(session, here.head)
@@ -62,10 +64,10 @@ def _changed(session: Session, named: Sequence[str] | None) -> list[str]:
     return changed
 
 
-def _remarks(session: Session, paths: Sequence[str], *, guarded: bool) -> list[str]:
+def _remarks(session: Session, scopes: Sequence[Scope], *, guarded: bool) -> list[str]:
     """What the guard would have said, had it seen the write coming."""
     db, agent = session.db, session.agent
-    found = writes.obstacles(session, [Scope(path) for path in paths])
+    found = writes.obstacles(session, scopes)
     if not any(found):
         return []
     from gitsem.adapters.agents import verdict

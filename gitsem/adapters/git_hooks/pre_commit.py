@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import papers, records, rules, start
-from gitsem.claims import leases, writes
+from gitsem.claims import leases, touched, writes
 from gitsem.claims.arguments import claim_command, spell
 from gitsem.claims.scopes import Scope
 from gitsem.cli.refusals import held_refusal, own_intent
@@ -21,7 +21,8 @@ from gitsem.store.session import Session
 def run(session: Session, _args: Sequence[str]) -> Reply:
     db, agent, settings = tidy(session).db, session.agent, session.config
     paths = staged_paths(session)
-    found = writes.obstacles(session, [Scope(path) for path in paths])
+    judged, written = _scopes(session, paths)
+    found = writes.obstacles(session, judged)
     with db.transaction():
         unwarned = [x for x in found.held if notices.first_time(db, agent, f"held {x.id}")]
         # Of automatic claims and plans, post-commit has more to tell.
@@ -49,7 +50,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     on_target = session.repo.is_trunk(session.repo.here.branch)
     if not error or identity.switched_on("GITSEM_OVERRIDE"):
         start.sight(session)
-        writes.claim_written(session, [] if on_target else paths, own_intent(session))
+        writes.claim_written(session, [] if on_target else written, own_intent(session))
     return Reply(remarks=remarks, error=error, session=session)
 
 
@@ -77,6 +78,13 @@ def staged_paths(session: Session) -> list[str]:
         own = set(git.fields(*listing, "MERGE_HEAD", "--"))
         return [path for path in paths if path in own]
     return paths
+
+
+def _scopes(session: Session, paths: Sequence[str]) -> tuple[list[Scope], list[Scope]]:
+    git, here = staging(session), session.repo.here
+    parents = [here.head, "MERGE_HEAD"] if here.operation() == "merge" else [here.head]
+    readers = [touched.at(git, parent) for parent in parents if parent]
+    return touched.by_writer(session, paths, readers, touched.at(git, ":0"))
 
 
 def _markers(session: Session, paths: Sequence[str]) -> list[Refusal]:

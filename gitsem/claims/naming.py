@@ -1,0 +1,63 @@
+"""Checking the symbols that somebody has named against the files that they are in."""
+
+import os
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.claims.scopes import Scope
+from gitsem.git.repo import Repo
+from gitsem.symbols.library import Library
+from gitsem.symbols.outline import read_file
+
+_MOST_LOOKED_UP = 20
+
+
+class Checked(NamedTuple):
+    scopes: list[Scope]
+    whole: dict[str, str]  # the files that are taken whole, and why
+    absent: dict[Scope, list[Scope]]  # the symbols that do not exist yet, with near misses
+
+
+def check(repo: Repo, scopes: Sequence[Scope]) -> Checked:
+    library, found = Library(repo.state_dir), Checked([], {}, {})
+    outlines = {
+        path: library.outline(path, read_file(os.path.join(repo.here.path, path)) or b"")
+        for path in {scope.path for scope in scopes if scope.symbol}
+    }
+    for scope in scopes:
+        outline = outlines[scope.path] if scope.symbol else None
+        if outline and outline.fault:
+            found.whole[scope.path] = outline.fault
+            scope = Scope(scope.path)
+        elif outline and scope.symbol and len(found.absent) < _MOST_LOOKED_UP:
+            if not any(f"{name}.".startswith(f"{scope.symbol}.") for name in outline.names):
+                found.absent[scope] = Scope.parts(scope.path, _near(scope.symbol, outline.names))
+        found.scopes.append(scope)
+    return found._replace(scopes=list(dict.fromkeys(found.scopes)))
+
+
+def _near(symbol: str, names: Sequence[str]) -> list[str]:
+    """`get` for `Api.get`, another case, or a slip of the finger."""
+    typed = f".{symbol.lower()}"
+    by_end = [
+        x for x in names if f".{x.lower()}".endswith(typed) or typed.endswith(f".{x.lower()}")
+    ]
+    owner, _, last = symbol.rpartition(".")
+    # A long class name must not make all of its methods alike.
+    members = {x.rpartition(".")[2]: x for x in names if x.rpartition(".")[0] == owner}
+    pool, word = (members, last) if members and owner else ({x: x for x in names}, symbol)
+    close = [pool[x] for x in get_close_matches(word, pool, 3, 0.66)]
+    if not close and not owner:
+        pool = {x.rpartition(".")[2]: x for x in names}
+        close = [pool[x] for x in get_close_matches(word, pool, 3, 0.75)]
+    return (sorted(by_end, key=len, reverse=True) or close)[:3]
+
+
+def remarks(checked: Checked) -> list[str]:
+    lines = [f"{path} counts as a whole file: {why}" for path, why in checked.whole.items()]
+    for scope, near in checked.absent.items():
+        guess = f"; did you mean {' or '.join(x.text for x in near)}?" if near else ""
+        lines.append(text.shown(f"{scope.path} has no {scope.symbol} yet{guess}"))
+    return lines

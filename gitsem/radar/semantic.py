@@ -1,0 +1,139 @@
+"""SEMANTIC: pairs that merge cleanly and break each other.
+
+Most pairs have no name in common, and are neither parsed nor merged.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from gitsem.git import diff
+from gitsem.git.merge import Merge
+from gitsem.git.run import Oid
+from gitsem.radar.compare import merge_pairs
+from gitsem.radar.report import MOST_SOURCE_FILES, Meeting
+from gitsem.radar.workspace import Workspace, digest
+from gitsem.symbols import clashes, edits
+from gitsem.symbols.clashes import Changer, Clash
+from gitsem.symbols.edits import Edit
+from gitsem.symbols.library import FORMAT, Library
+from gitsem.symbols.resolve import Step
+from gitsem.symbols.tree import Blobs, Tree
+
+MOST_CLASHES = 50  # for one pair
+
+Span = tuple[Oid, Oid]  # new, old
+
+
+class _Delta:
+    """What one side did."""
+
+    def __init__(self, commit: Oid, changed: list[Edit], words: Iterable[str]) -> None:
+        self.commit, self.edits, self.words = commit, changed, set(words)
+        self.shaken: set[Step] = set()
+        self.names: set[str] = set()  # of those
+        self.scopes: dict[str, list[Edit]] = {}
+        for edit in changed:
+            if edit.new:
+                self.scopes.setdefault(clashes.scope_of(edit), []).append(edit)
+
+
+class Reading:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._blobs = Blobs(workspace.git, Library(workspace.repo.state_dir))
+        self._trees: dict[Oid, Tree] = {}
+        self._words: dict[Edit, set[str]] = {}
+
+    def judge(self, meetings: Sequence[Meeting]) -> tuple[list[list[object]], list[Span]]:
+        """The clashes of each meeting that has any, and the sides that are too large to read."""
+        spans = list(dict.fromkeys(span for x in meetings for span in x.spans))
+        known = self._workspace.cache.many(f"edits{FORMAT}", spans, self._read)
+        deltas = {
+            span: _Delta(span[0], list(map(Edit._make, rows[0])), rows[1].split())
+            for span, rows in known.items()
+            if rows
+        }
+        pairs = {
+            at: (deltas[x.spans[0]], deltas[x.spans[1]])
+            for at, x in enumerate(meetings)
+            if all(span in deltas and deltas[span].edits for span in x.spans)
+        }
+        self._shake(list(dict.fromkeys(delta for pair in pairs.values() for delta in pair)))
+        suspects = {
+            at: twins
+            for at, (a, b) in pairs.items()
+            if (twins := self._twins(a, b)) or a.names & b.words or b.names & a.words
+        }
+        merges = merge_pairs(self._workspace, (meetings[at].commits for at in suspects))
+        found: list[list[object]] = []
+        for at, twins in suspects.items():
+            if isinstance(merged := merges[meetings[at].commits], Merge):
+                key = " ".join([f"clashes{FORMAT}", merged.tree, *sum(meetings[at].spans, ())])
+                if (rows := self._workspace.cache.get(key)) is None:
+                    rows = self._clashes(*pairs[at], twins, self._tree(merged.tree))
+                    self._workspace.cache.put(key, rows)
+                found += [[at, rows]] if rows else []
+        return found, [span for span in spans if span not in deltas]
+
+    def _read(self, spans: list[Span]) -> list[object]:
+        listed = diff.changes(self._workspace.git, [(old, new) for new, old in spans])
+        changed = [edits.of_source(changes) for changes in listed]
+        within = [x for group in changed if len(group) <= MOST_SOURCE_FILES for x in group]
+        self._blobs.load([id_ for edit in within for id_ in (edit.old, edit.new)])
+        return [
+            [group, " ".join(set().union(*map(self._added, group)))]
+            if len(group) <= MOST_SOURCE_FILES
+            else []
+            for group in changed
+        ]
+
+    def _added(self, edit: Edit) -> set[str]:
+        if edit not in self._words:
+            self._words[edit] = edits.added_words(self._blobs, edit)
+        return self._words[edit]
+
+    def _shake(self, deltas: Sequence[_Delta]) -> None:
+        """Parse the files that held a word which somebody else has added."""
+        cache = self._workspace.cache
+        keys = {x: f"shaken{FORMAT} {digest(x)}" for d in deltas for x in d.edits if x.old}
+        self._blobs.load([edit.old for edit, key in keys.items() if cache.get(key) is None])
+        once: set[str] = set()
+        twice: set[str] = set()
+        for delta in deltas:
+            twice |= once & delta.words
+            once |= delta.words
+        for delta in deltas:
+            wanted = (once - delta.words) | twice
+            for edit in (edit for edit in delta.edits if edit.old):
+                if (names := cache.get(keys[edit])) is None:
+                    held = edits.words(f"{edit.old_path} {edits.text_of(self._blobs, edit.old)}")
+                    if wanted.isdisjoint(held):
+                        continue
+                    cache.put(keys[edit], names := edits.shaken(self._blobs, edit))
+                delta.shaken.update((edit.old_path, name) for name in names)
+            delta.names = set(map(clashes.spoken, delta.shaken))
+
+    def _twins(self, a: _Delta, b: _Delta) -> list[tuple[Edit, Edit]]:
+        """The edits that add the same name to one scope."""
+        return [
+            (ours, theirs)
+            for scope in a.scopes.keys() & b.scopes.keys()
+            for ours in a.scopes[scope]
+            for theirs in b.scopes[scope]
+            if ours.new != theirs.new or ours.path != theirs.path
+            if self._added(ours) & self._added(theirs)
+            and clashes.both_add(self._blobs, ours, theirs)
+        ]
+
+    def _tree(self, id_: Oid) -> Tree:
+        return self._trees.setdefault(id_, Tree(self._blobs, id_))
+
+    def _clashes(
+        self, a: _Delta, b: _Delta, twins: list[tuple[Edit, Edit]], merged: Tree
+    ) -> list[tuple[str, Clash]]:
+        found = [("a", clash) for clash in clashes.duplicates(self._blobs, twins, merged)]
+        for by, one, other in (("a", a, b), ("b", b, a)):
+            if one.names & other.words:
+                changer, before = Changer(one.edits, one.shaken), self._tree(other.commit)
+                broken = clashes.broken_uses(self._blobs, changer, other.edits, before, merged)
+                found += [(by, clash) for clash in broken]
+        return sorted(found)[:MOST_CLASHES]

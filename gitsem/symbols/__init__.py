@@ -1,0 +1,1 @@
+"""What source files define and use, read with tree-sitter."""

@@ -1,0 +1,96 @@
+"""What one side did to its source files. Words are cheap, and decide what is worth parsing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitsem.git.diff import Change
+from gitsem.symbols import languages
+from gitsem.symbols.links import STAR, Definition, Links, Use
+from gitsem.symbols.outline import MAX_BYTES, plain
+from gitsem.symbols.tree import Blobs
+
+_WORD = re.compile(r"(?<!\w)[^\W\d]\w*")
+_ALIAS = re.compile(r"(?<!\w)(\w+)(?: +as +|: *)(\w+)")
+
+
+class Edit(NamedTuple):
+    path: str
+    old_path: str
+    old: str  # blobs; empty where there is no file
+    new: str
+
+
+def of_source(changes: Sequence[Change]) -> list[Edit]:
+    return [
+        Edit(x.path, x.old_path, *(e.id if e and e.is_file else "" for e in (x.old, x.new)))
+        for x in changes
+        if languages.of(x.path) or languages.of(x.old_path)
+    ]
+
+
+def words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def text_of(blobs: Blobs, id_: str) -> str:
+    content = blobs.content(id_)
+    return plain(content).decode(errors="replace") if len(content) <= MAX_BYTES else ""
+
+
+def added_words(blobs: Blobs, edit: Edit) -> set[str]:
+    """Those of its new lines, and what they are other names for."""
+    old, new = text_of(blobs, edit.old), text_of(blobs, edit.new)
+    lines = Counter(new.split("\n"))
+    lines.subtract(old.split("\n") if edit.path == edit.old_path else ())
+    found = words("\n".join(line for line, count in lines.items() if count > 0))
+    if found and (" as " in new or "require(" in new):
+        found.update([name for name, alias in _ALIAS.findall(new) if alias in found])
+    return found
+
+
+def shaken(blobs: Blobs, edit: Edit) -> list[str]:
+    """The names in the old file that a use can no longer count on. The empty one is the file."""
+    old, new = blobs.links(edit.old_path, edit.old), blobs.links(edit.path, edit.new)
+    if not edit.old or not old or not new:
+        return []
+    language = languages.of(edit.old_path)
+    if edit.path != edit.old_path or not edit.new or old.package != new.package:
+        return ["", *old.definitions, *old.imports]
+
+    def terms(links: Links, name: str) -> set[object]:
+        return {
+            *((x.kind, x.signature, x.bases) for x in links.definitions.get(name, ())),
+            *(x[:2] for x in links.imports.get(name, ())),
+        }
+
+    found = []
+    for name in {**old.definitions, **old.imports, **new.definitions, **new.imports}:
+        if (before := terms(old, name)) == terms(new, name):
+            continue
+        owner, _, last = name.rpartition(".")
+        if before or last == STAR:
+            found.append(name)
+        if language and last == (language.constructor or owner.rpartition(".")[2]):
+            found += [owner] if owner in old.definitions else []
+    return found
+
+
+def new_uses(old: Links, new: Links) -> Iterator[Use]:
+    before = Counter(use[:3] for use in old.uses)
+    for use in sorted(new.uses, key=lambda use: use.line):
+        before[use[:3]] -= 1
+        if before[use[:3]] < 0:
+            yield use
+
+
+def born(old: Links, new: Links) -> dict[tuple[str, str], Definition]:
+    """The new definitions of which there can be only one, by name and variant."""
+    known = {(name, x.variant) for name, group in old.definitions.items() for x in group}
+    return {
+        (name, x.variant): x
+        for name, group in new.definitions.items()
+        for x in group
+        if x.kind in ("class", "function", "constant") and (name, x.variant) not in known
+    }

@@ -1,0 +1,60 @@
+"""The one doorway to tree-sitter. Import it only to parse."""
+
+import os
+import sys
+import time
+from functools import cache
+from importlib.machinery import PathFinder
+
+import tree_sitter
+from tree_sitter import Node
+
+from gitsem.symbols.languages import Language
+
+Match = dict[str, list[Node]]
+
+_LINKS = "\n; Links\n"  # in a query file, what follows is not needed for an outline
+_PATIENCE = 2.0  # seconds
+_CHUNK = 1 << 14
+
+
+def parse(language: Language, source: bytes) -> Node | None:
+    """None if it takes too long, as recovering from errors can."""
+    deadline, late = time.monotonic() + _PATIENCE, False
+
+    def read(at: int, _: object) -> bytes:
+        nonlocal late
+        late = late or time.monotonic() > deadline
+        return b"" if late else source[at : at + _CHUNK]
+
+    root = tree_sitter.Parser(_grammar(language)).parse(read).root_node
+    return None if late else root
+
+
+def matches(language: Language, root: Node, *, links: bool) -> list[Match]:
+    """In the order of their patterns, so that a later one can overrule an earlier."""
+    found = tree_sitter.QueryCursor(_query(language, links)).matches(root)
+    return [match for _, match in sorted(found, key=lambda pair: pair[0])]
+
+
+@cache
+def _grammar(language: Language) -> tree_sitter.Language:
+    module, _, function = language.grammar.partition(".")
+    name = f"tree_sitter_{module}"
+    # A grammar's __init__ imports importlib.resources, which takes longer than the write guard.
+    package = PathFinder.find_spec(name)
+    spec = package and PathFinder.find_spec(f"{name}._binding", package.submodule_search_locations)
+    if spec and spec.loader and name not in sys.modules and (x := spec.loader.create_module(spec)):
+        spec.loader.exec_module(x)
+    else:
+        x = __import__(name)
+    return tree_sitter.Language(getattr(x, function)())
+
+
+@cache
+def _query(language: Language, links: bool) -> tree_sitter.Query:
+    parts = []
+    for name in language.queries:
+        with open(os.path.join(os.path.dirname(__file__), "queries", f"{name}.scm")) as file:
+            parts.append(file.read().split(_LINKS)[links])
+    return tree_sitter.Query(_grammar(language), "\n".join(parts))

@@ -1,0 +1,144 @@
+"""The languages that have outlines. Each is a row here and a query file. Imports nothing."""
+
+from __future__ import annotations
+
+
+class Language:
+    def __init__(
+        self,
+        name: str,
+        extensions: str,
+        *,
+        modules: str,
+        grammar: str = "",
+        queries: str = "",
+        kin: str = "",
+        wrappers: str = "",
+        selves: str = "this",
+        constructor: str = "",
+        catch_all: str = "",
+        given: str = "",
+        inherited: str = "",
+        traits: str = "",
+    ) -> None:
+        self.name = name
+        self.extensions = tuple(f".{extension}" for extension in extensions.split())
+        self.modules = modules  # how an import names code; see modules.py
+        self.grammar = grammar or f"{name}.language"  # tree_sitter_MODULE.FUNCTION
+        self.queries = (queries or name).split()
+        self.kin = kin or name  # languages that import each other share it
+        self.wrappers = wrappers.split()  # nodes that are part of the definition in them
+        self.selves = selves.split()
+        self.constructor = constructor  # if empty, it is named after its class
+        self.catch_all = catch_all  # whatever defines this has every member
+        self.given = given.split()  # names that mean something with no definition or import
+        self.inherited = inherited.split()  # members that every class has, or can derive
+        words = traits.split()
+        self.bare_members = "bare-members" in words  # `f()` can mean `this.f()`
+        self.overloads = "overloads" in words
+        self.scattered = "scattered" in words  # a type's methods can be in any file
+        self.preprocessed = "preprocessed" in words  # sound files have syntax errors
+
+
+def _script(name: str, extensions: str, grammar: str, queries: str) -> Language:
+    return Language(
+        name,
+        extensions,
+        modules="path",
+        grammar=grammar,
+        queries=queries,
+        kin="javascript",
+        wrappers="export_statement lexical_declaration variable_declaration ambient_declaration",
+        constructor="constructor",
+        given="fetch URL URLSearchParams Buffer process crypto performance Promise Map Set "
+        "Request Response Headers TextEncoder TextDecoder React",
+        inherited="toString valueOf",
+    )
+
+
+LANGUAGES = (
+    Language(
+        "python",
+        "py pyi",
+        modules="dotted",
+        wrappers="decorated_definition",
+        selves="self cls",
+        constructor="__init__",
+        catch_all="__getattr__",
+        given="open range input str bytes int map filter zip next print super object list dict "
+        "set type callable TimeoutError ConnectionError FileNotFoundError ExceptionGroup",
+    ),
+    _script("javascript", "js jsx mjs cjs", "", "script javascript"),
+    _script("typescript", "ts mts cts", "typescript.language_typescript", "script typescript"),
+    _script("tsx", "tsx", "typescript.language_tsx", "script typescript"),
+    Language(
+        "go",
+        "go",
+        modules="folder",
+        wrappers="type_declaration const_declaration var_declaration",
+        selves="",
+        given="min max any clear",
+    ),
+    Language(
+        "rust",
+        "rs",
+        modules="crate",
+        selves="self Self",
+        given="Result Option TryFrom TryInto FromIterator",
+        inherited="default clone fmt eq cmp hash into to_string",
+        traits="scattered",
+    ),
+    Language(
+        "java",
+        "java",
+        modules="package",
+        wrappers="field_declaration constant_declaration",
+        inherited="toString equals hashCode clone",
+        traits="bare-members overloads",
+    ),
+    Language(
+        "c",
+        "c",
+        modules="include",
+        queries="c-family",
+        selves="",
+        traits="preprocessed",
+    ),
+    Language(
+        "cpp",
+        "h cc cpp cxx hh hpp hxx",
+        modules="include",
+        queries="c-family cpp",
+        kin="c",
+        wrappers="template_declaration",
+        traits="bare-members overloads preprocessed",
+    ),
+    Language(
+        "ruby",
+        "rb rake",
+        modules="package",
+        selves="self",
+        constructor="initialize",
+        catch_all="method_missing",
+        inherited="to_s inspect hash dup clone freeze format open print puts warn name send",
+        traits="bare-members",
+    ),
+    Language(
+        "c_sharp",
+        "cs",
+        modules="namespace",
+        wrappers="variable_declaration field_declaration",
+        inherited="ToString Equals GetHashCode",
+        traits="bare-members overloads preprocessed",
+    ),
+)
+_BY_EXTENSION = {extension: x for x in LANGUAGES for extension in x.extensions}
+
+
+def of(path: str) -> Language | None:
+    return _BY_EXTENSION.get(path[path.rfind(".") :])
+
+
+def extensions(language: Language) -> tuple[str, ...]:
+    """Of the files that it can import."""
+    return tuple(e for x in LANGUAGES if x.kin == language.kin for e in x.extensions)

@@ -1,0 +1,95 @@
+"""What a file defines, imports and uses: all that is needed to follow a name."""
+
+from typing import NamedTuple
+
+from gitsem.symbols import languages
+from gitsem.symbols.library import Library
+from gitsem.symbols.outline import MAX_BYTES, plain
+
+Chain = tuple[str, ...]  # `a.b().c` is (a, b, c)
+
+UNKNOWN = "?"  # heads a chain that starts from a value of unknown type
+STAR = "*"
+
+
+class Call(NamedTuple):
+    positional: int
+    keywords: tuple[str, ...]
+    spread: bool
+
+
+class Signature(NamedTuple):
+    positional: tuple[str, ...]
+    required: tuple[str, ...]
+    named: tuple[str, ...]  # those that can only be passed by name
+    rest: bool
+    any_keyword: bool
+
+    def accepts(self, call: Call) -> bool:
+        given = self.positional[: call.positional]
+        if call.positional > len(given) and not self.rest:
+            return False
+        known = (*self.positional[call.positional :], *self.named)
+        if not self.any_keyword and any(word not in known for word in call.keywords):
+            return False
+        return call.spread or all(name in (*given, *call.keywords) for name in self.required)
+
+
+class Definition(NamedTuple):
+    kind: str  # as in outline.py; or `binding`, which is no symbol, such as an attribute of `self`
+    line: int
+    signature: tuple[object, ...] | None = None
+    type: Chain = ()  # of a variable, or of what a function returns
+    bases: tuple[Chain, ...] = ()
+    variant: str = ""  # two of one name can live side by side if this differs
+    decorators: str = ""
+    overrides: bool = False  # by the look of it
+
+    def accepts(self, call: Call) -> bool:
+        return self.signature is None or Signature._make(self.signature).accepts(call)
+
+
+class Import(NamedTuple):
+    module: str  # if empty, `names` start from the importing scope
+    names: Chain
+    line: int
+
+
+class Use(NamedTuple):
+    chain: Chain
+    within: str  # the symbol that it stands in
+    call: tuple[int, tuple[str, ...], bool] | None
+    line: int
+
+
+class Links(NamedTuple):
+    definitions: dict[str, list[Definition]]  # by dotted name
+    imports: dict[str, list[Import]]  # by the dotted name that they bind, or STAR
+    uses: list[Use]
+    package: str
+    murky: frozenset[str]  # words in the parts that did not parse
+
+
+def read(library: Library, path: str, content: bytes) -> Links | None:
+    """None if it cannot be read."""
+    language = languages.of(path)
+    if language is None or len(content) > MAX_BYTES:
+        return None
+
+    def parsed() -> object:
+        from gitsem.symbols.reader import read_links
+
+        if (found := read_links(language, plain(content))) is None:
+            return None
+        tables = [{k: list(map(tuple, v)) for k, v in table.items()} for table in found[:2]]
+        return (*tables, list(map(tuple, found.uses)), *found[3:])
+
+    if (stored := library.kept("links", language, content, parsed)) is None:
+        return None
+    definitions, imports, uses, *rest = stored
+    return Links(
+        {name: list(map(Definition._make, group)) for name, group in definitions.items()},
+        {name: list(map(Import._make, group)) for name, group in imports.items()},
+        list(map(Use._make, uses)),
+        *rest,
+    )

@@ -1,0 +1,345 @@
+"""Following a name to its definition: through scopes, imports, declared types and base classes."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from gitsem.symbols import modules
+from gitsem.symbols.languages import Language
+from gitsem.symbols.links import STAR, UNKNOWN, Chain, Definition, Import, Links
+from gitsem.symbols.outline import CONTAINERS
+from gitsem.symbols.tree import Tree
+
+Step = tuple[str, str]  # a file, and a name that it defines or imports; none for the file itself
+
+_MOST_FILES = 300  # to be read for one name
+_MOST_STEPS = 2000
+_DEEPEST = 25
+_SUPERS = ("super", "base")
+_DECLARING = "((class|interface|enum|record|struct|module|def) +{0}|{0} *= *.|delegate .* {0})"
+
+
+class Home(NamedTuple):
+    """A set of files whose definitions share one namespace."""
+
+    kind: str  # file, folder or package
+    key: str
+
+
+class Found(NamedTuple):
+    home: Home
+    name: str  # empty for a module
+    hits: tuple[tuple[str, Definition], ...] = ()
+
+    def is_a(self, *kinds: str) -> bool:
+        return any(definition.kind in kinds for _, definition in self.hits)
+
+
+class Missing(NamedTuple):
+    """It is not there, unless these bring it in from outside the repository."""
+
+    doubts: tuple[Step, ...] = ()
+
+
+class Foreign(NamedTuple):
+    """It leads out of the repository, or cannot be followed."""
+
+    module: str = ""  # the one that is not in the tree
+
+
+Answer = Found | Missing | Foreign
+
+
+class Search:
+    """For one use. Keeps the way it went, so that a failure can be laid at somebody's door."""
+
+    def __init__(self, tree: Tree, language: Language, path: str) -> None:
+        self._tree, self._language, self._origin = tree, language, path
+        self._open: set[tuple[object, ...]] = set()
+        self._left = _MOST_STEPS
+        self.steps: list[tuple[Step, int]] = []  # with its line
+        self.modules: set[str] = set()
+
+    def follow(self, path: str, within: str, chain: Chain) -> Answer:
+        key = (path, within, chain)
+        if not chain or key in self._open or len(self._open) > _DEEPEST:
+            return Foreign()
+        if chain[0] == UNKNOWN:
+            return self._by_name_alone(path, chain[-1]) if len(chain) == 2 else Foreign()
+        self._open.add(key)
+        try:
+            if chain[0] in _SUPERS and chain[1:] and (owner := self._class_around(path, within)):
+                return self._walk(self._inherited(owner, chain[1]), chain[2:])
+            return self._walk(self._head(path, within, chain[0]), chain[1:])
+        finally:
+            self._open.discard(key)
+
+    def callees(self, found: Found) -> list[Definition]:
+        """What takes the arguments of a call; nothing if that is unknown."""
+        if found.is_a(*CONTAINERS):
+            name = self._language.constructor or found.name.rpartition(".")[2]
+            made = self._member(found, name)
+            return [x for _, x in made.hits] if isinstance(made, Found) else []
+        return [definition for _, definition in found.hits]
+
+    def _walk(self, answer: Answer, names: Chain) -> Answer:
+        for name in names:
+            answer = self._member(answer, name) if isinstance(answer, Found) else answer
+        return answer
+
+    def _home(self, path: str, links: Links) -> Home:
+        scheme = self._language.modules
+        if scheme in ("package", "namespace"):
+            return Home("package", links.package)
+        return Home("folder", os.path.dirname(path)) if scheme == "folder" else Home("file", path)
+
+    def _around(self, path: str, within: str) -> Iterator[Found]:
+        """The classes and modules that a symbol is in, from the inside out."""
+        links = self._tree.links(path)
+        while within and links:
+            known = links.definitions.get(within)
+            if not known or known[0].kind in CONTAINERS:
+                found = self.follow(path, "", tuple(within.split(".")))
+                if isinstance(found, Found) and found.is_a(*CONTAINERS):
+                    yield found
+            within = within.rpartition(".")[0]
+
+    def _class_around(self, path: str, within: str) -> Found | None:
+        return next((x for x in self._around(path, within) if not x.is_a("module")), None)
+
+    def _head(self, path: str, within: str, name: str) -> Answer:
+        language, links = self._language, self._tree.links(path)
+        if links is None:
+            return Foreign()
+        home = self._home(path, links)
+        if name in language.selves:
+            return next(self._around(path, within), Found(home, ""))
+        if name == "super" and (inner := next(self._around(path, within), None)):
+            return self._lookup(home, up) if (up := _owner(inner.name)) else Found(home, "")
+
+        def answers() -> Iterator[Answer]:
+            scope = within
+            while scope:
+                yield self._imported(path, links, f"{scope}.{name}")
+                scope = _owner(scope)
+            for around in self._around(path, within):
+                if language.bare_members or around.is_a("module"):
+                    yield self._member(around, name)
+            if home.kind != "file":
+                yield self._imported(path, links, name)
+            yield self._lookup(home, name)
+            package = home.key
+            while language.modules == "namespace" and package:
+                yield self._lookup(Home("package", package := _owner(package)), name)
+            if home.kind != "file":
+                yield self._starred(path, links, name)
+            if module := modules.implied(language.modules, self._tree, path, name):
+                yield Found(Home("file", module), "")
+
+        return _first(answers())
+
+    def _member(self, owner: Found, name: str) -> Answer:
+        if not owner.name:
+            return self._lookup(owner.home, name)
+        if not owner.is_a(*CONTAINERS):
+            types = {(path, x.type) for path, x in owner.hits if x.type or x.kind != "binding"}
+            if len(types) != 1:
+                return Foreign()
+            [(path, chain)] = types
+            key = (owner.home, owner.name, name)
+            return self._once(key, self._of_type(path, owner.name, chain, name))
+
+        def answers() -> Iterator[Answer]:
+            own = self._lookup(owner.home, f"{owner.name}.{name}")
+            if isinstance(own, Found) and self._language.overloads and own.is_a("function"):
+                more = self._inherited(owner, name)
+                own = own._replace(hits=own.hits + (more.hits if isinstance(more, Found) else ()))
+            yield own
+            if self._language.scattered and not owner.is_a("module"):
+                paths = self._tree.holding(_escaped(name), self._language)
+                yield self._among(owner.home, paths, f"{owner.name}.{name}")
+            yield self._inherited(owner, name)
+
+        return self._once((owner.home, owner.name, name), answers())
+
+    def _of_type(self, path: str, within: str, chain: Chain, name: str) -> Iterator[Answer]:
+        type_ = self.follow(path, _owner(within), chain)
+        yield self._member(type_, name) if isinstance(type_, Found) else Foreign()
+
+    def _once(self, key: tuple[object, ...], answers: Iterator[Answer]) -> Answer:
+        """Imports and base classes can go in circles."""
+        self._left -= 1
+        if self._left < 0 or len(self._open) > _DEEPEST:
+            return Foreign()
+        if key in self._open:
+            return Missing()
+        self._open.add(key)
+        try:
+            return _first(answers)
+        finally:
+            self._open.discard(key)
+
+    def _inherited(self, owner: Found, name: str) -> Answer:
+        def answers() -> Iterator[Answer]:
+            for path, definition in owner.hits:
+                for chain in definition.bases:
+                    base = self.follow(path, _owner(owner.name), chain)
+                    if isinstance(base, Found) and base.is_a(*CONTAINERS):
+                        yield self._member(base, name)
+                    else:
+                        yield Missing(((path, owner.name),))
+
+        return _first(answers())
+
+    def _lookup(self, home: Home, name: str) -> Answer:
+        found = self._among(home, self._files(home, name), name)
+        links = self._tree.links(home.key) if home.kind == "file" else None
+        # An `impl` block does not define its type.
+        extends = isinstance(found, Found) and not found.is_a("class") and found.is_a("scope")
+        if not links or not (isinstance(found, Missing) or extends):
+            return found
+
+        def answers() -> Iterator[Answer]:
+            yield self._imported(home.key, links, name)
+            yield self._starred(home.key, links, name)
+            if inner := modules.beneath(self._language.modules, self._tree, home.key, name):
+                self.steps.append(((inner, ""), 1))
+                yield Found(Home("file", inner), "")
+
+        return self._once((home, name), answers())
+
+    def _files(self, home: Home, name: str) -> list[str]:
+        """At least those of `home` that define the name."""
+        tree, language = self._tree, self._language
+        first, last = name.partition(".")[0], name.rpartition(".")[2]
+        if home.kind == "file":
+            return [home.key]
+        if home.kind == "folder":
+            return tree.holding(_escaped(last), language, home.key)
+        declaring = tree.holding(_DECLARING.format(_escaped(first)), language)
+        if len(declaring) < 4 or first == last:
+            return declaring
+        return sorted(set(declaring).intersection(tree.holding(_escaped(last), language)))
+
+    def _among(self, home: Home, paths: list[str], name: str) -> Answer:
+        if len(paths) > _MOST_FILES:
+            return Foreign()
+        self._tree.preload(paths)
+        hits: list[tuple[str, Definition]] = []
+        unsure, last = False, name.rpartition(".")[2]
+        catch_all = name.removesuffix(last) + self._language.catch_all
+        for path in paths:
+            if (links := self._tree.links(path)) is None:
+                unsure |= home.kind == "file" or self._tree.mentions(path, last)
+            elif home.kind != "package" or links.package == home.key:
+                hits += [(path, x) for x in links.definitions.get(name, ())]
+                unsure |= last in links.murky
+                unsure |= catch_all in links.definitions and name not in links.imports
+        self.steps += [((path, name), definition.line) for path, definition in hits]
+        return Found(home, name, tuple(hits)) if hits else Foreign() if unsure else Missing()
+
+    def _imported(self, path: str, links: Links, name: str) -> Answer:
+        answers = []
+        for import_ in links.imports.get(name, ()):
+            self.steps.append(((path, name), import_.line))
+            answers.append(self._import(path, _owner(name), import_))
+        # Of several, as under `try`, any one may be the one that works.
+        return min(
+            answers, key=lambda x: (Found, Foreign, Missing).index(type(x)), default=Missing()
+        )
+
+    def _starred(self, path: str, links: Links, name: str) -> Answer:
+        owner, _, last = name.rpartition(".")
+        star = f"{owner}.{STAR}" if owner else STAR
+
+        def answers() -> Iterator[Answer]:
+            for import_ in links.imports.get(star, ()):
+                source = self._import(path, owner, import_, star=True)
+                known = isinstance(source, Found)
+                yield self._walk(source, (last,)) if known else Missing(((path, star),))
+
+        return self._once((path, star, last), answers())
+
+    def _import(self, path: str, within: str, import_: Import, star: bool = False) -> Answer:
+        scheme, (module, names, _) = self._language.modules, import_
+        if module:
+            place = modules.locate(scheme, self._tree, path, module)
+            if place is None:
+                return Foreign(module)
+            self.modules.add(module)
+            self.steps.append(((place, ""), 1))
+            return self._walk(
+                Found(Home("folder" if scheme == "folder" else "file", place), ""), names
+            )
+        if not names:  # a namespace that any file may add to
+            return Found(Home("file", self._origin), "")
+        if scheme not in ("package", "namespace"):
+            start = self.follow(path, within, names[:1])
+            if not isinstance(start, Found):
+                return Foreign(names[0])
+            self.modules.add(names[0])
+            return self._walk(start, names[1:])
+        for at in range(len(names) - 1, max(len(names) - 4, -1), -1):
+            home = Home("package", ".".join(names[:at]))
+            if names[at][:1].isupper() and isinstance(x := self._lookup(home, names[at]), Found):
+                self.modules.add(".".join(names))
+                return self._walk(x, names[at + 1 :])
+        return Found(Home("package", ".".join(names)), "") if star else Foreign(".".join(names))
+
+    def _by_name_alone(self, path: str, name: str) -> Answer:
+        """A method of a value of unknown type: only if its name is compound and unique."""
+        if not re.search(r"[a-z0-9](_[a-z]|[A-Z])", name) or name.startswith("__"):
+            return Foreign()
+        paths = self._tree.holding(_escaped(name), self._language)
+        if len(paths) > _MOST_FILES:
+            return Foreign()
+        self._tree.preload(paths)
+        owners: dict[Step, list[Definition]] = {}
+        for other in paths:
+            links = self._tree.links(other)
+            if links is None or name in links.murky:
+                return Foreign()
+            for full, definitions in links.definitions.items():
+                if full.rpartition(".")[2] == name:
+                    owners[other, full] = definitions
+        if len(owners) != 1:
+            return Foreign() if owners else Missing()
+        [((other, full), definitions)] = owners.items()
+        method = "." in full and all(x.signature and not x.overrides for x in definitions)
+        if not method or not self._sees(path, other, _owner(full)):
+            return Foreign()
+        self.steps.append(((other, full), definitions[0].line))
+        return Found(Home("file", other), full, tuple((other, x) for x in definitions))
+
+    def _sees(self, path: str, other: str, owner: str) -> bool:
+        """Whether the file is the other, shares its namespace, or imports from it."""
+        links, theirs = self._tree.links(path), self._tree.links(other)
+        if not links or not theirs:
+            return False
+        if path == other or self._home(path, links) == self._home(other, theirs):
+            return True
+        probe = Search(self._tree, self._language, path)
+        top = owner.partition(".")[0]
+        for local in list(links.imports)[:100]:
+            module = probe._imported(path, links, local)
+            if isinstance(module, Found) and not module.name:
+                probe._member(module, top)
+        return any(step[0] == other for step, _ in probe.steps)
+
+
+def _first(answers: Iterable[Answer]) -> Answer:
+    doubts: tuple[Step, ...] = ()
+    for answer in answers:
+        if not isinstance(answer, Missing):
+            return answer
+        doubts += answer.doubts
+    return Missing(doubts)
+
+
+def _owner(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _escaped(name: str) -> str:
+    return re.sub(r"([][.*+?^$(){}|\\])", r"\\\1", name)

@@ -1,0 +1,97 @@
+"""The source files of one commit or tree, read as they are asked for."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from gitsem.git.run import Git, Oid
+from gitsem.symbols import languages, links
+from gitsem.symbols.languages import Language
+from gitsem.symbols.library import Library
+from gitsem.symbols.links import Links
+
+_NOTHING = Links({}, {}, [], "", frozenset())
+
+
+class Blobs:
+    """Shared by trees, which have most files in common."""
+
+    def __init__(self, git: Git, library: Library) -> None:
+        self.git, self._library = git, library
+        self._contents: dict[str, bytes] = {}
+        self._links: dict[tuple[str, Language | None], Links | None] = {}
+
+    def load(self, ids: Sequence[str]) -> None:
+        new = [id_ for id_ in dict.fromkeys(ids) if id_ and id_ not in self._contents]
+        self._contents.update(zip(new, (x or b"" for x in self.git.blobs(new)), strict=True))
+
+    def content(self, id_: str) -> bytes:
+        self.load([id_])
+        return self._contents.get(id_, b"")
+
+    def links(self, path: str, id_: str) -> Links | None:
+        """None if it cannot be read. An empty id stands for no file."""
+        key = (id_, languages.of(path))
+        if key not in self._links:
+            found = links.read(self._library, path, self.content(id_)) if id_ else _NOTHING
+            self._links[key] = found
+        return self._links[key]
+
+
+class Tree:
+    def __init__(self, blobs: Blobs, id_: Oid) -> None:
+        self._blobs, self._id = blobs, id_
+        self._found: dict[tuple[str, ...], list[str]] = {}
+        self._manifests: dict[str, dict[str, str]] = {}
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """Each one's blob."""
+        rows = (x.partition("\t") for x in self._blobs.git.fields("ls-tree", "-r", "-z", self._id))
+        return {path: about.split()[2] for about, _, path in rows if about.startswith("100")}
+
+    @cached_property
+    def folders(self) -> set[str]:
+        found = {""}
+        for path in self.files:
+            while (path := os.path.dirname(path)) not in found:
+                found.add(path)
+        return found
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.files:
+            found.setdefault(path.rpartition("/")[2], []).append(path)
+        return found
+
+    def links(self, path: str) -> Links | None:
+        return self._blobs.links(path, self.files.get(path, ""))
+
+    def mentions(self, path: str, word: str) -> bool:
+        return word.encode() in self._blobs.content(self.files.get(path, ""))
+
+    def holding(self, words: str, language: Language, folder: str | None = None) -> list[str]:
+        """The files that match a regular expression of whole words."""
+        place = "**/" if folder is None else re.sub(r"([*?[\\])", r"\\\1", os.path.join(folder, ""))
+        key = (words, language.kin, place)
+        if key not in self._found:
+            among = [f":(top,glob){place}*{end}" for end in languages.extensions(language)]
+            search = ("grep", "-l", "-z", "-w", "-E", "--no-color", "--no-recurse-submodules")
+            listed = self._blobs.git.fields(*search, "-e", words, self._id, "--", *among, ok=(0, 1))
+            self._found[key] = [entry.partition(":")[2] for entry in listed]
+        return self._found[key]
+
+    def preload(self, paths: Sequence[str]) -> None:
+        self._blobs.load([self.files.get(path, "") for path in paths])
+
+    def projects(self, manifest: str, naming: bytes) -> dict[str, str]:
+        """The folder of each project, by the name that its manifest gives it."""
+        if manifest not in self._manifests:
+            self.preload(paths := self.by_name.get(manifest, [])[:500])
+            named = {p: re.search(naming, self._blobs.content(self.files[p])) for p in paths}
+            self._manifests[manifest] = {
+                os.fsdecode(name[1]): os.path.dirname(path) for path, name in named.items() if name
+            }
+        return self._manifests[manifest]
