@@ -18,6 +18,12 @@ check: `git land --check --base`, with no gate and no notes, on each of the last
 a merge brought in, against the merge's first parent. It lists those that would have been flagged
 for lost work. Only reading them tells a false alarm, so this one has no mark.
 
+semantic: the radar on the merges that git makes without conflict, set up as for `radar`. At most 2%
+may be SEMANTIC. Each is listed, since only reading it tells a false alarm.
+
+claims: had each parent claimed what it changed, exclusively, how many pairs would file claims and
+symbol claims have blocked? And how many of those conflict in git? It has no mark.
+
 The clone is only read. Exits 1 if a measurement misses its mark.
 """
 
@@ -33,13 +39,17 @@ from typing import NamedTuple
 from measure import Sandbox, sandbox
 
 from gitsem.accord import lost, rules
+from gitsem.claims.scopes import Scope
 from gitsem.config import Config
+from gitsem.git import diff
 from gitsem.git.run import Git, Oid
 from gitsem.store.landings import Landing
+from gitsem.symbols.library import Library
 
 CLEAN, REAL, MY_SIDE = "clean merges", "real resolutions", "take-my-side resolutions"
 # The least and the most that may be flagged.
 MARKS = {CLEAN: (0.0, 0.0), REAL: (0.0, 0.2), MY_SIDE: (0.9, 1.0)}
+MOST_SEMANTIC = 0.02
 
 
 class Case(NamedTuple):
@@ -104,9 +114,17 @@ class Stage:
         self.box.git(path, "checkout", "-qf", "--detach", commit)
         self.box.git(path, "clean", "-qffdx")
 
+    def report(self) -> dict:
+        return json.loads(self.box.git(self.ours, "radar", "--json", ok=(0, 3)))
+
+    def merges_cleanly(self, case: Case) -> bool:
+        merge = ("git", "merge-tree", "--write-tree", case.ours, case.theirs)
+        return self.box.run(self.referee, *merge, ok=(0, 1)).returncode == 0
+
     def radar(self) -> Verdict:
-        report = json.loads(self.box.git(self.ours, "radar", "--json", ok=(0, 3)))
-        match report["conflicts"], report["skipped"]:
+        """As far as git could agree: a SEMANTIC pair merges."""
+        report = self.report()
+        match [c for c in report["conflicts"] if c["status"] != "SEMANTIC"], report["skipped"]:
             case [], []:
                 return Verdict("CLEAN", [])
             case [conflict], [] if {conflict["a"], conflict["b"]} == {"ours", "theirs"}:
@@ -227,8 +245,54 @@ def check_pull_requests(stage: Stage, _cases: list[Case], verbose: bool) -> bool
     return True
 
 
+def check_semantic(stage: Stage, cases: list[Case], _verbose: bool) -> bool:
+    clean, raised = [case for case in cases if stage.merges_cleanly(case)], 0
+    for case in clean:
+        stage.set_up(case)
+        found = [x for c in stage.report()["conflicts"] for x in c.get("symbols", ())]
+        raised += bool(found)
+        for clash in found:
+            print(f"{case.merge[:12]}: {json.dumps(clash)}", flush=True)
+    print(
+        f"{raised:6} of {len(clean)} clean merges are SEMANTIC ({raised / len(clean or [0]):.1%})"
+    )
+    return raised <= MOST_SEMANTIC * len(clean)
+
+
+def check_claims(stage: Stage, cases: list[Case], verbose: bool) -> bool:
+    git, library = Git(str(stage.referee), stage.box.env), Library(None)
+    kinds = ("file claims", "symbol claims")
+    blocked: Counter[tuple[str, bool]] = Counter()
+    conflicted = 0
+    for case in cases:
+        sides = (Oid(case.ours), Oid(case.theirs))
+        ours, theirs = (set(diff.changed_paths(git, Oid(case.base), side)) for side in sides)
+        meet = False
+        for path in ours & theirs:
+            old, *new = git.blobs([f"{commit}:{path}" for commit in (case.base, *sides)])
+            a, b = (Scope.parts(path, library.touched(path, old, content)) for content in new)
+            meet = meet or any(x.meets(y) for x in a for y in b)
+        conflicts = not stage.merges_cleanly(case)
+        conflicted += conflicts
+        for kind, blocks in zip(kinds, (ours & theirs, meet), strict=True):
+            blocked[kind, conflicts] += bool(blocks)
+        if verbose and conflicts and not meet:
+            print(f"{case.merge}: conflicts, and no symbol claim would have stood in the way")
+    print(f"{conflicted:6} really conflicted")
+    for kind in kinds:
+        right, needless = blocked[kind, True], blocked[kind, False]
+        print(f"{right + needless:6} blocked by {kind}: {right} conflicted, {needless} did not")
+    return True
+
+
 # Each prints its figures, and returns whether they meet the mark.
-MEASUREMENTS = {"radar": check_radar, "lost-work": check_lost_work, "check": check_pull_requests}
+MEASUREMENTS = {
+    "radar": check_radar,
+    "lost-work": check_lost_work,
+    "check": check_pull_requests,
+    "semantic": check_semantic,
+    "claims": check_claims,
+}
 
 
 def main() -> int:

@@ -32,14 +32,16 @@ def check(repo: Repo, scopes: Sequence[Scope]) -> Checked:
             found.whole[scope.path] = outline.fault
             scope = Scope(scope.path)
         elif outline and scope.symbol and len(found.absent) < _MOST_LOOKED_UP:
-            if not any(f"{name}.".startswith(f"{scope.symbol}.") for name in outline.names):
-                found.absent[scope] = Scope.parts(scope.path, _near(scope.symbol, outline.names))
+            near = _near(scope.symbol, outline.names)
+            found.absent.update({} if near is None else {scope: Scope.parts(scope.path, near)})
         found.scopes.append(scope)
     return found._replace(scopes=list(dict.fromkeys(found.scopes)))
 
 
-def _near(symbol: str, names: Sequence[str]) -> list[str]:
-    """`get` for `Api.get`, another case, or a slip of the finger."""
+def _near(symbol: str, names: Sequence[str]) -> list[str] | None:
+    """`get` for `Api.get`, another case, or a slip of the finger. None if it is there."""
+    if any(f"{name}.".startswith(f"{symbol}.") for name in names):
+        return None
     typed = f".{symbol.lower()}"
     by_end = [
         x for x in names if f".{x.lower()}".endswith(typed) or typed.endswith(f".{x.lower()}")

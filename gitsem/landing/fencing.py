@@ -134,7 +134,7 @@ def _lost_to_others(
     lost: dict[Lease, list[str]] = {}
     divided = _divided(session, [*own, *later], paths)
     parts = touched.within(session.repo.state_dir, divided, *_sides(session, candidate))
-    for path, scope in ((path, x) for path in paths for x in parts.get(path, [Scope(path)])):
+    for path, scope in ((p, x) for p in paths for x in parts.get(p, [Scope(p)])):
         mine = [x for x in own if x.scope.covers(path, ignore_case)]
         mine = [x for x in mine if x.scope.meets(scope, ignore_case)]
         # Claiming again does not undo a loss, but those who come after that are no successors.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gitsem.symbols import edits, languages
 from gitsem.symbols.edits import Edit
 from gitsem.symbols.languages import Language
-from gitsem.symbols.links import Call, Links, Use
+from gitsem.symbols.links import UNKNOWN, Call, Links, Use
 from gitsem.symbols.resolve import Answer, Foreign, Found, Missing, Search, Step
 from gitsem.symbols.tree import Blobs, Tree
 
@@ -64,7 +64,7 @@ def broken_uses(
         if not (old and new and final):
             continue
         suspects = names | _aliases(new, names)
-        for use in edits.new_uses(old, new):
+        for use in edits.new_uses(blobs, edit, old, new):
             if suspects.isdisjoint(x.rstrip("?!") for x in use.chain) or (left := left - 1) < 0:
                 continue
             alike = [x for x in final.uses if (x.chain, x.call) == (use.chain, use.call)]
@@ -72,9 +72,14 @@ def broken_uses(
                 continue
             was, now = Search(before, language, edit.path), Search(merged, language, path)
             then = was.follow(edit.path, use.within, use.chain)
+            chain = use.chain
+            if then == Foreign() and chain[1:] and chain[0] != UNKNOWN:  # the types gave out
+                then = was.follow(edit.path, use.within, chain := (UNKNOWN, chain[-1]))
+                chain = chain if isinstance(then, Found) else use.chain
+                then = then if isinstance(then, Found) else Foreign()
             if isinstance(then, Missing):
                 continue
-            answer = now.follow(path, kept.within, kept.chain)
+            answer = now.follow(path, kept.within, chain)
             kind = _fault(language, use, changer.shaken, was, then, now, answer)
             blamed = [(step, line) for step, line in was.steps if step in changer.shaken]
             if kind == REMOVED:  # the first link that gave way

@@ -28,6 +28,8 @@ def implied(scheme: str, tree: Tree, path: str, name: str) -> str | None:
     if scheme != "crate":
         return None
     if name == "crate":
+        if os.path.basename(dirname(path)) in ("tests", "examples", "benches", "bin"):
+            return path
         return _first(tree, (join(f, root) for f in _above(path) for root in _CRATE_ROOTS))
     if name == "super":
         folder = dirname(dirname(path) if path.endswith("/mod.rs") else path)

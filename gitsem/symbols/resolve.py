@@ -124,7 +124,8 @@ class Search:
                 yield self._imported(path, links, f"{scope}.{name}")
                 scope = _owner(scope)
             for around in self._around(path, within):
-                if language.bare_members or around.is_a("module"):
+                constructs = not language.constructor and around.name.rpartition(".")[2] == name
+                if (language.bare_members and not constructs) or around.is_a("module"):
                     yield self._member(around, name)
             if home.kind != "file":
                 yield self._imported(path, links, name)
@@ -134,6 +135,10 @@ class Search:
                 yield self._lookup(Home("package", package := _owner(package)), name)
             if home.kind != "file":
                 yield self._starred(path, links, name)
+            if language.modules == "namespace":
+                for other in self._tree.holding("global using", language):
+                    if shared := self._tree.links(other):
+                        yield self._starred(other, shared, name)
             if module := modules.implied(language.modules, self._tree, path, name):
                 yield Found(Home("file", module), "")
 
@@ -235,7 +240,10 @@ class Search:
             elif home.kind != "package" or links.package == home.key:
                 hits += [(path, x) for x in links.definitions.get(name, ())]
                 unsure |= last in links.murky
-                unsure |= catch_all in links.definitions and name not in links.imports
+                if catch_all in links.definitions and name not in links.imports:
+                    # A module's serves the names that it lists; a class's may serve any.
+                    unsure |= "." in name or self._tree.mentions(path, f'"{last}"')
+                    unsure |= self._tree.mentions(path, f"'{last}'")
         self.steps += [((path, name), definition.line) for path, definition in hits]
         return Found(home, name, tuple(hits)) if hits else Foreign() if unsure else Missing()
 
@@ -321,6 +329,7 @@ class Search:
             return True
         probe = Search(self._tree, self._language, path)
         top = owner.partition(".")[0]
+        probe.follow(path, "", (top,))
         for local in list(links.imports)[:100]:
             module = probe._imported(path, links, local)
             if isinstance(module, Found) and not module.name:

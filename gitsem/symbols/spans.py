@@ -72,6 +72,8 @@ def find(language: Language, root: Node, source: bytes) -> list[Span]:
         ranges += [(x.start_byte, -x.end_byte, 1, None) for x in match.get("opaque", ())]
         for kind in match.keys() & KINDS:
             named[match["name"][0].start_byte] = Span(kind, match, language, source)
+    defined = {(x.start, -x.end) for x in named.values()}
+    ranges = [x for x in ranges if x[:2] not in defined]
     ranges += [(x.start, -x.end, 0, x) for x in named.values() if x.name]
 
     found: list[Span] = []

@@ -3,7 +3,8 @@
 (method name: (_) @name) @function
 (singleton_method name: (_) @name) @function
 (assignment left: (constant) @name) @constant
-[(block) (do_block)] @opaque
+(do_block (body_statement (method name: (_) @name) @prototype))
+(do_block (body_statement (assignment left: (constant) @name) @variable))
 
 ; Links
 
