@@ -53,9 +53,10 @@ def _served(tool: Callable[..., mcp_tools.Answer]) -> Callable[..., CallToolResu
     return call
 
 
-def guard(path: str) -> str:
+def guard(path: str, call: dict[str, Any] | str = "") -> str:
     """For hooks only."""
-    return json.dumps(decide(Call("claude", {"tool_input": {"file_path": path}})))
+    given = call if isinstance(call, dict) else {}  # the SDK has parsed it, if it is JSON
+    return json.dumps(decide(Call("claude", {"tool_input": given | {"file_path": path}})))
 
 
 def serve(*, with_guard: bool) -> None:

@@ -1,9 +1,8 @@
 """What one side did to its source files. Words are cheap, and decide what is worth parsing."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem.git.diff import Change
@@ -78,20 +77,18 @@ def shaken(blobs: Blobs, edit: Edit) -> list[str]:
     return found
 
 
-def new_uses(blobs: Blobs, edit: Edit, old: Links, new: Links) -> Iterator[Use]:
-    """Of several that are alike, those on new lines."""
+def new_uses(blobs: Blobs, edit: Edit, old: Links, new: Links) -> list[Use]:
+    """Those on new lines come first, and stand for any that are like them."""
     fresh = _new_lines(*(text_of(blobs, id_).split("\n") for id_ in (edit.old, edit.new)))
-    before = Counter(use[:3] for use in old.uses)
-    for use in sorted(new.uses, key=lambda use: (use.line in fresh, use.line)):
-        before[use[:3]] -= 1
-        if before[use[:3]] < 0:
-            yield use
+    more = Counter(use[:3] for use in new.uses) - Counter(use[:3] for use in old.uses)
+    found = [use for use in new.uses if use[:3] in more]
+    return sorted(found, key=lambda use: (use.line not in fresh, use.line, len(use.chain)))
 
 
 def _new_lines(old: list[str], new: list[str]) -> set[int]:
     from difflib import SequenceMatcher
 
-    same = len(os.path.commonprefix([old, new]))  # type: ignore[type-var]
+    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
     kept = SequenceMatcher(None, old[same:], new[same:]).get_matching_blocks()
     return set(range(same + 1, len(new) + 1)).difference(
         same + at + 1 for _, start, size in kept for at in range(start, start + size)

@@ -65,6 +65,7 @@ class _Reader:
         self._calls: dict[int, tuple[Node, Node | None]] = {}
         for match in grammar.matches(language, root, links=True):
             self._take(match)
+        self._skipped = _Nest((node, True) for node in self._all["skip"])
         self._blocks = _Nest((node, dict[str, dict[int, Node]]()) for node in self._all["block"])
 
     def _take(self, match: grammar.Match) -> None:
@@ -113,7 +114,7 @@ class _Reader:
         """Note the local names. Returns those that are bound outside any function."""
         loose = [(node, self._container(node)) for node in self._all["field"]]
         for capture, outward in (("local", 0), ("local.outer", 1)):
-            for node in self._all[capture]:
+            for node in (x for x in self._all[capture] if not any(self._skipped.around(x))):
                 if blocks := list(self._blocks.around(node))[outward:]:
                     blocks[0].setdefault(self._text(node), {})[node.id] = node
                 elif not outward:
@@ -154,7 +155,6 @@ class _Reader:
         return any(name in block for block in self._blocks.around(node))
 
     def _uses(self) -> Iterator[Use]:
-        skipped = _Nest((node, True) for node in self._all["skip"])
         binding = ("local", "local.outer", "field", "keyword", "label")
         passed = {node.id for capture in binding for node in self._all[capture]}
         passed.update(span.named.id for span in self._spans)
@@ -172,7 +172,7 @@ class _Reader:
             calls[self._leaf(callee).id] = (plain, named, not spreads.isdisjoint(starts))
 
         for node in {node.id: node for node in self._all["name"]}.values():
-            if node.id in passed or node.id in self._through or any(skipped.around(node)):
+            if node.id in passed or node.id in self._through or any(self._skipped.around(node)):
                 continue
             if node.id not in self._receivers:
                 # In a macro's arguments, a member looks like any other name.

@@ -62,7 +62,7 @@ def _claude(options: Options) -> dict[str, Settings | str]:
     guarded = "NotebookEdit" if options.mcp_guard else writers
     before: list[object] = [_group("claude", "before", f"^({guarded}|mcp__gitsem__.*)$")]
     if options.mcp_guard:
-        hook = MCP_GUARD | {"input": {"path": "${tool_input.file_path}"}}
+        hook = MCP_GUARD | {"input": {"path": "${tool_input.file_path}", "call": "${tool_input}"}}
         before.append({"matcher": "Write|Edit|MultiEdit", "hooks": [hook]})
     hooks: dict[str, list[object]] = {
         "PreToolUse": before,
