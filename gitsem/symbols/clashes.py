@@ -128,6 +128,10 @@ def _fault(
     if not use.call or not isinstance(then, Found):
         return ""
     call, old, new = Call(*use.call), was.callees(then), now.callees(answer)
+    if language.fields_apart and any(x.signature for x in old):
+        if len(old) > len(new) > 0 and not any(x.signature for x in new):
+            return REMOVED
+        old, new = ([x for x in group if x.signature] for group in (old, new))
     # A decorator can supply arguments of its own.
     if not new or (old and {x.decorators for x in old} != {x.decorators for x in new}):
         return ""

@@ -37,6 +37,7 @@ class Language:
         self.bare_members = "bare-members" in words  # `f()` can mean `this.f()`
         self.overloads = "overloads" in words
         self.scattered = "scattered" in words  # a type's methods can be in any file
+        self.fields_apart = "fields-apart" in words  # a field can share a method's name
         self.preprocessed = "preprocessed" in words  # sound files have syntax errors
 
 
@@ -86,7 +87,7 @@ LANGUAGES = (
         selves="self Self",
         given="Result Option TryFrom TryInto FromIterator",
         inherited="default clone fmt eq cmp hash into to_string",
-        traits="scattered",
+        traits="scattered fields-apart",
     ),
     Language(
         "java",
@@ -94,7 +95,7 @@ LANGUAGES = (
         modules="package",
         wrappers="field_declaration constant_declaration",
         inherited="toString equals hashCode clone",
-        traits="bare-members overloads",
+        traits="bare-members overloads fields-apart",
     ),
     Language(
         "c",

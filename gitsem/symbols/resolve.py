@@ -314,7 +314,7 @@ class Search:
         if len(owners) != 1:
             return Foreign() if owners else Missing()
         [((other, full), definitions)] = owners.items()
-        method = "." in full and all(x.signature and not x.overrides for x in definitions)
+        method = "." in full and any(x.signature and not x.overrides for x in definitions)
         if not method or not self._sees(path, other, _owner(full)):
             return Foreign()
         self.steps.append(((other, full), definitions[0].line))
