@@ -1,4 +1,4 @@
-"""What agents' hooks cost, as a ratio to the start-up baseline: python bench/guard.py
+"""What agents' hooks cost, as a ratio to the start-up baseline: python bench/guard.py [symbols]
 
 Each hook is run as Claude Code runs it: the command in the installed settings, through sh.
 """
@@ -12,8 +12,25 @@ import time
 from measure import file_name, sandbox
 
 LIMIT = 1.3
+SYMBOL_LIMIT = 4
 ROUNDS = 201
 SLOW_ROUNDS = 41
+
+_PYTHON = "def fN(a):\n    b = g(a)\n    if b:\n        return a + N + b\n    return b\n\n"
+_BRACES = " {\n    b = g(a);\n    if (b) {\n        return a + N + b;\n    }\n    return b;\n}\n"
+SOURCES = {  # the file, a function, and how many
+    "a.py": ("BODY", _PYTHON, 50),
+    "large.py": ("BODY", _PYTHON, 500),
+    "a.js": ("BODY", "function fN(a)" + _BRACES, 50),
+    "a.ts": ("BODY", "function fN(a: number)" + _BRACES, 50),
+    "a.go": ("package a\nBODY", "func fN(a int) int" + _BRACES, 50),
+    "a.rs": ("BODY", "fn fN(a: u8) -> u8" + _BRACES, 50),
+    "A.java": ("class A {\nBODY}\n", "int fN(int a)" + _BRACES, 50),
+    "a.c": ("BODY", "int fN(int a)" + _BRACES, 50),
+    "a.cpp": ("BODY", "int fN(int a)" + _BRACES, 50),
+    "a.rb": ("BODY", "def fN(a)\n  b = g(a)\n  return a + N + b if b\n  b\nend\n\n", 50),
+    "A.cs": ("class A {\nBODY}\n", "int fN(int a)" + _BRACES, 50),
+}
 
 
 def hook(box, worktree, event, tool, arguments, says=b""):
@@ -87,11 +104,55 @@ def measure(box, claims):
     return ratios
 
 
+def with_symbols(box):
+    """Each call is an edit that was never seen before, in a file where another holds a symbol."""
+    repository = box.repository("symbols", 5000)
+    for name, (frame, function, count) in SOURCES.items():
+        functions = "".join(function.replace("N", str(n)) for n in range(count))
+        (repository / name).write_text(frame.replace("BODY", functions))
+    (repository / ".gitsem.toml").write_text('[claims]\nenforce = "strict"\n')
+    box.git(repository, "sem", "install", "claude")
+    box.git(repository, "add", "-A")
+    box.git(repository, "commit", "-qm", "Configure")
+    me, other = box.worktree(repository, "me"), box.worktree(repository, "other")
+    held = [f"{name}::{'A.' * ('class' in SOURCES[name][0])}f0" for name in SOURCES]
+    assert not box.run(other, "git", "claim", *held, "-m", "work").stderr
+    edits = itertools.count(1000)
+
+    def editing(name, old, new):
+        change = {"file_path": str(me / name), "old_string": old}
+        return lambda: change | {"new_string": new.replace("N", str(next(edits)))}
+
+    def adding(name):
+        function = SOURCES[name][1]
+        return editing(name, last := function.replace("N", "7"), last + function)
+
+    print("another agent holds a symbol of the file; 50 functions, or 500 in large.py")
+    print(" an edit inside another function")
+    inside = {x: hook(box, me, "PreToolUse", "Edit", editing(x, "+ 7 +", "+ N +")) for x in SOURCES}
+    ratios = compare(box, inside, SLOW_ROUNDS)
+    print(" a new function")
+    new = {name: hook(box, me, "PreToolUse", "Edit", adding(name)) for name in SOURCES}
+    ratios += compare(box, new, SLOW_ROUNDS)
+    denial = hook(
+        box, me, "PreToolUse", "Edit", editing("a.py", "+ 0 +", "+ N +"), b"held by other"
+    )
+    compare(box, {"a.py, denying": denial}, SLOW_ROUNDS)
+    assert not (repository / ".git/gitsem/guard/faults.log").exists()
+    worst = max(ratios)
+    print(f"the slowest median on an allowed write among symbols: {worst:.2f}x", end=" ")
+    print(f"(limit {SYMBOL_LIMIT}x)")
+    return worst
+
+
 def main():
     with sandbox() as box:
+        over = with_symbols(box) > SYMBOL_LIMIT
+        if sys.argv[1:] == ["symbols"]:
+            return over
         worst = max(ratio for claims in (10, 10_000) for ratio in measure(box, claims))
     print(f"the guard's slowest median on an allowed write: {worst:.2f}x (limit {LIMIT}x)")
-    return worst > LIMIT
+    return over or worst > LIMIT
 
 
 if __name__ == "__main__":

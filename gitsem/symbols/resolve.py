@@ -17,7 +17,6 @@ _MOST_FILES = 300  # to be read for one name
 _MOST_STEPS = 2000
 _DEEPEST = 25
 _SUPERS = ("super", "base")
-_DECLARING = "((class|interface|enum|record|struct|module|def) +{0}|{0} *= *.|delegate .* {0})"
 
 
 class Home(NamedTuple):
@@ -136,7 +135,8 @@ class Search:
             if home.kind != "file":
                 yield self._starred(path, links, name)
             if language.modules == "namespace":
-                for other in self._tree.holding("global using", language):
+                listed = self._tree.holding("global using", language)
+                for other in sorted(listed, key=lambda x: -len(os.path.commonpath([x, path]))):
                     if shared := self._tree.links(other):
                         yield self._starred(other, shared, name)
             if module := modules.implied(language.modules, self._tree, path, name):
@@ -162,7 +162,7 @@ class Search:
                 own = own._replace(hits=own.hits + (more.hits if isinstance(more, Found) else ()))
             yield own
             if self._language.scattered and not owner.is_a("module"):
-                paths = self._tree.holding(_escaped(name), self._language)
+                paths = self._tree.holding(name, self._language)
                 yield self._among(owner.home, paths, f"{owner.name}.{name}")
             yield self._inherited(owner, name)
 
@@ -221,11 +221,11 @@ class Search:
         if home.kind == "file":
             return [home.key]
         if home.kind == "folder":
-            return tree.holding(_escaped(last), language, home.key)
-        declaring = tree.holding(_DECLARING.format(_escaped(first)), language)
+            return tree.holding(last, language, home.key)
+        declaring = tree.declaring(first, language)
         if len(declaring) < 4 or first == last:
             return declaring
-        return sorted(set(declaring).intersection(tree.holding(_escaped(last), language)))
+        return sorted(set(declaring).intersection(tree.holding(last, language)))
 
     def _among(self, home: Home, paths: list[str], name: str) -> Answer:
         if len(paths) > _MOST_FILES:
@@ -299,7 +299,7 @@ class Search:
         """A method of a value of unknown type: only if its name is compound and unique."""
         if not re.search(r"[a-z0-9](_[a-z]|[A-Z])", name) or name.startswith("__"):
             return Foreign()
-        paths = self._tree.holding(_escaped(name), self._language)
+        paths = self._tree.holding(name, self._language)
         if len(paths) > _MOST_FILES:
             return Foreign()
         self._tree.preload(paths)
@@ -348,7 +348,3 @@ def _first(answers: Iterable[Answer]) -> Answer:
 
 def _owner(name: str) -> str:
     return name.rpartition(".")[0]
-
-
-def _escaped(name: str) -> str:
-    return re.sub(r"([][.*+?^$(){}|\\])", r"\\\1", name)

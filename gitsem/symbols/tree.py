@@ -12,6 +12,14 @@ from gitsem.symbols.library import Library
 from gitsem.symbols.links import Links
 
 _NOTHING = Links({}, {}, [], "", frozenset())
+_GREP = (
+    *("grep", "-z", "-w", "--text", "--no-color", "--no-line-number", "--no-column"),
+    "--no-recurse-submodules",
+)
+_DECLARATION = (
+    "((class|interface|enum|record|struct|module|def) +)+[^ (<;{]*[A-Za-z0-9_]"
+    "|^[A-Z][A-Za-z0-9_]* =|delegate [^(]*[A-Za-z0-9_]"
+)
 
 
 class Blobs:
@@ -42,7 +50,8 @@ class Blobs:
 class Tree:
     def __init__(self, blobs: Blobs, id_: Oid) -> None:
         self._blobs, self._id = blobs, id_
-        self._found: dict[tuple[str, ...], list[str]] = {}
+        self._found: dict[tuple[str, str, str | None], list[str]] = {}
+        self._declared: dict[str, dict[str, dict[str, None]]] = {}
         self._manifests: dict[str, dict[str, str]] = {}
 
     @cached_property
@@ -73,15 +82,28 @@ class Tree:
         return word.encode() in self._blobs.content(self.files.get(path, ""))
 
     def holding(self, words: str, language: Language, folder: str | None = None) -> list[str]:
-        """The files that match a regular expression of whole words."""
-        place = "**/" if folder is None else re.sub(r"([*?[\\])", r"\\\1", os.path.join(folder, ""))
-        key = (words, language.kin, place)
+        """The files that have these whole words."""
+        key = (words, language.kin, folder)
         if key not in self._found:
-            among = [f":(top,glob){place}*{end}" for end in languages.extensions(language)]
-            search = ("grep", "-l", "-z", "-w", "-E", "--no-color", "--no-recurse-submodules")
-            listed = self._blobs.git.fields(*search, "-e", words, self._id, "--", *among, ok=(0, 1))
+            listed = self._grep(language, folder, "-l", "-F", "-e", words).split("\0")[:-1]
             self._found[key] = [entry.partition(":")[2] for entry in listed]
         return self._found[key]
+
+    def declaring(self, name: str, language: Language) -> list[str]:
+        """At least the files that define the name outside any class."""
+        if language.kin not in self._declared:
+            index = self._declared[language.kin] = {}
+            listing = self._grep(language, None, "-o", "-E", "-e", _DECLARATION)
+            for entry, match in re.findall(r"([^\0]*)\0([^\n]*)\n", listing):
+                for word in re.findall(r"\w+", match):
+                    index.setdefault(word, {})[entry.partition(":")[2]] = None
+        return list(self._declared[language.kin].get(name.rstrip("?!"), ()))
+
+    def _grep(self, language: Language, folder: str | None, *options: str) -> str:
+        place = "**/" if folder is None else re.sub(r"([*?[\\])", r"\\\1", os.path.join(folder, ""))
+        among = [f":(top,glob){place}*{end}" for end in languages.extensions(language)]
+        found = self._blobs.git.raw(*_GREP, *options, self._id, "--", *among, ok=(0, 1))
+        return os.fsdecode(found)
 
     def preload(self, paths: Sequence[str]) -> None:
         self._blobs.load([self.files.get(path, "") for path in paths])

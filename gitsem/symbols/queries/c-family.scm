@@ -15,10 +15,11 @@
 (declaration declarator: (identifier) @name) @variable
 (declaration declarator: (init_declarator declarator: [
   (identifier) @name
-  (_ declarator: (identifier) @name)])) @constant
+  (pointer_declarator declarator: (identifier) @name)
+  (array_declarator declarator: (identifier) @name)])) @constant
 (declaration declarator: [
   (function_declarator declarator: (identifier) @name)
-  (_ (function_declarator declarator: (identifier) @name))]) @prototype
+  (pointer_declarator declarator: (function_declarator declarator: (identifier) @name))]) @prototype
 (function_definition declarator: [
   (function_declarator declarator: (_) @name)
   (_ (function_declarator declarator: (_) @name))
