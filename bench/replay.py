@@ -22,7 +22,8 @@ semantic: the radar on the merges that git makes without conflict, set up as for
 may be SEMANTIC. Each is listed, since only reading it tells a false alarm.
 
 claims: had each parent claimed what it changed, exclusively, how many pairs would file claims and
-symbol claims have blocked? And how many of those conflict in git? It has no mark.
+symbol claims have blocked? And how many of those conflict in git? "On source" leaves out
+the files that have no symbols, such as a changelog. It has no mark.
 
 The clone is only read. Exits 1 if a measurement misses its mark.
 """
@@ -44,6 +45,7 @@ from gitsem.config import Config
 from gitsem.git import diff
 from gitsem.git.run import Git, Oid
 from gitsem.store.landings import Landing
+from gitsem.symbols import languages
 from gitsem.symbols.library import Library
 
 CLEAN, REAL, MY_SIDE = "clean merges", "real resolutions", "take-my-side resolutions"
@@ -261,22 +263,23 @@ def check_semantic(stage: Stage, cases: list[Case], _verbose: bool) -> bool:
 
 def check_claims(stage: Stage, cases: list[Case], verbose: bool) -> bool:
     git, library = Git(str(stage.referee), stage.box.env), Library(None)
-    kinds = ("file claims", "symbol claims")
+    kinds = ("file claims", "symbol claims", "file claims on source", "symbol claims on source")
     blocked: Counter[tuple[str, bool]] = Counter()
     conflicted = 0
     for case in cases:
         sides = (Oid(case.ours), Oid(case.theirs))
         ours, theirs = (set(diff.changed_paths(git, Oid(case.base), side)) for side in sides)
-        meet = False
+        met = []
         for path in ours & theirs:
             old, *new = git.blobs([f"{commit}:{path}" for commit in (case.base, *sides)])
             a, b = (Scope.parts(path, library.touched(path, old, content)) for content in new)
-            meet = meet or any(x.meets(y) for x in a for y in b)
+            met += [path] * any(x.meets(y) for x in a for y in b)
         conflicts = not stage.merges_cleanly(case)
         conflicted += conflicts
-        for kind, blocks in zip(kinds, (ours & theirs, meet), strict=True):
+        on_source = (list(filter(languages.of, paths)) for paths in (ours & theirs, met))
+        for kind, blocks in zip(kinds, (ours & theirs, met, *on_source), strict=True):
             blocked[kind, conflicts] += bool(blocks)
-        if verbose and conflicts and not meet:
+        if verbose and conflicts and not met:
             print(f"{case.merge}: conflicts, and no symbol claim would have stood in the way")
     print(f"{conflicted:6} really conflicted")
     for kind in kinds:

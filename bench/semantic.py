@@ -13,7 +13,8 @@ adds a use. Each of the others does one thing to the definition:
   unrelated   its namesake in a copy of its file, in another package, is renamed: harmless
 
 A method that is called on some other object counts only if its name is compound, since nothing
-here could tell whose `get` it is. A clash is found if the radar names the symbol and the line of
+here could tell whose `get` it is. Nor does a Python call of a parameter, or of a library's
+function of the same name. A clash is found if the radar names the symbol and the line of
 the use. A pair that conflicts as text is left out. The clones are only read.
 
 Exits 1 if under 90% are found, or if a harmless twin is flagged.
@@ -158,12 +159,21 @@ class Source:
                         break
                     member = re.search(r"(\.|::)\s*$", code[: call.start()][-80:])
                     on_object = bool(member) and not re.search(r"\b(self|this)\.$", before)
-                    if compound or not on_object:
+                    if (compound or not on_object) and (member or self._is_free(code, name, match)):
                         calls.append(Case(name, path, user, call.start(), on_object))
                 if calls is None:
                     break
             if calls:
                 yield chance.choice([case for case in calls if case.user != path] or calls)
+
+    def _is_free(self, code: str, name: str, definition: re.Match[str]) -> bool:
+        """Whether a bare call in this file can only mean that definition."""
+        if self.language != "Python":
+            return True
+        folders = {folder for path in self.files for folder in Path(path).with_suffix("").parts}
+        imported = re.findall(rf"(?m)^\s*from (\w+)\S* import .*\b{name}\b", code)
+        parameter = re.search(rf"\bdef \w+\([^)]*\b{name}\b", code)
+        return not (definition[0].startswith(" ") or parameter or set(imported) - folders)
 
     def _declares(self, before: str, after: str) -> bool:
         """A second definition, such as one in an interface, of a form that `definition` lacks."""

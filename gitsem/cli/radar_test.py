@@ -48,9 +48,10 @@ class Tests:
         return text.listed([side.agent for side in group], 20) or self._session.repo.target.name
 
     def added_to(self, reply: Reply) -> Reply:
-        outcome = self._outcome or Outcome(Report(None, [], [], [], []), (), (), (), True)
+        outcome = self._outcome or Outcome(Report(None, [], [], [], []), (), (), (), (), True)
         tests = {
             "tested": [side.agent for side in outcome.tested],
+            "passed": [[side.agent for side in group] for group in outcome.passed],
             "failures": [
                 {"agents": [side.agent for side in x.sides], "gate": "\n".join(x.lines)}
                 for x in outcome.failures
@@ -78,11 +79,10 @@ class Tests:
             yield from (f"  {line}" for line in failure.lines)
         for side, why in outcome.untested:
             yield f"not tested: {side.agent}: {why}"
-        failed = outcome.failures or any(c.failure for c in outcome.report.conflicts)
+        for group in outcome.passed:
+            yield f"the gate passes on {self._named(group)}{' together' * (len(group) > 1)}"
         if not outcome.tested:
             yield "no changes to test"
-        elif outcome.complete and not failed:
-            yield f"the gate passes on {self._named(outcome.tested)}"
 
     def _refusal(self, outcome: Outcome, reply: Reply) -> Refusal | None:
         if not (reply.error or outcome.failures or not outcome.complete):

@@ -45,7 +45,16 @@ def scan(
             looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
             report, damaged = _compare(workspace, looks, only)
             conflicts = _without_regenerated(session, report.conflicts)
-            report = meaning.with_clashes(workspace, report._replace(conflicts=conflicts))
+            report = report._replace(conflicts=conflicts)
+            try:
+                report = meaning.with_clashes(workspace, report)
+            except GitError as error:
+                if cached:
+                    raise
+                # As in a partial clone whose remote is away. The other verdicts stand.
+                reason = f"it was not read for SEMANTIC: {error.said}"
+                unread = {x.a.member.id: Skipped(x.a.member, reason) for x in report.meetings}
+                report = report._replace(skipped=[*report.skipped, *unread.values()])
             report = then(workspace, report) if then and not damaged else report
             conflicts = _explained(workspace, report.conflicts, session.me, diff)
             return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), damaged

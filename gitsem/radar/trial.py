@@ -28,6 +28,7 @@ class Failure(NamedTuple):
 class Outcome(NamedTuple):
     report: Report
     tested: Group
+    passed: Sequence[Group]
     failures: Sequence[Failure]
     untested: Sequence[tuple[Side, str]]  # with why
     complete: bool
@@ -48,6 +49,7 @@ class Trial:
         self._verdicts: dict[Oid, Sequence[str]] = {}  # by tree
         self._conflicts: list[Conflict] = []
         self._failures: list[Failure] = []
+        self._passed: list[Group] = []
         # SEMANTIC pairs are tested too, but apart from the rest: they are likely to fail.
         self._apart = {pair_of(c.a, c.b) for c in report.conflicts if c.b}
 
@@ -66,17 +68,18 @@ class Trial:
             sides = []
         complete = True
         try:
-            self._search(sides)
+            self._search(list(sides))
         except Enough:
             complete = False
         report = with_conflicts(self._report, self._conflicts)
-        return Outcome(report, tuple(sides), self._failures, untested, complete)
+        return Outcome(report, tuple(sides), self._passed, self._failures, untested, complete)
 
     def _search(self, sides: list[Side]) -> None:
         """Until every two that can be merged have passed in some group, or have been named."""
         while sides:
             failing = next((g for g in self._groups(sides) if self._fails(g)), None)
             if failing is None:
+                self._passed = list(self._groups(sides))
                 break
             if lines := self._fails(()):
                 self._failures.append(Failure((), lines))

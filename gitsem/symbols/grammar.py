@@ -15,11 +15,13 @@ Match = dict[str, list[Node]]
 
 _LINKS = "\n; Links\n"  # in a query file, what follows is not needed for an outline
 _PATIENCE = 2.0  # seconds
+_MOST_NODES = 200_000
+_DEEPEST = 200
 _CHUNK = 1 << 14
 
 
 def parse(language: Language, source: bytes) -> Node | None:
-    """None if it takes too long, as recovering from errors can."""
+    """None if it is huge, or takes too long, as recovering from errors can."""
     deadline, late = time.monotonic() + _PATIENCE, False
 
     def read(at: int, _: object) -> bytes:
@@ -28,12 +30,14 @@ def parse(language: Language, source: bytes) -> Node | None:
         return b"" if late else source[at : at + _CHUNK]
 
     root = tree_sitter.Parser(_grammar(language)).parse(read).root_node
-    return None if late else root
+    return None if late or root.descendant_count > _MOST_NODES else root
 
 
 def matches(language: Language, root: Node, *, links: bool) -> list[Match]:
     """In the order of their patterns, so that a later one can overrule an earlier."""
-    found = tree_sitter.QueryCursor(_query(language, links)).matches(root)
+    cursor = tree_sitter.QueryCursor(_query(language, links))
+    cursor.set_max_start_depth(_DEEPEST)  # matching takes time quadratic in the depth
+    found = cursor.matches(root)
     return [match for _, match in sorted(found, key=lambda pair: pair[0])]
 
 

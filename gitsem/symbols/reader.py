@@ -174,13 +174,15 @@ class _Reader:
         for node in {node.id: node for node in self._all["name"]}.values():
             if node.id in passed or node.id in self._through or any(self._skipped.around(node)):
                 continue
+            chain = self._chain(node)
             if node.id not in self._receivers:
                 # In a macro's arguments, a member looks like any other name.
                 before = self._source[max(node.start_byte - 2, 0) : node.start_byte]
-                if (before.endswith((b".", b"::")) and before != b"..") or self._is_local(node):
+                if before.endswith((b".", b"::")) and before != b"..":
+                    chain = (UNKNOWN, self._text(node))
+                elif self._is_local(node):
                     continue
             within = next(self._symbols.around(node), None)
-            chain = self._chain(node)
             chain = (UNKNOWN, chain[-1]) if chain[0] == UNKNOWN else chain
             yield Use(chain, within.name if within else "", calls.get(node.id), _line(node))
 

@@ -334,7 +334,11 @@ class Search:
             module = probe._imported(path, links, local)
             if isinstance(module, Found) and not module.name:
                 probe._member(module, top)
-        return any(step[0] == other for step, _ in probe.steps)
+        # Importing from a folder brings in values of any class in it.
+        reached = {os.path.dirname(file) for (file, name), _ in probe.steps if not name} - {""}
+        return any(step[0] == other for step, _ in probe.steps) or any(
+            other.startswith(f"{folder}/") for folder in reached
+        )
 
 
 def _first(answers: Iterable[Answer]) -> Answer:

@@ -99,7 +99,7 @@ def find(language: Language, root: Node, source: bytes) -> list[Span]:
 def outline(language: Language, source: bytes) -> Outline:
     root = grammar.parse(language, source)
     if root is None or root.has_error:
-        return Outline({}, "it does not parse")
+        return Outline({}, "it does not parse" if root else "it is too large to parse")
     spans = find(language, root, source)
     if len(spans) > MAX_SYMBOLS:
         return Outline({}, f"it has over {MAX_SYMBOLS} symbols")
