@@ -13,13 +13,13 @@
   (field_identifier) @name
   (pointer_declarator declarator: (field_identifier) @name)]) @constant
 (declaration declarator: (identifier) @name) @variable
-(declaration declarator: (init_declarator declarator: [
-  (identifier) @name
-  (pointer_declarator declarator: (identifier) @name)
-  (array_declarator declarator: (identifier) @name)])) @constant
-(declaration declarator: [
-  (function_declarator declarator: (identifier) @name)
-  (pointer_declarator declarator: (function_declarator declarator: (identifier) @name))]) @prototype
+; Each pattern that names `declaration` adds 10 ms to compiling the query for C++.
+(_ declarator: (init_declarator declarator: [(identifier) @name (_ declarator: (identifier) @name)]))
+  @constant
+((_ declarator: [
+  (function_declarator declarator: [(identifier) (field_identifier)] @name)
+  (_ (function_declarator declarator: [(identifier) (field_identifier)] @name))]) @prototype
+  (#match? @prototype ";$"))
 (function_definition declarator: [
   (function_declarator declarator: (_) @name)
   (_ (function_declarator declarator: (_) @name))

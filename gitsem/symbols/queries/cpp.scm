@@ -1,8 +1,5 @@
 (class_specifier name: (_) @name body: (_)) @class
 (alias_declaration name: (_) @name) @constant
-(field_declaration declarator: [
-  (function_declarator declarator: (field_identifier) @name)
-  (_ (function_declarator declarator: (field_identifier) @name))]) @prototype
 
 ; Links
 
