@@ -25,7 +25,8 @@ OTHERS = {
     "ts": (
         {
             "lib/a.ts": "export function fetchIt(a: number) {}",
-            "lib/index.ts": "export * from './a.js'",
+            "lib/index.ts": "export * from './broken'\nexport * from './a.js'",
+            "lib/broken.ts": "export (",
             "b.ts": "import * as lib from './lib'\nUSE",
         },
         *("lib.fetchIt(1)", ", b: number", ", b?: number"),

@@ -236,7 +236,7 @@ class Search:
         catch_all = name.removesuffix(last) + self._language.catch_all
         for path in paths:
             if (links := self._tree.links(path)) is None:
-                unsure |= home.kind == "file" or self._tree.mentions(path, last)
+                unsure |= self._tree.mentions(path, last)
             elif home.kind != "package" or links.package == home.key:
                 hits += [(path, x) for x in links.definitions.get(name, ())]
                 unsure |= last in links.murky
