@@ -68,13 +68,11 @@ def by_writer(
     if not parents or not (wanted := contested + unclaimed):
         return [Scope(path) for path in paths], [Scope(path) for path in paths]
 
-    olds = [dict(zip(wanted, old(wanted), strict=True)) for old in parents]
+    olds = dict(zip(wanted, parents[0](wanted), strict=True))
     # A new file is claimed whole.
-    wanted = [p for p in wanted if p in contested or olds[0][p] is not None]
-    first, *others = (
-        within(session.repo.state_dir, wanted, lambda some, old=old: [old[p] for p in some], new)  # type: ignore[misc]
-        for old in olds
-    )
+    wanted = [p for p in wanted if p in contested or olds[p] is not None]
+    readers: list[Reader] = [lambda some: [olds[path] for path in some], *parents[1:]]
+    first, *others = (within(session.repo.state_dir, wanted, old, new) for old in readers)
     judged, claimed = [], []
     for path in paths:
         scopes = first.get(path, [Scope(path)])

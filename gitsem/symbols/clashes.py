@@ -70,30 +70,36 @@ def broken_uses(
             alike = [x for x in final.uses if (x.chain, x.call) == (use.chain, use.call)]
             if not (kept := min(alike, key=lambda x: x.within != use.within, default=None)):
                 continue
-            was, now = Search(before, language, edit.path), Search(merged, language, path)
-            then = was.follow(edit.path, use.within, use.chain)
-            chain = use.chain
-            if then == Foreign() and chain[1:] and chain[0] != UNKNOWN:  # the types gave out
-                then = was.follow(edit.path, use.within, chain := (UNKNOWN, chain[-1]))
-                chain = chain if isinstance(then, Found) else use.chain
-                then = then if isinstance(then, Found) else Foreign()
-            if isinstance(then, Missing):
-                continue
-            answer = now.follow(path, kept.within, chain)
-            kind = _fault(language, use, changer.shaken, was, then, now, answer)
-            blamed = [(step, line) for step, line in was.steps if step in changer.shaken]
-            if kind == REMOVED:  # the first link that gave way
-                steps = {step for step, _ in now.steps}
-                blamed = [x for x in blamed if x[0] not in steps and x[0][1]][:1] or blamed
-            if kind and blamed:
-                (source, symbol), line = blamed[-1]
-                clash = Clash(
-                    kind, symbol or spoken((source, "")), source, line, edit.path, use.line
-                )
-                known = found.get(key := (source, symbol, edit.path))
+            was = Search(before, language, edit.path, called=bool(use.call))
+            now = Search(merged, language, path, called=bool(use.call))
+            if clash := _clash(language, changer.shaken, use, was, now, kept.within):
+                known = found.get(key := (clash.path, clash.symbol, edit.path))
                 if not known or _is_import(new, known):  # the use itself says more
                     found[key] = clash
     return [_explained(blobs, changer.edits, x) if x.kind == REMOVED else x for x in found.values()]
+
+
+def _clash(
+    language: Language, shaken: Set[Step], use: Use, was: Search, now: Search, within: str
+) -> Clash | None:
+    """`within` is where the use stands in the merge."""
+    chain, then = use.chain, was.follow(was.origin, use.within, use.chain)
+    if then == Foreign() and chain[1:] and chain[0] != UNKNOWN:  # the types gave out
+        guess = was.follow(was.origin, use.within, by_name := (UNKNOWN, chain[-1]))
+        chain, then = (by_name, guess) if isinstance(guess, Found) else (chain, then)
+    if isinstance(then, Missing):
+        return None
+    kind = _fault(language, use, shaken, was, then, now, now.follow(now.origin, within, chain))
+    blamed = [(step, line) for step, line in was.steps if step in shaken]
+    if kind == REMOVED:  # the first link that gave way
+        steps = {step for step, _ in now.steps}
+        blamed = [(step, line) for step, line in blamed if step[1] and step not in steps][
+            :1
+        ] or blamed
+    if not kind or not blamed:
+        return None
+    step, line = blamed[-1]
+    return Clash(kind, step[1] or spoken(step), step[0], line, was.origin, use.line)
 
 
 def _is_import(links: Links, clash: Clash) -> bool:

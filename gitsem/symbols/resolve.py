@@ -53,9 +53,10 @@ Answer = Found | Missing | Foreign
 class Search:
     """For one use. Keeps the way it went, so that a failure can be laid at somebody's door."""
 
-    def __init__(self, tree: Tree, language: Language, path: str) -> None:
-        self._tree, self._language, self._origin = tree, language, path
+    def __init__(self, tree: Tree, language: Language, path: str, *, called: bool = False) -> None:
+        self._tree, self._language, self.origin = tree, language, path
         self._open: set[tuple[object, ...]] = set()
+        self._methods_only = called and language.fields_apart
         self._left = _MOST_STEPS
         self.steps: list[tuple[Step, int]] = []  # with its line
         self.modules: set[str] = set()
@@ -281,7 +282,7 @@ class Search:
                 Found(Home("folder" if scheme == "folder" else "file", place), ""), names
             )
         if not names:  # a namespace that any file may add to
-            return Found(Home("file", self._origin), "")
+            return Found(Home("file", self.origin), "")
         if scheme not in ("package", "namespace"):
             start = self.follow(path, within, names[:1])
             if not isinstance(start, Found):
@@ -309,7 +310,8 @@ class Search:
             if links is None or name in links.murky:
                 return Foreign()
             for full, definitions in links.definitions.items():
-                if full.rpartition(".")[2] == name:
+                eligible = not self._methods_only or any(x.signature for x in definitions)
+                if eligible and full.rpartition(".")[2] == name:
                     owners[other, full] = definitions
         if len(owners) != 1:
             return Foreign() if owners else Missing()
