@@ -105,6 +105,8 @@ class Survey:
             found = found.joined(papers.from_files(git, agent, files - unsigned, tip, self._base))
         intent = said[0].subject if said else ""
         steps = [Step(next(iter(c.parents), None), c.id, c.paths) for c in commits]
+        if steps and all(len(commit.parents) == 1 for commit in commits):
+            steps = [Step(steps[-1].old, steps[0].new, files)]
         return Work(agent, branch, files, found, reasons(said), intent, tip=tip, steps=steps)
 
 
