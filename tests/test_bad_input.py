@@ -118,5 +118,5 @@ def test_a_damaged_sidecar_comes_with_its_repair(team):
     (team.git_dir / "gitsem" / "state.db").write_bytes(b"rubbish" * 1000)
     result = team.main.verb("claim")
     assert (result.code, "damaged" in result.message) == (2, True)
-    team.main.sh(result.next[0])
+    assert "has been rebuilt" in team.main.sh(result.next[0]).out
     assert team.main.claim("api.py").ok

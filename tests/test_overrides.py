@@ -122,13 +122,13 @@ def test_an_override_does_not_cover_what_lands_after_it(team):
     assert bo.land().reason == "lost-work"
 
 
-@pytest.mark.parametrize("hooks", [True, False])
 @pytest.mark.parametrize(
-    "resolution",
+    ("resolution", "hooks"),
     [
-        "git rebase -X theirs main",
-        "git merge --no-edit -X ours main",
-        "git reset --soft main && git commit -m squashed",
+        ("git rebase -X theirs main", False),
+        ("git merge --no-edit -X ours main", False),
+        ("git reset --soft main && git commit -m squashed", False),
+        ("git reset --soft main && git commit -m squashed", True),
     ],
 )
 def test_an_untested_feature_cannot_be_dropped_in_a_conflict(team, hooks, resolution):

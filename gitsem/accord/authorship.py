@@ -35,7 +35,9 @@ def remember(session: Session, commit: Commit) -> None:
     is_agent = bool(scripted or rules.is_accord_branch(session.config, branch))
     is_agent &= not identity.switched_on("GITSEM_HUMAN")
     row = (commit.id, mark(commit.authored, commit.message), session.agent, branch, is_agent)
-    session.db.run("INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?, ?, ?)", *row, time.time())
+    session.db.run(
+        "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?, ?, ?, NULL)", *row, time.time()
+    )
 
 
 def forget_old(session: Session) -> None:

@@ -30,8 +30,9 @@ def note_push(session: Session, tip: Oid) -> None:
 
 
 def proposals(session: Session) -> dict[str, Record]:
-    """The open ones, by branch."""
-    everyone = records.read(session.repo, records.writers(session.repo)).values()
+    """The open ones, by branch. Another clone looks after its own."""
+    abroad = {peer.agent for peer in session.peers} - {member.agent for member in session.members}
+    everyone = records.read(session.repo, set(records.writers(session.repo)) - abroad).values()
     return {r["branch"]: r for found in everyone for r in found if r["kind"] == "proposed"}
 
 
@@ -45,8 +46,8 @@ def since(
     )
     refs = {ref: Oid(tip) for ref, tip in (line.split(" ") for line in listing.splitlines())}
     # By the time that a merge is seen, the branch may have been reset or deleted.
-    newest = "SELECT branch, id, max(at) FROM commits WHERE branch IS NOT NULL GROUP BY branch"
-    tips = {branch: {commit} for branch, commit, _ in session.db.rows(newest)}
+    newest = "SELECT branch, id, max(at) FROM commits WHERE branch NOT NULL AND home IS NULL"
+    tips = {branch: {commit} for branch, commit, _ in session.db.rows(f"{newest} GROUP BY branch")}
     for branch, record in proposed.items():
         tips.setdefault(branch, set()).add(record["source"])
     used = {member.worktree.branch for member in session.members} | tips.keys()

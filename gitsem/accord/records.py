@@ -5,61 +5,61 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from gitsem.git.repo import Repo
-from gitsem.store import ledger
+from gitsem.store import ledger, shapes
 from gitsem.store.landings import Landing
 from gitsem.store.ledger import Record
+from gitsem.store.shapes import name, oid, words
 
 PREFIX = f"{ledger.PREFIX}agents/"
 # How many of each kind stay open. A plan has a predecessor while that waits in the queue.
 KEPT = {"plan": 3, "direction": 1, "note": 200, "agreement": 200, "override": 200}
 KEPT |= {"landed": 20, "proposed": 20}  # branches' tips, which gitsem notes by itself
+_MESSAGE = {"to": name, "text": words}
+_SHAPES: dict[str, shapes.Shape] = {
+    "plan": shapes.PLAN,
+    "direction": {"text": words},
+    "note": _MESSAGE,
+    "agreement": _MESSAGE,
+    "override": _MESSAGE | {"upto?": [oid], "until?": shapes.number},
+    "landed": {"source": oid},
+    "proposed": {"source": oid, "branch": name, "agent": name, "intent": words}
+    | {"ended_pins?": [{"path": words, "agent": name}]},
+}
 
 
 def ref_of(agent: str) -> str:
-    name = os.fsencode(agent)
-    return PREFIX + re.sub(rb"[^\w-]", lambda m: b"%%%02X" % m[0][0], name).decode()
+    return PREFIX + re.sub(rb"[^\w-]", lambda m: b"%%%02X" % m[0][0], os.fsencode(agent)).decode()
+
+
+def writer_of(ref: str) -> str | None:
+    """None if it is no agent's ref."""
+    spelled = os.fsencode(ref.removeprefix(PREFIX))
+    agent = os.fsdecode(re.sub(rb"%([0-9A-F]{2})", lambda m: bytes([int(m[1], 16)]), spelled))
+    return agent if ref_of(agent) == ref and shapes.name(agent) else None
 
 
 def writers(repo: Repo) -> list[str]:
     """Every agent that has ever written a record."""
     refs = repo.git.text("for-each-ref", "--format=%(refname)", PREFIX).split()
-    names = (os.fsencode(ref.removeprefix(PREFIX)) for ref in refs)
-    unescape = re.compile(rb"%([0-9A-F]{2})")
-    return [os.fsdecode(unescape.sub(lambda m: bytes([int(m[1], 16)]), name)) for name in names]
+    return list(filter(None, map(writer_of, refs)))
 
 
 def read(repo: Repo, agents: Iterable[str]) -> dict[str, list[Record]]:
-    names = list(dict.fromkeys(agents))
-    found = ledger.read(repo, [ref_of(name) for name in names])
-    return {
-        name: [record for record in records if _well_formed(record)]
-        for name, records in zip(names, found, strict=True)
-    }
+    unique = list(dict.fromkeys(agents))
+    found = ledger.read(repo, [ref_of(agent) for agent in unique])
+    return dict(zip(unique, map(_bounded, found), strict=True))
 
 
 def _well_formed(record: Record) -> bool:
-    shape: dict[str, type | tuple[type, ...]] = {"id": str, "at": (int, float)}
-    match record.get("kind"):
-        case "plan":
-            shape |= {"goal": str, "touches": list, "depends": list, "tests": list, "next": str}
-        case "note" | "agreement" | "override":
-            shape |= {"to": str, "text": str}
-        case "direction":
-            shape |= {"text": str}
-        case "landed":
-            shape |= {"source": str}
-        case "proposed":
-            shape |= {"source": str, "branch": str}
-        case _:
-            return False
-    return all(isinstance(record.get(key), kind) for key, kind in shape.items())
+    known = shapes.fits(record, {"id": name, "at": shapes.number, "kind": shapes.among(*_SHAPES)})
+    return known and shapes.fits(record, _SHAPES[record["kind"]])
 
 
 def add(
     repo: Repo, agent: str, record: Record, drop: Callable[[Record], bool] | None = None
 ) -> None:
     def change(records: list[Record]) -> list[Record]:
-        return _bounded([*(r for r in records if not (drop and drop(r))), record])
+        return _bounded([*(r for r in _bounded(records) if not (drop and drop(r))), record])
 
     ledger.update(repo, {ref_of(agent): change}, f"Record {record['kind']}")
 
@@ -72,7 +72,8 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[tuple[str, ...
         tips = {x.branch: x.source for x in landed if x.agent == agent and x.source != x.commit}
         merged = {x.branch for x in landed if x.agent == agent}
 
-        def change(records: list[Record]) -> list[Record]:
+        def change(stored: list[Record]) -> list[Record]:
+            records = _bounded(stored)
             plans = [r for r in records if r.get("kind") == "plan" and (agent, r.get("id")) in used]
             closed = max((plan["at"] for plan in plans), default=0)
             kept = [
@@ -95,7 +96,6 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[tuple[str, ...
 
 
 def _bounded(records: list[Record]) -> list[Record]:
-    surplus = [
-        r for kind, n in KEPT.items() for r in [x for x in records if x.get("kind") == kind][:-n]
-    ]
-    return [record for record in records if record not in surplus]
+    good = [record for record in records if _well_formed(record)]
+    kept = {id(r) for kind, n in KEPT.items() for r in [x for x in good if x["kind"] == kind][-n:]}
+    return [record for record in good if id(record) in kept]

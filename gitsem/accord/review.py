@@ -5,12 +5,24 @@ from collections.abc import Collection, Sequence
 
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
-from gitsem.store import ledger
+from gitsem.store import ledger, shapes
 from gitsem.store.landings import Landing
 from gitsem.store.ledger import Record
+from gitsem.store.shapes import name, oid, words
 
 REF = f"{ledger.PREFIX}review"
 KEPT_ACCEPTED = 2000
+
+_ITEM: shapes.Shape = {
+    "agent": name,
+    "against?": name,
+    "text": words,
+    "commit?": oid,
+    "paths": [words],
+    "goal?": words,
+    "their_goal?": words,
+    "branch?": name,
+}
 
 
 def item(
@@ -36,15 +48,28 @@ def about(
 
 
 def waiting(repo: Repo) -> list[Record]:
-    return [record for record in ledger.read(repo, [REF])[0] if record["kind"] != "accepted"]
+    records = _well_formed(ledger.read(repo, [REF])[0])
+    done = {record["id"] for record in records if record["kind"] == "accepted"}
+    return [record for record in records if record["id"] not in done]
 
 
 def accepted(repo: Repo) -> set[str]:
-    return {record["id"] for record in ledger.read(repo, [REF])[0] if record["kind"] == "accepted"}
+    return {r["id"] for r in _well_formed(ledger.read(repo, [REF])[0]) if r["kind"] == "accepted"}
+
+
+def _well_formed(records: list[Record]) -> list[Record]:
+    return [
+        {"against": None} | r if r["kind"] != "accepted" else r
+        for r in records
+        if shapes.fits(r, {"kind": name, "id": name})
+        and (r["kind"] == "accepted" or shapes.fits(r, _ITEM))
+        and (not r.get("commit") or oid(r.get("base")))
+    ]
 
 
 def _with(items: Sequence[Record]) -> ledger.Change:
-    def change(records: list[Record]) -> list[Record]:
+    def change(stored: list[Record]) -> list[Record]:
+        records = _well_formed(stored)
         # A newer try from a branch takes the place of the one that was held.
         tried = {new.get("branch") for new in items if new.get("held")}
         stale = [r for r in records if r.get("held") and r.get("branch") in tried]
@@ -72,7 +97,8 @@ def withdraw_held(repo: Repo, branch: str) -> None:
 
 
 def accept(repo: Repo, ids: Collection[str], by: str) -> None:
-    def change(records: list[Record]) -> list[Record]:
+    def change(stored: list[Record]) -> list[Record]:
+        records = _well_formed(stored)
         done = [r for r in records if r["kind"] == "accepted" and r["id"] not in ids]
         done += [ledger.new_record("accepted", by=by) | {"id": id_} for id_ in ids]
         rest = [r for r in records if r["kind"] != "accepted" and r["id"] not in ids]

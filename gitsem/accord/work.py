@@ -10,6 +10,7 @@ from gitsem import text
 from gitsem.accord import papers, records, rules
 from gitsem.accord.lens import Lens, Step
 from gitsem.accord.papers import Papers
+from gitsem.claims.arguments import MAX_SCOPES, is_within_limits
 from gitsem.claims.scopes import Scope
 from gitsem.git import log
 from gitsem.git.log import Commit
@@ -39,9 +40,8 @@ class Work(NamedTuple):
         return self.papers.goal or self.intent
 
     def scopes(self, field: str) -> list[Scope]:
-        return (
-            [Scope.of_pattern(str(p)) for p in self.papers.plan[field]] if self.papers.plan else []
-        )
+        named = self.papers.plan[field][:MAX_SCOPES] if self.papers.plan else []
+        return [Scope.of_pattern(pattern) for pattern in named if is_within_limits(pattern)]
 
 
 class Survey:
@@ -52,14 +52,14 @@ class Survey:
         self._session, self._base, self.trust = session, tips[0], trust
         self._members = [
             m
-            for m in session.members
+            for m in session.everyone
             if m.id
             and m.worktree.head
             and not m.ignored
             and not session.repo.is_trunk(m.worktree.branch)
         ]
         self.records = records.read(
-            session.repo, [session.agent, *(m.agent for m in session.members)]
+            session.repo, [session.agent, *(m.agent for m in session.everyone)]
         )
         # A branch that landed rebased, and was not brought up to date, still has the old commits.
         self.landed_sources = [

@@ -68,7 +68,7 @@ def direction(session: Session, words: str) -> tuple[Record, bool]:
 def recipient(session: Session, typed: str) -> str:
     """The agent that is meant. A misspelt name would be a note that nobody reads."""
     typed, repo = text.clean(typed), session.repo
-    names = [member.agent for member in session.members]
+    names = [member.agent for member in session.everyone]
     if typed in names:
         return typed
     names += [name for (name,) in session.db.rows("SELECT DISTINCT agent FROM leases")]

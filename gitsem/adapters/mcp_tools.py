@@ -6,11 +6,10 @@ Docstrings here are what the model reads, on every turn: the whole list must sta
 import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from importlib import import_module
 from typing import Any, Literal
 
 from gitsem import text
-from gitsem.cli.main import explain
+from gitsem.cli.main import run
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
 from gitsem.errors import GitsemError, Refusal, UsageError
@@ -133,11 +132,8 @@ def _operands(words: Sequence[str]) -> list[str]:
 def _verb(worktree: str, verb: str, *argv: str) -> Answer:
     token = current_folder.set(worktree or ".")
     try:
-        if not os.path.isdir(worktree or "."):
-            raise UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
-        reply = import_module(f"gitsem.cli.{verb}").run(argv)
-    except Exception as error:
-        reply = Reply(error=explain(error))
+        missing = UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
+        reply = run(verb, argv) if os.path.isdir(worktree or ".") else Reply(error=missing)
     finally:
         current_folder.reset(token)
     return _answer(reply) | {"notices": _notices(worktree, reply.session)}

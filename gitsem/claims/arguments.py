@@ -74,6 +74,11 @@ def _with_symbol(file: Scope, typed: str) -> Scope:
     return Scope(f"{file.text}::{symbol}")
 
 
+def is_within_limits(pattern: str) -> bool:
+    """For a scope from a file or another clone, where nobody can be told to type it again."""
+    return len(pattern) <= MAX_LENGTH and pattern.count("*") + pattern.count("?") <= MAX_WILDCARDS
+
+
 def spell(scope: Scope, prefix: str | None) -> str:
     """The word for `scope` in the folder `prefix`; None if the reader's folder is unknown."""
     if prefix is not None and scope.text.startswith(prefix):

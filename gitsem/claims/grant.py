@@ -41,9 +41,17 @@ class Answer(NamedTuple):
 
 
 def claim(
-    session: Session, request: Request, *, steal: Sequence[Lease] | None = None, queue: bool = False
+    session: Session,
+    request: Request,
+    *,
+    steal: Sequence[Lease] | None = None,
+    queue: bool = False,
+    epoch: int | None = None,
 ) -> Answer:
-    """One attempt. `steal` takes those leases away and goes ahead of the line; `queue` joins it."""
+    """One attempt. `steal` takes those leases away and goes ahead of the line; `queue` joins it.
+
+    `epoch` is one that was set aside for it.
+    """
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
     wanted = dict.fromkeys(request.scopes, request.origin)
     if request.mode == "exclusive":
@@ -72,11 +80,12 @@ def claim(
                 waiters.leave(db, me)
             return Answer(in_the_way=in_the_way, ahead=ahead, circle=circle, place=me.id)
         waiters.leave(db, me)
-        mine = {x.scope: x for x in met.values() if x.agent == agent and x.scope in wanted}
+        own = (x for x in met.values() if x.agent == agent and not x.home)
+        mine = {x.scope: x for x in own if x.scope in wanted}
         replaced = [x for x in mine.values() if x.mode != request.mode]
         if replaced:
             leases.end(db, replaced, "replaced")
-        granted = _write(session, request, wanted, mine, default_ttl)
+        granted = _write(session, request, wanted, mine, default_ttl, epoch)
         if request.mode != "intent":
             take_up(session, list(wanted), granted=True)
     if request.mode != "exclusive":
@@ -90,6 +99,7 @@ def wait(
     timeout: float | None,
     tell: Callable[[Answer], None],
     upkeep: Callable[[], object],
+    attempt: Callable[..., Answer] = claim,
 ) -> Answer:
     """Stand in line until granted, out of time, or in a circle.
 
@@ -99,7 +109,7 @@ def wait(
     db, place = session.db, None
     while True:
         turn = session.db.get("turn")
-        answer = claim(session, request, queue=True)
+        answer = attempt(session, request, queue=True)
         if answer.granted or answer.circle or time.monotonic() >= deadline:
             return answer
         if place is None:
@@ -151,9 +161,10 @@ def _write(
     wanted: dict[Scope, str],
     mine: dict[Scope, Lease],
     default_ttl: float,
+    epoch: int | None,
 ) -> list[Lease]:
     db, agent, here, now = session.db, session.agent, session.me, time.time()
-    epoch, ids, new = db.get("epoch") + 1, set(), False
+    ids, new = set(), False
     for scope, origin in wanted.items():
         old = mine.get(scope)
         ttl = request.ttl or (old.ttl if old else default_ttl)
@@ -168,6 +179,7 @@ def _write(
             )
             ids.add(old.id)
             continue
+        epoch = epoch or db.next_epoch()
         added = db.run(
             "INSERT INTO leases (intent, branch, worktree, ttl, expires, scope, is_glob, anchor, "
             "agent, granted_to, mode, origin, epoch, granted) "
@@ -178,8 +190,6 @@ def _write(
         )
         ids.add(added.lastrowid or 0)
         new = True
-    if new:
-        db.put("epoch", epoch)
     audit.record(db, agent, "claim" if new else "renew", _summary(request))
     return [x for x in leases.select(db, "agent = ? AND ending IS NULL", agent) if x.id in ids]
 

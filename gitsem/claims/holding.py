@@ -31,8 +31,16 @@ def extend(
     with db.transaction():
         leases.sweep(db)
         chosen, misses = _choose(session, scopes, "--extend")
+        for lease in (x for x in chosen if x.home):
+            why = f"your claim on {text.shown(lease.scope.text)} was granted in another clone"
+            misses.append(Miss(why, _claim_again(session, lease)))
+        chosen = [x for x in chosen if not x.home]
         members = {member for group in classes.values() for member in group} if chosen else set()
-        chosen += [x for x in leases.live(db, agent) if x.scope in members and x not in chosen]
+        chosen += [
+            x
+            for x in leases.live(db, agent)
+            if x.scope in members and x not in chosen and not x.home
+        ]
         now = time.time()
         chosen = [x._replace(ttl=ttl or x.ttl, expires=now + (ttl or x.ttl)) for x in chosen]
         for x in chosen:

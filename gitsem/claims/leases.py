@@ -30,6 +30,8 @@ class Lease(NamedTuple):
     expires: float
     ending: str | None
     ended_epoch: int | None
+    home: str | None = None  # the other clone that it was granted in
+    sent: bool = False  # whether the remote has had it
 
     def belongs_to(self, agent: str) -> bool:
         """Also under the name it was granted to, which a branch may still bear."""
@@ -46,7 +48,8 @@ class Lease(NamedTuple):
 
 
 _COLUMNS = ", ".join(("id", "scope", "is_glob", *Lease._fields[2:]))
-_LIVE = "ending IS NULL AND expires > ? AND worktree IN (SELECT id FROM worktrees)"
+HOLDER_LIVES = "(home IS NOT NULL OR worktree IN (SELECT id FROM worktrees))"
+_LIVE = f"ending IS NULL AND expires > ? AND {HOLDER_LIVES}"
 
 
 def excludes(mode: str, other: str) -> bool:
@@ -66,22 +69,22 @@ def live(db: Sidecar, agent: str | None = None) -> list[Lease]:
 
 def near(db: Sidecar, scope: Scope, ignore_case: bool) -> list[Lease]:
     """Everybody's live leases that meet `scope`."""
-    return _meeting(db, scope, ignore_case, _LIVE, time.time())
+    return meeting(db, scope, ignore_case, _LIVE, time.time())
 
 
 def last_held(db: Sidecar, scopes: Iterable[Scope], agent: str, ignore_case: bool) -> list[Lease]:
     """The latest ended lease of each other agent who held some of these scopes, newest first."""
     past = "ending IS NOT NULL AND mode != 'intent'"
-    found = {x for scope in scopes for x in _meeting(db, scope, ignore_case, past)}
+    found = {x for scope in scopes for x in meeting(db, scope, ignore_case, past)}
     latest: list[Lease] = []
-    for lease in sorted(found, key=lambda x: -x.id):
+    for lease in sorted(found, key=lambda x: (-x.epoch, -x.id)):
         superseded = any(later.scope.contains(lease.scope, ignore_case) for later in latest[:50])
         if not superseded and not lease.belongs_to(agent):
             latest.append(lease)
     return list({x.agent: x for x in reversed(latest)}.values())[::-1]
 
 
-def _meeting(
+def meeting(
     db: Sidecar, scope: Scope, ignore_case: bool, condition: str, *values: object
 ) -> list[Lease]:
     anchor = scope.anchor
@@ -97,7 +100,8 @@ def _meeting(
 def renew(db: Sidecar, agent: str) -> None:
     """The agent is active: each of its unexpired leases gets its own TTL again."""
     db.run(
-        "UPDATE leases SET expires = ?1 + ttl WHERE agent = ?2 AND ending IS NULL AND expires > ?1",
+        "UPDATE leases SET expires = ?1 + ttl "
+        "WHERE agent = ?2 AND ending IS NULL AND expires > ?1 AND home IS NULL",
         time.time(),
         agent,
     )
@@ -123,7 +127,7 @@ def stir(db: Sidecar) -> None:
 
 def sweep(db: Sidecar) -> None:
     """End the leases whose time is up or whose worktree is gone, and tell their holders."""
-    lapsed = "ending IS NULL AND (expires <= ? OR worktree NOT IN (SELECT id FROM worktrees))"
+    lapsed = f"ending IS NULL AND (expires <= ? OR NOT {HOLDER_LIVES})"
     if not select(db, f"{lapsed} LIMIT 1", time.time()):
         return
     with db.transaction():
@@ -134,11 +138,19 @@ def sweep(db: Sidecar) -> None:
             groups.setdefault((lease.agent, ending), []).append(lease)
         for (agent, ending), leases in groups.items():
             end(db, leases, ending)
-            audit.record(db, agent, ending, scopes_of(leases))
-            if missed := [x for x in leases if x.origin == "asked" or x.mode != "intent"]:
-                why = "expired" if ending == "expired" else "ended with its worktree"
-                words = f"your claim on {scopes_of(missed)} {why}; claim it again before you go on"
-                notices.post(db, agent, Notice(ending, "gitsem", words))
+            if own := [lease for lease in leases if not lease.home]:
+                tell_lost(db, agent, own, ending)
+
+
+def tell_lost(db: Sidecar, agent: str, lost: Sequence[Lease], ending: str) -> None:
+    audit.record(db, agent, ending, scopes_of(lost))
+    if missed := [x for x in lost if x.origin == "asked" or x.mode != "intent"]:
+        fates = {"dead": "ended with its worktree", "stolen": "was taken by a person"}
+        words = (
+            f"your claim on {scopes_of(missed)} {fates.get(ending, ending)}; "
+            "claim it again before you go on"
+        )
+        notices.post(db, agent, Notice(ending, "gitsem", words))
 
 
 def forget_old(db: Sidecar) -> None:

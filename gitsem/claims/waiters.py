@@ -22,6 +22,7 @@ class Waiter(NamedTuple):
     mode: str
     intent: str
     seen: float = 0
+    home: str | None = None  # the other clone that it waits in
 
     def clashes(self, other: "Waiter", ignore_case: bool) -> bool:
         return (
@@ -33,8 +34,8 @@ class Waiter(NamedTuple):
 
 def everyone(db: Sidecar) -> list[Waiter]:
     rows = db.rows(
-        "SELECT id, agent, scopes, mode, intent, seen FROM waiters "
-        "WHERE seen > ? AND worktree IN (SELECT id FROM worktrees) ORDER BY id",
+        "SELECT id, agent, scopes, mode, intent, seen, home FROM waiters "
+        f"WHERE seen > ? AND {leases.HOLDER_LIVES} ORDER BY ticket IS NULL, ticket, id",
         time.time() - REMEMBERED_SECONDS,
     )
     return [
@@ -45,9 +46,8 @@ def everyone(db: Sidecar) -> list[Waiter]:
 
 def place_of(db: Sidecar, agent: str, scopes: Sequence[Scope], mode: str, intent: str) -> Waiter:
     """The request, at the place that it already has in the line, if any."""
-    same = (
-        w for w in everyone(db) if (w.agent, w.mode, set(w.scopes)) == (agent, mode, set(scopes))
-    )
+    wanted = (agent, mode, set(scopes), None)
+    same = (w for w in everyone(db) if (w.agent, w.mode, set(w.scopes), w.home) == wanted)
     return Waiter(next((w.id for w in same), None), agent, tuple(scopes), mode, intent)
 
 
@@ -55,7 +55,8 @@ def join(db: Sidecar, waiter: Waiter, worktree: str) -> Waiter:
     now = time.time()
     scopes = json.dumps([(scope.text, scope.is_glob) for scope in waiter.scopes])
     row = (waiter.id, waiter.agent, scopes, waiter.mode, waiter.intent, worktree, now)
-    added = db.run("INSERT OR REPLACE INTO waiters VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+    ticket = "(SELECT ticket FROM waiters WHERE id = ?1)"
+    added = db.run(f"REPLACE INTO waiters VALUES (?, ?, ?, ?, ?, ?, ?, NULL, {ticket})", *row)
     db.run("DELETE FROM waiters WHERE seen <= ?", now - REMEMBERED_SECONDS)
     return waiter._replace(id=added.lastrowid)
 

@@ -32,7 +32,7 @@ def _result_of(session: Session, agent: str) -> Goal:
     before = leases.last_held(db, [x.scope for x in held], me, session.repo.ignore_case)
     if handed := catch_up.lacking(session, held, [x for x in before if x.agent == agent]):
         return handed[0]
-    here = any(member.agent == agent for member in session.members)
+    here = any(member.agent == agent for member in session.everyone)
     return catch_up.result_of(session, agent, None if here else identity.AGENT_BRANCH + agent)[0]
 
 
@@ -44,7 +44,8 @@ def after_grant(
     lines, remarks, done, error = list(reply.lines), list(reply.remarks), [], None
     repo = session.repo
     # Nobody's unreviewed commits may end up in another's pull request.
-    wanted = [x for x in goals if act and (x.commit == repo.front or not repo.target.remote)]
+    by_request = session.config.land_via == "pr"
+    wanted = [x for x in goals if act and (x.commit == repo.front or not by_request)]
     for goal in wanted:
         try:
             catch_up.catch_up(session, goal)

@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gitsem import config, identity, text
 from gitsem.accord import start
@@ -14,7 +14,7 @@ from gitsem.claims.scopes import Scope
 from gitsem.cli.parser import Parser
 from gitsem.cli.refusals import held_refusal
 from gitsem.cli.reply import Reply, say, table
-from gitsem.cli.start import tidy
+from gitsem.cli.start import connected, tidy
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.store.session import Session
 
@@ -94,7 +94,8 @@ def run(argv: Sequence[str]) -> Reply:
     elif action == "check":
         reply = _check(tidy(session), scopes)
     else:
-        reply = _extend_or_release(tidy(session), action, scopes, ttl)
+        ready = connected if action == "extend" else tidy
+        reply = _extend_or_release(ready(session), action, scopes, ttl)
     data, remarks = {**reply.data, **notes.data}, [*notes.remarks, *reply.remarks]
     return reply._replace(data=data, remarks=remarks, session=session)
 
@@ -146,19 +147,22 @@ def _claim(
     request = Request(scopes, text.accept(args.intent, "intent"), args.mode or "exclusive", ttl)
     timeout = None if args.timeout is None else text.parse_duration(args.timeout)
     _ = session.config  # a broken file is refused before anything is written
-    tidy(session)
+    attempt: Callable[..., Answer] = grant.claim
+    if connected(session).repo.shared:
+        from gitsem.remote.claims import claim as attempt
+
+    def tell(first: Answer) -> None:
+        say(_blocked("waiting:", first))
 
     if args.wait:
-        answer = grant.wait(
-            session, request, timeout, lambda a: say(_blocked("waiting:", a)), lambda: tidy(session)
-        )
+        answer = grant.wait(session, request, timeout, tell, lambda: tidy(session), attempt)
     else:
-        answer = grant.claim(session, request)
+        answer = attempt(session, request)
     if args.steal and not answer.granted:
         if not identity.switched_on("GITSEM_HUMAN"):
             say(_blocked("in the way:", answer))
         if identity.person_confirms("Take it from them?"):
-            answer = grant.claim(session, request, steal=answer.in_the_way)
+            answer = attempt(session, request, steal=answer.in_the_way)
     if not answer.granted:
         return Reply(_data(answer.in_the_way), error=_refusal(session, request, answer, args))
 

@@ -11,7 +11,7 @@ from gitsem.cli import land_request
 from gitsem.cli.land_report import Progress, place, queue_listing, refusal
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply, say, table
-from gitsem.cli.start import tidy
+from gitsem.cli.start import connected, tidy
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
 from gitsem.landing import entries, submit, upkeep
 from gitsem.landing.entries import Entry
@@ -130,16 +130,16 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
         hint = Hint("see the branches:", "git branch")
         raise UsageError(f"{trunk} is the target itself; name the branch to land on it", [hint])
     settings = session.config_at(base, args.base) if base else session.config
-    if base:
+    if base or repo.target.remote:  # then much has landed that this clone did not see
         from gitsem.accord import unrecorded
 
         for tip in named.values():
-            unrecorded.require_history(repo, base, tip, settings.accord_protect)
+            unrecorded.require_history(repo, base or repo.target.tip, tip, settings.accord_protect)
     config.require_gate(settings)
     if kind == "propose":
         land_request.require_branches(named)
         land_request.fetch(session)
-    tidy(session)
+    (tidy if kind == "check" else connected)(session)
     if not named:
         from gitsem.landing import control
 

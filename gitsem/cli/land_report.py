@@ -13,11 +13,20 @@ from gitsem.store.session import Session
 
 _QUIET_SECONDS = 1  # a quick landing needs no commentary
 _REMINDER_SECONDS = 30
+_STAGING = "git sem init --staging staging"
 
 
 def refusal(session: Session, entry: Entry, retry: str, opening: str = "") -> GitsemError:
     if entry.result.error:
         code, reason, message = entry.result.error
+        if reason == "protected":
+            hints = [
+                Hint("if the branch is protected, land by pull request:", "git sem init --via pr"),
+                Hint("or on a staging branch, for a person to promote:", _STAGING),
+            ]
+            if entry.kind == "promote":
+                hints = [Hint(f"open a pull request from {session.repo.destination.branch}")]
+            return Refusal(f"{entry.branch} passed, but {message}", hints, reason=reason)
         if code == Refusal.exit_code:
             return Refusal(message, [Hint("put that right, then try again:", retry)], reason=reason)
         kind = UsageError if code == UsageError.exit_code else GitsemError
@@ -50,6 +59,8 @@ def problems(session: Session, entry: Entry, opening: str) -> Refusal:
 
 def _in_its_worktree(session: Session, entry: Entry, hints: list[Hint]) -> list[Hint]:
     owner = session.member(entry.worktree)
+    if entry.kind == "push" and session.repo.here.bare:  # on a server
+        return hints
     if owner and owner.worktree.git_dir == session.repo.git_dir:
         return hints
     if owner:

@@ -24,7 +24,7 @@ def by_pull_request(session: Session) -> bool:
                 )
             ],
         )
-    if target.remote and not wanted:
+    if target.remote not in ("", session.repo.shared) and not wanted:
         raise ConfigError(
             f'only a fetch moves {target.name}, and its {config.FILE} does not have via = "pr"',
             [
@@ -32,7 +32,7 @@ def by_pull_request(session: Session) -> bool:
                 Hint("or land on the local branch:", "git sem init --via ref"),
             ],
         )
-    upstream = None if wanted else session.repo.upstream
+    upstream = None if wanted or target.remote else session.repo.upstream
     ahead = upstream and not session.repo.git.contains(target.tip, upstream.tip)
     if upstream and ahead and session.config_at(upstream.tip, upstream.name).land_via == "pr":
         follow = text.command("git", "config", "gitsem.target", upstream.name)

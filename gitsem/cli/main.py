@@ -18,7 +18,6 @@ def script(verb: str) -> NoReturn:
     """Be the program git-VERB. Most calls are over in a tenth of a second, so each ms counts."""
     gc.set_threshold(50_000)  # importing makes many objects and no garbage
     code = main(verb, sys.argv[1:])
-    sys.stdout.flush()
     os._exit(code)  # taking the interpreter down in good order is a tenth of a claim
 
 
@@ -28,7 +27,10 @@ def main(verb: str, argv: Sequence[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = argv[: argv.index("--")] if "--" in argv else argv
     try:
-        return emit(_run(verb, argv), as_json="--json" in options)
+        try:
+            return emit(run(verb, argv), as_json="--json" in options)
+        finally:
+            sys.stdout.flush()  # also what -h has printed
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -36,9 +38,13 @@ def main(verb: str, argv: Sequence[str]) -> int:
         return 141
 
 
-def _run(verb: str, argv: Sequence[str]) -> Reply:
+def run(verb: str, argv: Sequence[str]) -> Reply:
     try:
         reply: Reply = import_module(f"gitsem.cli.{verb}").run(argv)
+        if reply.session and reply.session.repo.shared:
+            from gitsem.cli.start import finish
+
+            reply = reply._replace(remarks=[*reply.remarks, *finish(reply.session)])
     except BrokenPipeError:
         raise
     except Exception as error:

@@ -9,6 +9,7 @@ from gitsem.accord import news, papers, records, start, writing
 from gitsem.accord.papers import Papers
 from gitsem.accord.work import Survey, Work
 from gitsem.claims.arguments import read_scopes
+from gitsem.claims.scopes import Scope
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
@@ -83,7 +84,7 @@ def _speak(session: Session, option: str | None, args: argparse.Namespace, words
     if option is None:
         record, shown = writing.direction(tidy(session), words)
         return Reply({"direction": words}, ["the direction is set"], [_UNSIGNED] * (not shown))
-    kind, to = _MESSAGES[option], writing.recipient(session, getattr(args, option))
+    kind, to = _MESSAGES[option], _recipient(session, getattr(args, option))
     record, shown = writing.message(tidy(session), kind, to, words)
     line = f"recorded your {kind} for {to}"
     if kind == "override":
@@ -91,11 +92,17 @@ def _speak(session: Session, option: str | None, args: argparse.Namespace, words
     return Reply({kind: _message_json(record)}, [line], [_UNSIGNED] * (not shown))
 
 
+def _recipient(session: Session, typed: str) -> str:
+    """One in another clone may be new. Otherwise a bad name must find nothing written."""
+    return writing.recipient(tidy(session) if session.repo.shared else session, typed)
+
+
 def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
     lists = {
         name: [scope.text for scope in read_scopes(session.repo, getattr(args, option) or [])]
         for name, option in _LISTS.items()
     }
+    lists["tests"] = list(dict.fromkeys(Scope(named).path for named in lists["tests"]))
     next_ = args.next and text.accept(args.next, "text of --next")
     _ = session.config  # a broken file is refused before anything is written
     record, shown = writing.plan(tidy(session), goal, lists, next_)
@@ -114,7 +121,7 @@ def _show(session: Session, args: argparse.Namespace) -> Reply:
     named = session.agent if args.agent is None else writing.recipient(session, args.agent)
     names = [named]
     if args.all:
-        names = list(dict.fromkeys([*(m.agent for m in session.members), *records.writers(repo)]))
+        names = list(dict.fromkeys([*(m.agent for m in session.everyone), *records.writers(repo)]))
     seen = news.survey(session)
     seen.records |= records.read(repo, records.writers(repo))
     shown = [_work_of(session, seen, name) for name in names]
@@ -131,7 +138,7 @@ def _show(session: Session, args: argparse.Namespace) -> Reply:
 
 def _work_of(session: Session, seen: Survey, agent: str) -> Work:
     member = session.me if agent == session.agent else None
-    member = member or next((m for m in session.members if m.agent == agent), None)
+    member = member or next((m for m in session.everyone if m.agent == agent), None)
     branch, tip = (member.worktree.branch, member.worktree.head) if member else (None, None)
     return seen.work(agent, branch, tip)
 

@@ -1,6 +1,6 @@
 """git radar: the conflicts between worktrees, before anything is committed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gitsem import text
 from gitsem.cli.parser import Parser
@@ -11,6 +11,7 @@ from gitsem.git.snapshot import LARGE_FILE, MIB
 from gitsem.radar.meaning import describe
 from gitsem.radar.report import MOST_SOURCE_FILES, SEMANTIC, UNSTABLE, Clash, Conflict, Report, Side
 from gitsem.radar.scan import scan
+from gitsem.radar.workspace import Workspace
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
@@ -30,7 +31,13 @@ SEMANTIC    they merge, but one uses what the other removed or changed, or (--te
             the gate fails only on the two together
 UNSTABLE    a worktree is changing, or is in the middle of a rebase or merge
 
-Exits 3 if there is any of these."""
+Exits 3 if there is any of these.
+
+examples:
+  git radar                  every pair of worktrees, and each with the target
+  git radar --mine --diff    my conflicts, with what each side did
+  git radar --test           also run the gate on everybody's work together
+  git radar --watch          agents, leases, conflicts and the queue, live"""
 
 
 def parser() -> Parser:
@@ -39,6 +46,7 @@ def parser() -> Parser:
     made.add_argument("--diff", action="store_true", help="show both sides' hunks")
     made.add_argument("--test", action="store_true", help="run the gate on the merged worktrees")
     made.add_argument("--timeout", help="stop testing after this long; finished runs are kept")
+    made.add_argument("--watch", action="store_true", help="keep a live view open, until Ctrl-C")
     return made
 
 
@@ -46,28 +54,44 @@ def run(argv: Sequence[str]) -> Reply:
     options = parser().parse_args(argv)
     if options.timeout is not None and not options.test:
         raise UsageError("--timeout needs --test")
+    if options.watch and (options.json or options.diff or options.test):
+        raise UsageError("--watch goes only with --mine")
     session = Session()
     if options.mine and session.me.worktree.bare:
         raise UsageError(
             "--mine needs a worktree, and this is the bare repository",
             [Hint("see all worktrees:", "git radar")],
         )
+    if options.watch:
+        from gitsem.cli import watch
+
+        watch.run(session, lambda current: look(current, mine=options.mine))
     tests = None
     if options.test:
         from gitsem.cli.radar_test import Tests
 
         tests = Tests(session, options.mine, options.timeout)
-    only = session.me if options.mine else None
-    report = scan(tidy(session), only, diff=options.diff, then=tests.run if tests else None)
+    then = tests.run if tests else None
+    reply = look(tidy(session), mine=options.mine, diff=options.diff, then=then)
+    return tests.added_to(reply) if tests else reply
+
+
+def look(
+    session: Session,
+    *,
+    mine: bool = False,
+    diff: bool = False,
+    then: Callable[[Workspace, Report], Report] | None = None,
+) -> Reply:
+    report = scan(session, session.me if mine else None, diff=diff, then=then)
     at_odds = {s.agent: s for c in report.conflicts if c.commits for s in (c.a, c.b) if s}
     intents = {name: intent_of(session, name, s.snapshot.head) for name, s in at_odds.items()}
-    reply = Reply(
+    return Reply(
         data=_as_json(report, intents),
-        lines=list(_lines(report, intents, session.me, options.mine)),
-        error=_refusal(report, session.me, options.mine, options.diff),
+        lines=list(_lines(report, intents, session.me, mine)),
+        error=_refusal(report, session.me, mine, diff),
         session=session,
     )
-    return tests.added_to(reply) if tests else reply
 
 
 def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
@@ -101,7 +125,7 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
         "worktrees": [
             {
                 "agent": side.agent,
-                "path": side.member.worktree.path,
+                "path": None if side.member.is_peer else side.member.worktree.path,
                 "branch": side.member.worktree.branch,
                 "stable": not side.snapshot.unstable,
                 "why_unstable": side.snapshot.unstable or None,

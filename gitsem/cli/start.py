@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import time
 
+from gitsem import text
 from gitsem.adapters import hook_install
 from gitsem.claims import leases
-from gitsem.errors import ConfigError
+from gitsem.errors import ConfigError, Refusal
 from gitsem.store.session import Session
 
 
@@ -13,7 +15,7 @@ def start(folder: str | None = None) -> Session:
     return tidy(Session(folder))
 
 
-def tidy(session: Session) -> Session:
+def tidy(session: Session, *, insist: bool = False) -> Session:
     """Call it once the input is known to be good: it is the first thing that writes."""
     if session.members:  # the roll call finds the dead holders
         leases.sweep(session.db)
@@ -32,12 +34,65 @@ def tidy(session: Session) -> Session:
         from gitsem.git import journal
 
         journal.recover(session.repo)
+    if session.repo.shared and not session.in_hook:
+        _fetch(session, insist)
     follow_target(session)
     if session.db.value("SELECT 1 FROM queue WHERE state IN ('queued', 'running', 'pushing')"):
         from gitsem.landing import upkeep
 
         upkeep.resume(session)
     return session
+
+
+def connected(session: Session) -> Session:
+    """As `tidy`, for what must not go by old news."""
+    if offline := tidy(session, insist=True).offline:
+        raise offline
+    return session
+
+
+def _fetch(session: Session, insist: bool) -> None:
+    from gitsem.remote import sync
+
+    session.offline = sync.receive_if_possible(session, insist=insist)
+    session.__dict__.pop("config", None)
+    hear_of_landings(session)
+
+
+def hear_of_landings(session: Session) -> None:
+    from gitsem.store import landings
+
+    if not (notes := session.repo.git.resolve(landings.REF)):
+        session.db.run("INSERT OR IGNORE INTO meta VALUES ('heard', '')")
+    elif session.db.get("heard") != notes:
+        from gitsem.landing import following
+
+        following.hear_of_landings(session, notes)
+
+
+def finish(session: Session) -> list[str]:
+    """What is due at the end: other clones hear of what has changed. Returns remarks."""
+    if not session.repo.shared:
+        return []
+    from gitsem.adapters import courier
+
+    if session.in_hook:
+        courier.request(session)
+        return []
+    from gitsem.remote import sync
+
+    try:
+        if session.offline:
+            raise session.offline
+        if not sync.send(session, 0):
+            courier.request(session)
+    except Refusal as error:
+        ago = text.duration(time.time() - (session.db.get("fetched") or time.time()))
+        return [
+            *f"note: {error.message}".split("\n"),
+            f"note: other clones were last heard {ago} ago; they hear of this once that is over",
+        ]
+    return []
 
 
 def follow_target(session: Session) -> None:

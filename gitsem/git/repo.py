@@ -39,22 +39,25 @@ class Target(NamedTuple):
 class Repo:
     """A repository as seen from one folder. What it has read stays as read until `refresh`."""
 
-    def __init__(self, folder: str = ".") -> None:
-        self.version = _git_version()
+    def __init__(self, folder: str = ".", *, check_git: bool = True) -> None:
+        if check_git:
+            _ = self.version
         self.common_dir, self.git_dir, self.object_format, self._root, self.prefix = _locate(folder)
         self.state_dir = os.path.join(self.common_dir, "gitsem")
         self.git = Git(self.common_dir, {"GIT_DIR": self.common_dir})  # for refs and objects
         self._assumed: Target | None = None
 
+    @cached_property
+    def version(self) -> tuple[int, int]:
+        return _git_version()
+
     def refresh(self) -> None:
-        for name in (
-            "_listed",
-            "worktrees",
-            "target_if_any",
-            "destination",
-            "landed_tips",
-            "front",
-        ):
+        for name in ("_listed", "worktrees"):
+            self.__dict__.pop(name, None)
+        self.forget_branches()
+
+    def forget_branches(self) -> None:
+        for name in ("target_if_any", "destination", "landed_tips", "front"):
             self.__dict__.pop(name, None)
 
     @cached_property
@@ -70,6 +73,11 @@ class Repo:
     @property
     def ignore_case(self) -> bool:
         return self.enabled("core.ignorecase")
+
+    @property
+    def shared(self) -> str:
+        """The remote through which this clone works with others, or nothing."""
+        return self.settings.get("gitsem.remote", "")
 
     @cached_property
     def _listed(self) -> list[Worktree]:
@@ -153,6 +161,18 @@ class Repo:
         """gitsem.target, else the default branch. None until that has a commit."""
         if self._assumed:
             return self._assumed
+        found = self._named_target()
+        return self._on_remote(found.name) if found and self.shared and not found.remote else found
+
+    def _on_remote(self, branch: str) -> Target:
+        if found := self.as_target(f"refs/remotes/{self.shared}/{branch}"):
+            return found
+        raise ConfigError(
+            f"gitsem.remote is {text.quoted(self.shared)}, and its {branch} has not been fetched",
+            [Hint("set it up:", text.command("git", "sem", "init", "--remote", self.shared))],
+        )
+
+    def _named_target(self) -> Target | None:
         if stated := self.settings.get("gitsem.target", "").removeprefix("refs/heads/"):
             if target := self.as_target(stated):
                 return target
@@ -195,6 +215,8 @@ class Repo:
     def destination(self) -> Target:
         """Where branches land: the staging branch if there is one, else the target."""
         staging = self.settings.get("gitsem.staging", "").removeprefix("refs/heads/")
+        if staging and self.shared and self.target.remote == self.shared:
+            return self._on_remote(staging)
         if not staging or self.target.remote:
             return self.target
         if tip := self.tip(staging):
@@ -211,7 +233,7 @@ class Repo:
     def landed_tips(self) -> list[Oid]:
         """The target, staging, and the target's remote-tracking branches."""
         if self.target.remote:  # what is only on the local branch of that name has not landed
-            return [self.target.tip]
+            return list(dict.fromkeys([self.target.tip, self.destination.tip]))
         tracking = f"refs/remotes/*/{self.target.name}"
         remote = self.git.text("for-each-ref", "--format=%(objectname)", tracking).split()
         return list(dict.fromkeys([self.target.tip, self.destination.tip, *map(Oid, remote)]))

@@ -95,7 +95,8 @@ class Git:
         """A git process with all three streams piped."""
         # These hold locks in a user's repository. Out of reach of Ctrl-C, and of a kill aimed at
         # our process group, they finish or give up cleanly.
-        sheltered = args[0] in ("update-ref", "update-index", "read-tree")
+        # A fetch or a push, with no terminal, also cannot ask for a password.
+        sheltered = args[0] in ("update-ref", "update-index", "read-tree", "fetch", "push", "lfs")
         config = self._config if self._hooks else (*_NO_HOOKS, *self._config)
         inherited = {k: v for k, v in os.environ.items() if k not in _LOCATION}
         try:

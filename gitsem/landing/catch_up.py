@@ -15,7 +15,7 @@ from gitsem.git.merge import commit_tree, merge
 from gitsem.git.replay import Committer
 from gitsem.git.run import Oid
 from gitsem.landing import fencing
-from gitsem.store import audit, landings
+from gitsem.store import audit, landings, notices
 from gitsem.store.session import Session
 
 
@@ -30,33 +30,38 @@ def target(session: Session, agent: str | None = None) -> Goal:
     return Goal(onto.name if front == onto.tip else front, front, agent)
 
 
-def result_of(session: Session, agent: str, branch: str | None) -> tuple[Goal, set[str]]:
+def result_of(
+    session: Session, agent: str, branch: str | None, lease: Lease | None = None
+) -> tuple[Goal, set[str]]:
     """Their branch and the paths that it has not landed; the target if there are none."""
-    member = next((m for m in session.members if m.agent == agent), None)
+    member = next((m for m in session.everyone if m.agent == agent), None)
+    if lease and lease.home and not (member := session.member(lease.worktree)):
+        return target(session, agent), set()
     branch = branch or (member.worktree.branch if member else None)
-    tip = session.repo.tip(branch) if branch else member and member.worktree.head
+    tip = session.tip_of(branch, member)
     if tip and (paths := fencing.unlanded_paths(session, tip, session.repo.front)):
-        return Goal(branch or tip, tip, agent), paths
+        return Goal(tip[:12] if member and member.is_peer else branch or tip, tip, agent), paths
     return target(session, agent), set()
 
 
 def lacking(session: Session, granted: Sequence[Lease], before: Sequence[Lease]) -> list[Goal]:
     """The work of these scopes' last holders that the caller does not have."""
     git, head, goals = session.repo.git, session.repo.here.head, dict[Oid, Goal]()
+    by_request = session.config.land_via == "pr"
 
     def meets(paths: set[str]) -> bool:
         return any(x.scope.covers(p, session.repo.ignore_case) for x in granted for p in paths)
 
     for lease in before[:5] if head else ():
         assert head
-        theirs, unlanded = result_of(session, lease.agent, lease.branch)
+        theirs, unlanded = result_of(session, lease.agent, lease.branch, lease)
         # What they have begun since, elsewhere, is not part of the hand-over.
         for goal in [*[theirs] * meets(unlanded), target(session, lease.agent)]:
             if meets(fencing.unlanded_paths(session, goal.commit, head)):
                 within = any(git.contains(other, goal.commit) for other in goals)
-                if session.repo.target.remote or not within:
+                if by_request or not within:
                     goals[goal.commit] = goal
-                if not session.repo.target.remote:  # there, only the target is taken in unasked
+                if not by_request:  # there, only the target is taken in unasked
                     break
     return list(goals.values())
 
@@ -98,6 +103,7 @@ def catch_up(session: Session, goal: Goal) -> bool:
         hint = Hint("put that right without discarding anything, then:", again)
         raise _refusal(goal, f"this worktree {blocked.why}", blocked.paths, [hint]) from None
     session.refresh()
+    notices.withdraw_moves(session.db, session.agent, lambda x: git.contains(new, Oid(x)))
     if goal.agent:
         held = [x for x in leases.live(session.db, session.agent) if x.mode != "intent"]
         theirs = [x.commit for x in came if x.agent == goal.agent] + [goal.commit] * (

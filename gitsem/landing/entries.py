@@ -90,6 +90,7 @@ class Entry(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         shown = {"running": "queued", "pushing": "passed", "failed": "bounced"}
+        shown |= {"pushing": "queued"} if self.result.error else {}  # its fate is not known
         unjudged = self.result.error and self.result.error[0] != Refusal.exit_code
         reason = "gate" if unjudged else self.result.reason
         paths = [p for problem in self.result.problems for p in problem.paths]

@@ -125,7 +125,7 @@ def _lost_to_others(
     @cache
     def lacked(branch: str | None, worktree: str) -> set[str]:
         member = session.member(worktree)
-        tips = {session.repo.tip(branch) if branch else member and member.worktree.head}
+        tips = {session.tip_of(branch, member)}
         found = {p for tip in tips if tip for p in unlanded_paths(session, tip, candidate.commit)}
         if member and member.worktree.present() and worktree != candidate.entry.worktree:
             found.update(member.worktree.dirty_paths())
@@ -192,5 +192,7 @@ def _lost_problem(successor: Lease, paths: list[str]) -> Problem:
     hints = [Hint(f"wait until {name} has landed")]
     if successor.branch:
         command = text.command("git", "merge", "--no-edit", successor.branch)
+        if successor.home:
+            command = text.command("git", "claim", "--catch-up", name)
         hints = [Hint(f"wait until {name} has landed, or take in what they committed:", command)]
     return Problem("fenced", lines, paths, hints, [name])

@@ -2,8 +2,28 @@
 
 from gitsem.git import log
 from gitsem.git.repo import Target
+from gitsem.git.run import Oid
+from gitsem.store import landings
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
+
+_MOST_HEARD = 200
+
+
+def hear_of_landings(session: Session, notes: Oid) -> None:
+    """Other clones' landings. Their notes can come long after their commits."""
+    from gitsem.landing import outcome
+
+    db, git = session.db, session.repo.git
+    with locked(db.folder, "following"):
+        last, tip = db.get("heard"), session.repo.destination.tip
+        if last is not None and last != notes:
+            ours = "SELECT 1 FROM queue WHERE source = ? AND kind != 'check'"
+            new = landings.noted_between(git, git.resolve(last) if last else None, notes)
+            new = [x for x in new[-_MOST_HEARD:] if not db.value(ours, x.source)]
+            if new := [x for x in new if git.contains(tip, x.commit) and git.resolve(x.base)]:
+                outcome.landed_elsewhere(session, new)
+        db.put("heard", notes)
 
 
 def take_note(session: Session, target: Target) -> None:

@@ -202,8 +202,8 @@ def ways_out(
 ) -> list[Hint]:
     """`landings` are one agent's."""
     theirs = landings[0]
-    named = [f":(top,literal){path}" for path in paths[:10]]
-    show = text.command("git", "diff", theirs.base[:12], theirs.commit[:12], "--", *named)
+    named = ["--", *(f":(top,literal){path}" for path in paths[:10])] if paths else []
+    show = text.command("git", "diff", theirs.base[:12], theirs.commit[:12], *named)
     agent = (
         [f"--override={theirs.agent}"] if theirs.agent[:1] == "-" else ["--override", theirs.agent]
     )

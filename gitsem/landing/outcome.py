@@ -4,8 +4,9 @@ import time
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.accord import authorship, history, records, start
+from gitsem.accord import authorship, history, news, records, start
 from gitsem.claims import holding, leases
+from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
 from gitsem.git import log
 from gitsem.git.repo import Target
@@ -90,6 +91,32 @@ def landed(session: Session, batch: Sequence[tuple[Entry, Result]]) -> None:
         authorship.forget_old(session)
 
 
+def landed_elsewhere(session: Session, found: Sequence[Landing]) -> None:
+    """Another clone has landed these, oldest first."""
+    _tell_those_touched(session, found)
+    here = {member.agent: member for member in session.members}
+    for landing in found:
+        for message in landing.agreements:
+            news.deliver(session, landing.agent, message["to"], message)
+        for o in landing.overrides:
+            item = {**o, "agent": landing.agent, "against": o["to"]}
+            item |= {"base": landing.base, "commit": landing.commit}
+            tell_overridden(session, item, accepted=session.config.accord_overrides == "hold")
+        if landing.via == "carried" and (owner := here.get(landing.agent)):
+            entry = Entry(
+                *(0, "merged", landing.branch, landing.agent, landing.source, None, owner.id, ""),
+                realm="",
+                renews=False,
+                created=landing.at,
+                followed=0,
+                state="landed",
+                result=Result(),
+                reported=False,
+            )
+            _release(session, entry, found[-1].commit, landing.target)
+            _start_afresh(session, entry, landing)
+
+
 def tell_overridden(session: Session, item: Record, *, accepted: bool) -> None:
     words = (
         f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person "
@@ -130,8 +157,8 @@ def _start_afresh(session: Session, entry: Entry, landing: Landing) -> None:
         note_goal(session, entry.agent, "")
 
 
-def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]:
-    """End the agent's claims that cover nothing unlanded, bar those taken for later work."""
+def spent(session: Session, entry: Entry, tip: Oid) -> tuple[list[Lease], list[Lease]]:
+    """The agent's claims that cover nothing unlanded, bar those for later work; and the rest."""
     db, ignore_case = session.db, session.repo.ignore_case
     mine = leases.select(
         db,
@@ -140,7 +167,7 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
         entry.created,
     )
     if not mine:
-        return []
+        return [], []
     used = {entry.worktree, *(lease.worktree for lease in mine)}
     worktrees = [m.worktree for m in map(session.member, used) if m and m.worktree.present()]
     tips = {w.head for w in worktrees if not session.repo.is_trunk(w.branch)}
@@ -156,6 +183,12 @@ def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]
     whole = {x.epoch for x in mine if x.origin == "hot"} & {x.epoch for x in kept}
     kept = [x for x in kept if x.origin != "plan"]  # the plan has closed
     done = [x for x in mine if x not in kept and not (x.origin == "hot" and x.epoch in whole)]
+    return done, kept
+
+
+def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]:
+    db, ignore_case = session.db, session.repo.ignore_case
+    done, kept = spent(session, entry, tip)
     freed = [x for x in done if x.ending is None]
     with db.transaction():
         leases.end(db, freed, "landed")
@@ -198,5 +231,5 @@ def _tell_those_touched(session: Session, landed: Sequence[Landing]) -> None:
                         f"{text.quoted(landing.goal, 100)} in {text.listed(shared, 3)}, where you "
                         "work. To take it in: git claim --catch-up"
                     )
-                    notice = Notice("target-moved", landing.agent, words)
+                    notice = Notice(notices.MOVED, landing.agent, words)
                     notices.post(db, agent, notice, f"moved by {landing.commit}")

@@ -58,7 +58,7 @@ def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> N
         scene.now = unrecorded.last_change(repo.git, first.base, first.source)
     if onto != repo.target and not first.base:
         try:
-            onto = Target(onto.name, staging.with_target(scene, onto))
+            onto = onto._replace(tip=staging.with_target(scene, onto))
         except Refusal as refusal:
             if not repo.git.contains(first.source, repo.target.tip):
                 problem = Problem("conflict", [refusal.message], hints=refusal.hints)
@@ -122,7 +122,7 @@ def _settle(scene: Scene, stack: Sequence[Link], old: Oid) -> None:
     if session.members:
         leases.sweep(session.db)
     lands = stack[0].candidate.entry.lane == "land"
-    if lands and session.repo.tip(onto.name) != old:
+    if lands and session.repo.git.resolve(onto.ref) != old:
         raise Overtaken
 
     if passed and (not lands or _held(scene, stack[0], passed)):

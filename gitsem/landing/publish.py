@@ -15,7 +15,7 @@ from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 from gitsem.landing import entries, fencing, outcome
-from gitsem.landing.entries import Problem, Result
+from gitsem.landing.entries import Entry, Problem, Result
 from gitsem.landing.judge import Link
 from gitsem.landing.scene import Scene
 from gitsem.landing.trial import Trial
@@ -104,31 +104,20 @@ def awaiting_a_person(scene: Scene, link: Link, result: Result) -> list[Record]:
 def publish(scene: Scene, stack: Sequence[Link], trial: Trial, old: Oid) -> None:
     """Move the target from `old`. Raises Overtaken if what was tested no longer stands."""
     session, onto = scene.session, scene.onto
-    db, repo, top = session.db, session.repo, stack[-1].candidate.commit
+    repo, top = session.repo, stack[-1].candidate.commit
     results = [result_of(scene, link, trial) for link in stack]
+    if onto.remote:
+        from gitsem.landing import shared_target
+
+        shared_target.move(
+            session, onto, old, results, lambda: _cleared(scene, stack, results, old)
+        )
+        return
     noted = [landings.from_record(record) for result in results for record in result.records]
     items = [item for result in results for item in result.review]
     updates = ([landings.noting(repo, noted)] if noted else []) + review.adding(repo, items)
-    with locked(db.folder, FENCE_LOCK):
-        for link in stack:
-            entry = entries.get(db, link.candidate.entry.id) or link.candidate.entry
-            fenced = entry.kind == "land" and fencing.check(
-                session, link.candidate._replace(entry=entry)
-            )
-            if fenced:
-                outcome.bounce(
-                    session, entry, onto.tip, [*fenced, *in_the_way(repo, onto.name, old, link)]
-                )
-                raise Overtaken
-        # The sidecar and the refs cannot commit together. If the worker dies in between,
-        # its successor learns from this what to look for on the target.
-        with db.transaction():
-            current = [entries.get(db, link.candidate.entry.id) for link in stack]
-            running = [entry for entry in current if entry and entry.state == "running"]
-            if len(running) < len(stack):
-                raise Overtaken  # cancelled
-            for entry, result in zip(running, results, strict=True):
-                entries.set_state(db, entry, "running", result)
+    with locked(session.db.folder, FENCE_LOCK):
+        running = _cleared(scene, stack, results, old)
         try:
             why = f"gitsem: land {text.listed([entry.branch for entry in running])}"
             checkout.move_branch(repo, onto.name, old, top, why, updates)
@@ -140,6 +129,30 @@ def publish(scene: Scene, stack: Sequence[Link], trial: Trial, old: Oid) -> None
                     outcome.bounce(session, link.candidate.entry, onto.tip, [problem])
             raise Overtaken from None
     outcome.landed(session, list(zip(running, results, strict=True)))
+
+
+def _cleared(
+    scene: Scene, stack: Sequence[Link], results: Sequence[Result], old: Oid
+) -> list[Entry]:
+    """The last look at the fence. After it, the entries can no longer be cancelled."""
+    session, db, onto = scene.session, scene.session.db, scene.onto
+    for link in stack:
+        entry = entries.get(db, link.candidate.entry.id) or link.candidate.entry
+        candidate = link.candidate._replace(entry=entry)
+        if entry.kind == "land" and (fenced := fencing.check(session, candidate)):
+            blocked = in_the_way(session.repo, onto.name, old, link)
+            outcome.bounce(session, entry, onto.tip, [*fenced, *blocked])
+            raise Overtaken
+    # The sidecar and the refs cannot commit together. If the worker dies in between,
+    # its successor learns from this what to look for on the target.
+    with db.transaction():
+        current = [entries.get(db, link.candidate.entry.id) for link in stack]
+        running = [entry for entry in current if entry and entry.state == "running"]
+        if len(running) < len(stack):
+            raise Overtaken  # cancelled
+        for entry, result in zip(running, results, strict=True):
+            entries.set_state(db, entry, "running", result)
+    return running
 
 
 def in_the_way(repo: Repo, branch: str, old: Oid, link: Link) -> list[Problem]:

@@ -15,7 +15,11 @@ from gitsem.landing.scene import Scene
 def fast_forward(repo: Repo) -> None:
     """Staging follows a target that moved by itself, if it has nothing of its own."""
     staging, target = repo.destination, repo.target
-    if staging.tip != target.tip and repo.git.contains(target.tip, staging.tip):
+    if (
+        not staging.remote
+        and staging.tip != target.tip
+        and repo.git.contains(target.tip, staging.tip)
+    ):
         with contextlib.suppress(checkout.Blocked, Overtaken):
             checkout.move_branch(repo, staging.name, staging.tip, target.tip, "gitsem: follow")
         repo.refresh()
@@ -45,6 +49,8 @@ def with_target(scene: Scene, staging: Target) -> Oid:
     target = scene.session.repo.target
     if scene.git.contains(staging.tip, target.tip):
         return staging.tip
+    if scene.git.contains(target.tip, staging.tip):
+        return target.tip
     merged = merge(scene.merging, staging.tip, target.tip)
     if not merged.clean:
         raise Refusal(

@@ -87,7 +87,8 @@ def complete_pushes(session: Session) -> None:
 
 def _complete_push(session: Session, entry: Entry) -> None:
     """Git has no post-push hook, so a push counts as landed once its commit shows on a remote."""
-    tracking, commit = f"refs/remotes/*/{session.repo.target.branch}", entry.result.commit
+    onto = session.repo.destination if entry.kind == "land" else session.repo.target
+    tracking, commit = f"refs/remotes/*/{onto.branch}", entry.result.commit
     if not session.repo.git.attempt("for-each-ref", f"--contains={commit}", tracking).stdout:
         if entry.created < time.time() - _PUSH_SECONDS:
             entries.set_state(session.db, entry, "passed", entry.result)
@@ -108,4 +109,4 @@ def _complete_push(session: Session, entry: Entry) -> None:
             }
             if new := [x for x in new if x.commit not in noted]:
                 update_refs(repo.git, [landings.noting(repo, new)], "gitsem: push")
-            outcome.landed(session, [(entry, entry.result)])
+            outcome.landed(session, [(entry, entry.result._replace(error=None))])

@@ -1,12 +1,13 @@
 """The detached process that empties one lane of the queue: python -m gitsem.landing.worker."""
 
+import gc
 import os
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from filelock import FileLock, Timeout
@@ -66,10 +67,14 @@ def _empty(
             _recover(session, lane)
             if not (waiting := _waiting(db, lane, realm)):
                 return
-            waiting = waiting[:1] if singly else waiting
-            singly = max(singly - 1, 0)
+            alone, singly = singly > 0, max(singly - 1, 0)
+            waiting = waiting[:1] if alone else waiting
             try:
-                pipeline.run_round(session, Scratch(session.repo, lane), waiting)
+                with _turn(session, lane):
+                    if session.repo.shared:  # more may have come, or gone, while it waited
+                        waiting = _waiting(db, lane, realm)[: 1 if alone else None]
+                    if waiting:
+                        pipeline.run_round(session, Scratch(session.repo, lane), waiting)
             except Overtaken:
                 continue
             except Exception as error:
@@ -77,11 +82,26 @@ def _empty(
                 _recover(session, lane)
                 if len(waiting) > 1:  # one at a time, to learn whose it is
                     singly = len(waiting)
-                else:
+                elif waiting:
                     _fail(session, waiting[0], error)
             for entry in filter(None, (entries.get(db, e.id) for e in waiting if report)):
                 if report and not entry.active:
                     report(entry)
+
+
+@contextmanager
+def _turn(session: Session, lane: str) -> Iterator[None]:
+    """Where clones share the target, this one's turn at it."""
+    if not session.repo.shared or lane != "land":
+        yield
+        return
+    from gitsem.remote import sync, turns
+
+    with turns.ours(session, lambda: bool(entries.active(session.db))):
+        upkeep.complete_pushes(session)
+        yield
+    with suppress(GitsemError):
+        sync.send(session, 0)  # the plans that have closed
 
 
 def _waiting(db: Sidecar, lane: str, realm: str) -> list[Entry]:
@@ -113,6 +133,12 @@ def _recover(session: Session, lane: str) -> None:
     left = [entry for entry in entries.active(db, lane) if entry.state == "running"]
     if any(entry.result.commit for entry in left):
         repo.refresh()
+    if repo.shared and lane == "land":  # only the next fetch can tell
+        from gitsem.landing import shared_target
+
+        for entry in (entry for entry in left if entry.result.commit):
+            shared_target.look_up(session, entry)
+        left = [entry for entry in entries.active(db, lane) if entry.state == "running"]
     landed = []
     for entry in left:
         tip = repo.target.tip if entry.kind == "promote" else repo.destination.tip
@@ -138,7 +164,8 @@ def _renewing(state_dir: str) -> Iterator[None]:
         while not stop.wait(0.25):
             db.run(
                 "UPDATE leases SET expires = ?1 + ttl "
-                "WHERE ending IS NULL AND expires > ?1 AND expires < ?1 + ttl * 0.9 "
+                "WHERE ending IS NULL AND home IS NULL "
+                "AND expires > ?1 AND expires < ?1 + ttl * 0.9 "
                 f"AND agent IN (SELECT agent FROM queue WHERE {entries.ACTIVE} AND renews)",
                 time.time(),
             )
@@ -154,6 +181,7 @@ def _renewing(state_dir: str) -> Iterator[None]:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # what has been imported is no garbage
     if os.fork() == 0:  # no longer the caller's child, for those who kill a whole process tree
         work(Session(sys.argv[1]), sys.argv[2])
     os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow

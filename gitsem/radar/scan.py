@@ -37,6 +37,8 @@ def scan(
             skipped.append(Skipped(member, reason))
         else:
             members.append(member)
+    # Another clone's code is compared, but never run.
+    members += [peer for peer in session.peers if peer.worktree.head and not then]
     if not members:
         return Report(session.repo.target_if_any, [], [], [], skipped)
 
@@ -97,6 +99,8 @@ def _tips(workspace: Workspace, members: Sequence[Member]) -> list[Side | Skippe
 
 def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[Side | Skipped]:
     def look(member: Member) -> Side | Skipped:
+        if member.is_peer and (tip := member.worktree.head):
+            return Side(member, Snapshot(tip, member.snapshot or tip))
         key = f"snapshot {member.id}"
         known = Snapshot(*stored) if (stored := workspace.cache.get(key)) else None
         try:

@@ -10,11 +10,39 @@ from gitsem.git.log import LOG
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
-from gitsem.store import ledger
+from gitsem.store import ledger, shapes
 from gitsem.store.ledger import Record
+from gitsem.store.shapes import flag, name, oid, words
 
 REF = f"{ledger.PREFIX}landings"
 UNNOTED = "commit"
+
+_MODE = shapes.among("100644", "100755", "120000", "160000")
+_SHAPE: shapes.Shape = {
+    "commit": oid,
+    "base": oid,
+    "source": oid,
+    "agent": name,
+    "branch": name,
+    "intent": words,
+    "target?": name,
+    "via?": name,
+    "at?": shapes.number,
+    "gate?": {},
+    "plan?": shapes.PLAN,
+    "reasons?": [words],
+    "pins?": [
+        lambda pin: (
+            shapes.fits(pin, {"path": words, "acceptance": flag})
+            and ("blob" not in pin or shapes.fits(pin, {"blob": oid, "mode": _MODE}))
+        )
+    ],
+    "ended_pins?": [{"path": words, "agent": name}],
+    "agreements?": [
+        {"id": name, "kind": shapes.among("note", "agreement"), "to": name, "text": words}
+    ],
+    "overrides?": [{"id": name, "to": name, "text": words}],
+}
 
 
 class Landing(NamedTuple):
@@ -55,6 +83,11 @@ def from_record(record: Record) -> Landing:
     return Landing(**{name: record[name] for name in Landing._fields if name in record})
 
 
+def parse(note: str, where: str) -> list[Landing]:
+    found = (record for record in ledger.parse(note, where) if shapes.fits(record, _SHAPE))
+    return [from_record({k: v for k, v in record.items() if v is not None}) for record in found]
+
+
 def log(git: Git, *revisions: str) -> dict[Oid, Logged]:
     """Every commit that `git log REVISIONS` lists, newest first."""
     options = (f"--notes={REF}", "--format=%H %P%n%ct%n%an%n%s%n%N", "--date-order")
@@ -63,10 +96,10 @@ def log(git: Git, *revisions: str) -> dict[Oid, Logged]:
         ids, committed, author, subject, note = field.split("\n", 4)
         commit, base = map(Oid, [*ids.split(), ""][:2])
         landing = Landing(commit, base, commit, text.clean(author), "", subject, at=int(committed))
-        for record in ledger.parse(note, f"the landing note of {commit[:12]}") if note else []:
+        for noted in parse(note, f"the landing note of {commit[:12]}") if note else []:
             # A note that a rebase copied along speaks of another commit.
-            if record.get("commit") == commit:
-                landing = from_record(record)
+            if noted.commit == commit:
+                landing = noted
         found[commit] = Logged(landing, int(committed))
     return found
 
@@ -80,7 +113,16 @@ def mentioning(git: Git, json_text: str) -> list[Landing]:
     """The landings of any age whose notes hold this, newest first."""
     search = ("grep", "-h", "--no-color", "--no-line-number", "--no-column", "-F", "-e", json_text)
     lines = os.fsdecode(git.raw(*search, REF, "--", ok=(0, 1, 128)))  # 128: no notes yet
-    return sorted(map(from_record, ledger.parse(lines, REF)), key=lambda x: -x.at)
+    return sorted(parse(lines, REF), key=lambda x: -x.at)
+
+
+def noted_between(git: Git, old: Oid | None, new: Oid) -> list[Landing]:
+    """What one commit of the notes ref has and an earlier had not, oldest first."""
+    before = old or git.text("hash-object", "-t", "tree", os.devnull)
+    listing = git.fields("diff-tree", "-r", "-z", "--diff-filter=AM", "--no-renames", before, new)
+    notes = git.blobs([about.split()[3] for about in listing[::2]])
+    found = (x for note in notes for x in parse(os.fsdecode(note or b""), REF))
+    return sorted(found, key=lambda x: x.at)
 
 
 def noting(repo: Repo, landed: Sequence[Landing]) -> RefUpdate:

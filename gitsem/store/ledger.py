@@ -14,6 +14,7 @@ from gitsem.git.run import Oid
 
 PREFIX = "refs/notes/gitsem/"
 FORMAT = 1
+MAX_BYTES = 8 << 20  # of a note that comes from another clone
 
 Record = dict[str, Any]
 Change = Callable[[list[Record]], list[Record]]
@@ -46,8 +47,17 @@ def parse(lines: str, where: str) -> list[Record]:
     return found
 
 
+def note_in(repo: Repo, commit: str) -> str:
+    return f"{commit}:{_EMPTY_BLOB[repo.object_format]}"
+
+
+def as_files(repo: Repo, records: Sequence[Record]) -> dict[str, bytes]:
+    content = "".join(f"{json.dumps(record)}\n" for record in records)
+    return {_EMPTY_BLOB[repo.object_format]: content.encode()}
+
+
 def read(repo: Repo, refs: Sequence[str]) -> list[list[Record]]:
-    notes = repo.git.blobs([f"{ref}:{_EMPTY_BLOB[repo.object_format]}" for ref in refs])
+    notes = repo.git.blobs([note_in(repo, ref) for ref in refs])
     return [parse(os.fsdecode(note or b""), ref) for ref, note in zip(refs, notes, strict=True)]
 
 
@@ -64,8 +74,7 @@ def changing(repo: Repo, changes: Mapping[str, Change], why: str) -> list[RefUpd
         if (after := change(list(before))) != before:
             from gitsem.git.notes import commit_files
 
-            content = "".join(f"{json.dumps(record)}\n" for record in after).encode()
-            new = commit_files(repo, tips.get(ref), {_EMPTY_BLOB[repo.object_format]: content}, why)
+            new = commit_files(repo, tips.get(ref), as_files(repo, after), why)
             updates.append(RefUpdate(ref, new, tips.get(ref)))
     return updates
 

@@ -1,9 +1,12 @@
 """Messages that wait for an agent's next command. Each is delivered once."""
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gitsem.store.sidecar import Sidecar
+
+MOVED = "target-moved"  # its topic ends in the landed commit
 
 _KEPT_PER_AGENT = 100
 
@@ -33,6 +36,13 @@ def post(db: Sidecar, agent: str, notice: Notice, topic: str | None = None) -> N
 def withdraw(db: Sidecar, agent: str, topic: str) -> bool:
     """Drop an unread notice. False if there was none."""
     return db.run("DELETE FROM notices WHERE agent = ? AND topic = ?", agent, topic).rowcount > 0
+
+
+def withdraw_moves(db: Sidecar, agent: str, is_taken_in: Callable[[str], bool]) -> None:
+    """That the target has moved is no news to one who has the commit by now."""
+    for (topic,) in db.rows("SELECT topic FROM notices WHERE agent = ? AND kind = ?", agent, MOVED):
+        if is_taken_in(topic.rpartition(" ")[2]):
+            withdraw(db, agent, topic)
 
 
 def pending(db: Sidecar, agent: str) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitsem import identity
 from gitsem.git.repo import Repo
+from gitsem.git.run import Oid
 from gitsem.git.worktrees import Worktree
 from gitsem.store.sidecar import Sidecar
 
@@ -17,6 +18,26 @@ class Member(NamedTuple):
     derived: str  # its name when GITSEM_AGENT is not set
     ignored: bool
     worktree: Worktree
+    snapshot: Oid | None = None  # of one in another clone that shares its uncommitted work
+
+    @property
+    def is_peer(self) -> bool:
+        """Whether it is in another clone."""
+        return "/" in self.id
+
+
+class Peer(NamedTuple):
+    """A worktree of another clone, as it is stored."""
+
+    id: str  # CLONE/WORKTREE
+    agent: str
+    branch: str | None
+    tip: Oid | None
+    snapshot: Oid | None
+
+    def as_member(self) -> Member:
+        nowhere = Worktree(os.devnull, self.id, self.tip, self.branch, detached=not self.branch)
+        return Member(self.id, self.agent, self.agent, False, nowhere, self.snapshot)
 
 
 class _Row(NamedTuple):
@@ -122,6 +143,17 @@ def _reconcile(repo: Repo, db: Sidecar, listed: list[Worktree], alive: dict[str,
     _follow(db, renamed)
 
 
+def rename(db: Sidecar, member: Member, name: str) -> None:
+    with db.transaction():
+        db.run("UPDATE worktrees SET name = ? WHERE id = ?", name, member.id)
+        db.run(
+            "UPDATE leases SET granted_to = ? WHERE granted_to = ? AND home IS NULL",
+            name,
+            member.derived,
+        )
+        _follow(db, {member.derived: name})
+
+
 def _follow(db: Sidecar, renamed: dict[str, str]) -> None:
     """All at once, since two worktrees can trade names."""
     if not renamed:
@@ -129,4 +161,6 @@ def _follow(db: Sidecar, renamed: dict[str, str]) -> None:
     cases = " ".join("WHEN ? THEN ?" for _ in renamed)
     pairs = [name for pair in renamed.items() for name in pair]
     for table in _TABLES_WITH_AGENT:
-        db.run(f"UPDATE OR REPLACE {table} SET agent = CASE agent {cases} ELSE agent END", *pairs)
+        here = "WHERE home IS NULL" if table in ("leases", "waiters") else ""
+        renaming = f"SET agent = CASE agent {cases} ELSE agent END"
+        db.run(f"UPDATE OR REPLACE {table} {renaming} {here}", *pairs)

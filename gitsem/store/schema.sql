@@ -31,7 +31,9 @@ CREATE TABLE leases (
     expires REAL NOT NULL,
     ending TEXT,                 -- released, landed, replaced, expired, stolen or dead
     ended_epoch INTEGER,
-    handed_over TEXT             -- JSON: path to fingerprints of its changes when released
+    handed_over TEXT,            -- JSON: path to fingerprints of its changes when released
+    home TEXT,                   -- the other clone that it was granted in
+    sent INTEGER NOT NULL DEFAULT 0  -- whether the remote has had it
 );
 CREATE INDEX live_by_anchor ON leases (anchor) WHERE ending IS NULL;
 CREATE INDEX past_by_anchor ON leases (anchor) WHERE ending IS NOT NULL AND mode != 'intent';
@@ -45,7 +47,9 @@ CREATE TABLE waiters (
     mode TEXT NOT NULL,
     intent TEXT NOT NULL,
     worktree TEXT NOT NULL,
-    seen REAL NOT NULL
+    seen REAL NOT NULL,
+    home TEXT,
+    ticket INTEGER               -- its place among all clones' waiters
 );
 
 -- What an agent was refused and has not come back to.
@@ -97,7 +101,8 @@ CREATE TABLE commits (
     agent TEXT NOT NULL,
     branch TEXT,
     by_agent INTEGER NOT NULL,   -- 0: a person
-    at REAL NOT NULL
+    at REAL NOT NULL,
+    home TEXT                    -- the other clone that published it
 ) WITHOUT ROWID;
 CREATE INDEX commits_by_mark ON commits (mark);
 

@@ -2,15 +2,16 @@
 
 import json
 import os
+import time
 from contextvars import ContextVar
 from functools import cached_property
 
 from gitsem import config, identity, text
 from gitsem.config import Config
-from gitsem.errors import ConfigError, Hint
+from gitsem.errors import ConfigError, Hint, Refusal
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
-from gitsem.store.roster import Member, roll_call
+from gitsem.store.roster import Member, Peer, roll_call
 from gitsem.store.sidecar import Sidecar
 
 # Where verbs act. The MCP server sets it for each call, as its threads share one directory.
@@ -20,13 +21,16 @@ current_folder = ContextVar("current_folder", default=".")
 class Session:
     """Everything is read at first use, and stays as read until `refresh`."""
 
-    def __init__(self, folder: str | None = None) -> None:
-        self.repo = Repo(folder or current_folder.get())
+    def __init__(self, folder: str | None = None, *, in_hook: bool = False) -> None:
+        self.repo = Repo(folder or current_folder.get(), check_git=not in_hook)  # they fail open
         self.stated_name = identity.stated_name()
+        self.started = time.time()
+        self.in_hook = in_hook  # then nothing waits for the network
+        self.offline: Refusal | None = None  # why other clones' news may be old
 
     def refresh(self) -> None:
         self.repo.refresh()
-        for name in ("members", "config"):
+        for name in ("members", "peers", "config"):
             self.__dict__.pop(name, None)
 
     @cached_property
@@ -41,6 +45,16 @@ class Session:
             return found
         return [m._replace(agent=stated) if m.worktree == self.repo.here else m for m in found]
 
+    @cached_property
+    def peers(self) -> list[Member]:
+        """The worktrees of other clones, as last heard of."""
+        listed = self.db.get("peers") if self.repo.shared or self.repo.here.bare else None
+        return [Peer(*peer).as_member() for peer in json.loads(listed or "[]")]
+
+    @property
+    def everyone(self) -> list[Member]:
+        return self.members + self.peers
+
     @property
     def me(self) -> Member:
         """The caller's worktree."""
@@ -53,7 +67,13 @@ class Session:
         return self.stated_name or derived
 
     def member(self, worktree_id: str | None) -> Member | None:
-        return next((m for m in self.members if m.id and m.id == worktree_id), None)
+        return next((m for m in self.everyone if m.id and m.id == worktree_id), None)
+
+    def tip_of(self, branch: str | None, member: Member | None) -> Oid | None:
+        """The last commit of somebody's work. Another clone's branch is not the one here."""
+        if member and (member.is_peer or not branch):
+            return member.worktree.head
+        return self.repo.tip(branch) if branch else None
 
     def sign_in(self) -> None:
         """The caller is acting here, so others should know this worktree by the caller's name."""

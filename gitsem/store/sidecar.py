@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from gitsem import text
@@ -15,6 +15,23 @@ FILE = "state.db"
 
 _BUSY_SECONDS = 60
 _EPOCH_ZERO = 1_767_225_600  # 2026-01-01
+
+
+class Damaged(RepositoryError):
+    def __init__(self, path: str) -> None:
+        fix = Hint(
+            "rebuild it; only leases, the queue and unread notices are lost:", "git sem doctor"
+        )
+        super().__init__(f"{text.shown(path)} is damaged", [fix])
+
+
+def set_aside(state_dir: str) -> str:
+    """Returns where it is now. Its journal must not be replayed into the next one."""
+    path = os.path.join(state_dir, FILE)
+    for suffix in ("-journal", ""):
+        with suppress(FileNotFoundError):
+            os.replace(path + suffix, f"{path}.damaged{suffix}")
+    return f"{path}.damaged"
 
 
 class Sidecar:
@@ -70,6 +87,20 @@ class Sidecar:
         finally:
             self._db.rollback()
 
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A transaction that is always rolled back, to learn what would be."""
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+        finally:
+            self._db.rollback()
+
+    def next_epoch(self) -> int:
+        with self.transaction():
+            self.put("epoch", epoch := int(self.get("epoch")) + 1)
+        return epoch
+
     def _create(self) -> None:
         with self.transaction():
             found = self.value("PRAGMA user_version")
@@ -99,16 +130,10 @@ class Sidecar:
                 raise GitsemError(message) from None
             if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
                 raise self._unwritable(str(error)) from None
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise self.damaged() from None
+            incomplete = str(error).startswith(("no such table", "malformed"))
+            if incomplete or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise Damaged(self.path) from None
             raise GitsemError(f"{text.shown(self.path)}: {error}") from error
-
-    def damaged(self) -> RepositoryError:
-        fix = Hint(
-            "set it aside; only leases, the queue and unread notices are lost:",
-            text.command("mv", self.path, f"{self.path}.damaged"),
-        )
-        return RepositoryError(f"{text.shown(self.path)} is damaged", [fix])
 
     def _unwritable(self, cause: str | None) -> RepositoryError:
         return RepositoryError(

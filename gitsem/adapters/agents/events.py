@@ -11,7 +11,7 @@ from gitsem import config, identity
 from gitsem.adapters.agents import guard, payloads, places
 from gitsem.adapters.agents.payloads import Call
 from gitsem.cli.reply import Reply
-from gitsem.cli.start import tidy
+from gitsem.cli.start import finish, tidy
 from gitsem.store import notices
 from gitsem.store.session import Session
 
@@ -45,6 +45,7 @@ def _answer(call: Call, event: str) -> dict[str, object]:
     if not home or not (event == "start" or _takes_part(home)):
         return {}
     session = _open(home)
+    finish(session)
     if event in ("stop", "end"):
         from gitsem.adapters.agents import stopping
 
@@ -72,6 +73,7 @@ def _after(call: Call, home: str | None) -> list[str]:
         session = _open(root)
         if named or call.is_shell:
             lines += written.account_for(session, named.get(root))
+        finish(session)
         lines += [] if settled and root != home else _notices(session)
     return lines
 
@@ -87,7 +89,7 @@ def _open(root: str) -> Session:
     if os.path.exists(database := places.Place(root).database):
         with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as probe:
             probe.execute("SELECT 1 FROM sqlite_master")
-    session = Session(root)
+    session = Session(root, in_hook=True)
     session.db.run(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
     return tidy(session)
 

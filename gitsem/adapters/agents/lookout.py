@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 import time
 from collections import Counter
@@ -11,11 +10,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gitsem import text
+from gitsem.adapters import background
 from gitsem.adapters.agents import places
-from gitsem.git.run import neutral_environment
 from gitsem.store import notices
 from gitsem.store.intents import intent_of
-from gitsem.store.locks import locked
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 
@@ -28,41 +26,16 @@ _SWEEPING_FILES = 50
 _COMMON_COMMITS = 20  # on the target, within _STALE_DAYS
 
 
-def _wanted(session: Session) -> str:
-    return os.path.join(session.db.folder, f"lookout-{session.me.id}.wanted")
-
-
 def request(session: Session) -> None:
-    """Have the caller's worktree scanned soon. A lookout that is resting picks it up."""
-    with open(_wanted(session), "w"):
-        pass
-    with locked(session.db.folder, f"lookout-{session.me.id}", wait=False) as idle:
-        if not idle:
-            return
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, session.repo.here.path],
-        cwd=session.repo.common_dir,
-        env=neutral_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    """Have the caller's worktree scanned soon."""
+    background.request(session, f"lookout-{session.me.id}", __name__)
 
 
-def _serve(session: Session) -> None:
-    wanted, lock = _wanted(session), f"lookout-{session.me.id}"
-    while os.path.exists(wanted):  # looked at with the lock free, so no request is missed
-        with locked(session.db.folder, lock, wait=False) as mine:
-            if not mine or not os.path.exists(wanted):
-                return
-            os.unlink(wanted)
-            began = time.monotonic()
-            session.refresh()
-            if not session.repo.here.present():
-                return
-            look(session)
-            time.sleep(max(_REST_SECONDS, 10 * (time.monotonic() - began)))
+def _round(session: Session) -> float:
+    began = time.monotonic()
+    if session.repo.here.present():
+        look(session)
+    return max(_REST_SECONDS, 10 * (time.monotonic() - began))
 
 
 def look(session: Session) -> None:
@@ -117,7 +90,7 @@ def _is_focused(session: Session, side: Side) -> bool:
     from gitsem.git import diff
 
     git, worktree, head = session.repo.git, side.member.worktree, side.snapshot.head
-    dirty = worktree.dirty_paths()
+    dirty = [] if side.member.is_peer else worktree.dirty_paths()
     committed = diff.changed_paths(git, git.merge_base(session.repo.front, head) or head, head)
     files = [os.path.join(worktree.path, path) for path in dirty]
     times = [os.lstat(file).st_mtime for file in files if os.path.lexists(file)]
@@ -129,6 +102,7 @@ def _is_focused(session: Session, side: Side) -> bool:
 if __name__ == "__main__":
     os.nice(10)
     try:
-        _serve(Session(sys.argv[1]))
+        own = Session(sys.argv[1])
+        background.serve(own, f"lookout-{own.me.id}", _round)
     except Exception as error:
         places.leave_trace(sys.argv[1], "the background radar", error)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 PROGRAMS = ("claude", "codex", "pi", "gemini")
 MAX_CONTEXT = 7000  # Claude Code and Codex cut what is over about 9,500 characters
 
+_KINDS = {"cwd": str, "tool_name": str, "hook_event_name": str, "tool_input": dict}
 _SHELLS = ("Bash", "bash", "run_shell_command")
 _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
@@ -36,6 +37,9 @@ class Call:
     def __init__(self, program: str, fields: object) -> None:
         if not isinstance(fields, dict):
             raise ValueError("it is not a JSON object")
+        for name, kind in _KINDS.items():
+            if not isinstance(fields.get(name) or kind(), kind):
+                raise ValueError(f"its {name} has the wrong type")
         self.program = program
         self.fields: dict[str, Any] = fields
         self.cwd: str = os.path.abspath(fields.get("cwd") or ".")
@@ -49,11 +53,11 @@ class Call:
     def paths(self) -> list[str]:
         """The real paths of the files that the tool names."""
         if self.tool == "apply_patch":
-            lines = (line.strip() for line in self.input["command"].split("\n"))
+            lines = (line.strip() for line in str(self.input.get("command")).split("\n"))
             named = [line.partition(": ")[2] for line in lines if line.startswith(_PATCH_LINES)]
         else:
             keys = ("file_path", "notebook_path", "path")
-            named = [self.input[key] for key in keys if self.input.get(key)]
+            named = [str(self.input[key]) for key in keys if self.input.get(key)]
         if self.program == "pi":
             named = [os.path.expanduser(name.removeprefix("@")) for name in named]
         return list(dict.fromkeys(os.path.realpath(os.path.join(self.cwd, n)) for n in named))

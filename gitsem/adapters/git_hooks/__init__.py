@@ -33,7 +33,7 @@ def run(argv: Sequence[str]) -> Reply:
 
 
 def _run(name: str, args: Sequence[str]) -> Reply:
-    session = Session()
+    session = Session(in_hook=name != "pre-push")  # that one is on the network already
     if session.repo.here.is_scratch:
         return Reply()
     if identity.switched_on("GITSEM_HOOK_OFF"):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from gitsem.accord import bypass, news, start
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
+from gitsem.git.run import Oid
+from gitsem.store import notices
 from gitsem.store.session import Session
 
 
@@ -16,6 +18,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     if repo.is_trunk(repo.here.branch):
         bypass.scan(session)  # now, while the merged branch still has its reflog
         return Reply(session=session)
+    notices.withdraw_moves(session.db, session.agent, lambda x: repo.git.contains(new, Oid(x)))
     seen = news.survey(session)
     start.moved(session, old, new, seen.landed_sources)
     return Reply(remarks=news.tell_arrivals(session, seen, old, new), session=session)

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 
 from gitsem import config, text
-from gitsem.accord import offered
+from gitsem.accord import offered, unrecorded
+from gitsem.adapters import courier
 from gitsem.cli import land_report
 from gitsem.cli.main import explain
 from gitsem.cli.reply import Reply, describe
-from gitsem.cli.start import follow_target, tidy
+from gitsem.cli.start import finish, follow_target, tidy
 from gitsem.errors import Hint, Refusal
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
@@ -22,6 +23,8 @@ _MOST_GLANCES = 3
 
 
 def run(session: Session, args: Sequence[str]) -> Reply:
+    if session.repo.shared:  # a server's hook knows the pusher by what is sent here
+        finish(tidy(session))
     follow_target(session)
     target = session.repo.target_if_any
     updates = [line.rsplit(" ", 3) for line in os.fsdecode(sys.stdin.buffer.read()).splitlines()]
@@ -37,7 +40,7 @@ def run(session: Session, args: Sequence[str]) -> Reply:
                     error=Refusal(opening + known.message, known.hints, reason=known.reason)
                 )
             return Reply(session=session)
-    if not (target and target.remote):
+    if not (target and target.remote) or (session.repo.shared and session.config.land_via != "pr"):
         return Reply()
     branches = [(ref, Oid(tip)) for ref, tip, to, _ in updates if to.startswith("refs/heads/")]
     tidy(session)
@@ -88,6 +91,8 @@ def _judge(
         return
 
     config.require_gate(session.config_at(base, f"{text.clean(remote)}'s {target.branch}"))
+    if target.remote:
+        unrecorded.require_history(session.repo, base, tip, session.config.accord_protect)
     here, branch = session.repo.here, _branch(session, local_ref, tip)
     entry = submit.enqueue(session, submit.draft(session, branch, tip, "push", base))
     [entry] = submit.follow(session, [entry], None, land_report.Progress(session))
@@ -96,3 +101,5 @@ def _judge(
         pushed = "HEAD" if here.head == tip else branch
         retry = text.command("git", "push", remote, f"{pushed}:{target.branch}")
         raise land_report.refusal(session, entry, retry, "push refused")
+    if session.repo.shared:  # this sandbox may never run another command
+        courier.request(session)

@@ -17,8 +17,8 @@ Chain = Literal["none", "kept", "forward"]
 
 
 def write(changes: Changes, path: str, hook: str, chain: Chain, remark: str = "") -> None:
-    program = text.command(_program() if hook in HOOKS else "")
-    settings = f"{remark}hook={hook}\nchain={chain}\ngit_sem={program}"
+    path_of_ours = text.command(program() if hook in HOOKS else "")
+    settings = f"{remark}hook={hook}\nchain={chain}\ngit_sem={path_of_ours}"
     template = read(resources.hook_file("git-hook"))
     changes.write(path, template.replace(b"@SETTINGS@", os.fsencode(settings)), 0o755)
 
@@ -50,7 +50,7 @@ def faults(path: str) -> list[str]:
     return [f"{text.shown(path)} {problem}"]
 
 
-def _program() -> str:
+def program() -> str:
     for running in (sys.argv[0], sys.executable):
         beside = os.path.join(os.path.dirname(os.path.abspath(running)), "git-sem")
         if os.path.isfile(running) and os.access(beside, os.X_OK):

@@ -29,7 +29,10 @@ def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | N
         _ = session.config
     target, upstream = repo.target_if_any, repo.upstream
     first_time = not os.path.exists(session.config_path)
-    if target and target.remote:
+    if repo.shared and target and target.remote == repo.shared:
+        if via != "pr":
+            return via, []
+    elif target and target.remote:
         via = via or "pr"
     elif upstream and first_time and via is None:
         question = f"Does your team merge into {upstream.name} by pull request?"

@@ -1,30 +1,41 @@
 """git sem: one module for each subcommand, imported only when it runs."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
+
+if TYPE_CHECKING:
+    from gitsem.cli.parser import Parser
 
 COMMANDS = {
     "init": "write the configuration and install the git hooks",
-    "install": "install gitsem's hooks into another program",
+    "install": "install gitsem's hooks into another program, or its man pages",
     "uninstall": "take them out again",
     "status": "agents, claims and the queue",
     "inbox": "read your notices; each comes once",
     "log": "the audit trail",
     "ignore": "leave a parked worktree out of the radar",
     "enroll": "give this agent a signing key, and register it",
-    "doctor": "check the set-up, with a fix for each fault",
+    "doctor": "check the set-up, with a fix for each fault; rebuild a damaged sidecar",
     "mcp": "serve the verbs as MCP tools, over stdio",
+    "completion": "print the completions for a shell",
     "demo": "watch three scripted agents in a throwaway repository",
 }
+_EXAMPLES = """examples:
+  git sem init --gate "pytest -q"    once: the tests that every landing must pass
+  git sem install claude             a write guard and MCP tools inside Claude Code
+  git sem init --remote origin       work with other clones of this remote
+  git sem status                     who holds what, and what waits for you"""
 
 
 def parser() -> Parser:
-    listing = "\n".join(f"  {name:<11}{words}" for name, words in COMMANDS.items())
-    epilog = f"commands:\n{listing}\n\n`git sem COMMAND -h` says more."
-    p = Parser("git sem", description="Set gitsem up, and see what is going on.", epilog=epilog)
+    listing = "\n".join(f"  {name:<12}{words}" for name, words in COMMANDS.items())
+    epilog = f"commands:\n{listing}\n\n`git sem COMMAND -h` says more.\n\n{_EXAMPLES}"
+    p = _parser("git sem", "Set gitsem up, and see what is going on.", epilog)
     p.add_argument(
         "command", nargs="?", choices=COMMANDS, metavar="COMMAND", help="default: status"
     )
@@ -32,7 +43,13 @@ def parser() -> Parser:
 
 
 def subparser(name: str) -> Parser:
-    return Parser(f"git sem {name}", description=f"{COMMANDS[name].capitalize()}.")
+    return _parser(f"git sem {name}", f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
+
+
+def _parser(prog: str, description: str, epilog: str | None = None) -> Parser:
+    from gitsem.cli.parser import Parser  # the hooks come through this module, and need no argparse
+
+    return Parser(prog, description=description, epilog=epilog)
 
 
 def run(argv: Sequence[str]) -> Reply:
@@ -44,6 +61,10 @@ def run(argv: Sequence[str]) -> Reply:
         from gitsem.adapters.agents import events
 
         return events.run(argv[1:])
+    if argv[:1] == ["pre-receive"]:  # called by the server's hook
+        from gitsem.adapters import server_hook
+
+        return server_hook.run()
     rest = list(argv)
     name = next((word for word in rest if word != "--json"), "")
     if name in COMMANDS:

@@ -9,19 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitsem import config, text
+from gitsem.accord import unrecorded
 from gitsem.adapters import hook_install
 from gitsem.adapters.agents import install, payloads, places, programs, trust
 from gitsem.adapters.project import wrong_tree
-from gitsem.cli import land_request
+from gitsem.cli import VERBS, land_request
 from gitsem.cli.main import explain
+from gitsem.cli.manual import pages
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.landing import scratch
+from gitsem.store import sidecar
 from gitsem.store.session import Session
-
-VERBS = ("claim", "radar", "plan", "land", "sem")
 
 
 class Finding(NamedTuple):
@@ -63,22 +64,46 @@ def _programs(session: Session) -> Iterator[Finding]:
         yield Finding(f"git cannot find git-{', git-'.join(missing)}", fix)
     else:
         yield Finding(f"git {'.'.join(map(str, session.repo.version))} finds every verb")
+    if pages.are_found() is False:  # no fault: everything works without them
+        yield Finding("`git claim --help` finds no man page; to link them: git sem install man")
 
 
 def _sidecar(session: Session) -> Iterator[Finding]:
-    db = session.db
-    db.put("checked", os.getpid())
-    if db.value("PRAGMA quick_check") != "ok":
-        raise db.damaged()
-    yield Finding(f"{text.shown(db.path)} is sound and writable")
+    try:
+        session.db.put("checked", os.getpid())
+        if session.db.value("PRAGMA quick_check") != "ok":
+            raise sidecar.Damaged(session.db.path)
+        yield Finding(f"{text.shown(session.db.path)} is sound and writable")
+    except sidecar.Damaged:
+        kept = sidecar.set_aside(session.repo.state_dir)
+        session.db = sidecar.Sidecar(session.repo.state_dir)
+        yield Finding(
+            f"it was damaged, and has been rebuilt; the old one is {text.shown(kept)}. Plans, pins "
+            "and overrides are whole. Agents must claim again, and queued branches land again"
+        )
 
 
 def _target(session: Session) -> Iterator[Finding]:
     by_request = land_request.by_pull_request(session)
     yield Finding(f"work lands on {session.repo.target.name}" + ", by pull request" * by_request)
+    if (target := session.repo.target).remote:
+        protect = session.config.accord_protect
+        unrecorded.require_history(session.repo, target.tip, target.tip, protect)
     if by_request and not session.config.land_propose:
         fault = "land.propose is not set, so `git land` pushes a branch and opens nothing"
         yield Finding(fault, Hint("have a command proposed:", "git sem init --via pr"))
+
+
+def _remote(session: Session) -> Iterator[Finding]:
+    if not session.repo.shared:
+        return
+    from gitsem.remote import sync
+
+    faults = sync.diagnose(session)
+    yield from (Finding(fault, Hint(remedy)) for fault, remedy in faults)
+    if not faults:
+        others = text.counted(len({p.id.partition("/")[0] for p in session.peers}), "other clone")
+        yield Finding(f"{session.repo.shared} answers and takes pushes; {others}")
 
 
 def _configuration(session: Session) -> Iterator[Finding]:
@@ -177,6 +202,7 @@ _CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "programs": _programs,
     "sidecar": _sidecar,
     "target": _target,
+    "remote": _remote,
     "configuration": _configuration,
     "gate": _gate,
     "isolation": _isolation,

@@ -26,4 +26,5 @@ def run(argv: Sequence[str]) -> Reply:
             news.collect_messages(session, others)
     found = notices.take(session.db, session.agent)
     lines = [f"{notice.kind}: {notice.text}" for notice in found]
-    return Reply({"notices": [notice.as_json() for notice in found]}, lines or ["no notices"])
+    data = {"notices": [notice.as_json() for notice in found]}
+    return Reply(data, lines or ["no notices"], session=session)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gitsem import config, text
 from gitsem.adapters import hook_install
-from gitsem.adapters.project import config_file, proposal, protocol, way_of_landing
+from gitsem.adapters.project import config_file, joining, proposal, protocol, way_of_landing
 from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
@@ -24,6 +24,7 @@ def parser() -> Parser:
     p.add_argument(
         "--via", choices=["ref", "pr"], help="land by moving the target, or by pull request"
     )
+    p.add_argument("--remote", metavar="REMOTE", help="work with other clones through this remote")
     p.add_argument("--no-hooks", action="store_true", help="install no git hooks")
     p.add_argument("--local", action="store_true", help="change no tracked file")
     return p
@@ -35,10 +36,13 @@ def run(argv: Sequence[str]) -> Reply:
     repo = session.repo
     if args.gate is not None and not args.gate.strip():
         raise UsageError("--gate is empty")
-    if args.target is not None:
+    if args.target is not None and args.remote is None:
         if not repo.as_target(args.target) and not repo.checkouts(args.target):
             raise UsageError(f"--target: there is no branch {text.quoted(args.target)}")
         repo.settings["gitsem.target"] = args.target
+
+    if args.remote is not None:
+        joining.prepare(session, args.remote, args.target)
 
     via, asides = way_of_landing.choose(session, args.via, may_ask=not args.json)
     if args.staging is not None and via == "pr":
@@ -49,7 +53,7 @@ def run(argv: Sequence[str]) -> Reply:
         valid = repo.git.succeeds("check-ref-format", f"refs/heads/{args.staging}")
         if (
             not (valid and target)
-            or args.staging in (target.name, "HEAD")
+            or args.staging in (target.branch, "HEAD")
             or args.staging[0] == "-"
         ):
             raise UsageError(f"--staging: {text.quoted(args.staging)} cannot be the staging branch")
@@ -68,10 +72,15 @@ def run(argv: Sequence[str]) -> Reply:
         repo.git.raw("config", "gitsem.target", name)
         lines.append(f"target: {name}")
     if args.staging and target:
-        if not repo.tip(args.staging):
+        if repo.shared:
+            joining.create_staging(session, args.staging)
+        elif not repo.tip(args.staging):
             repo.git.raw("branch", "--no-track", args.staging, target.tip)
         repo.git.raw("config", "gitsem.staging", args.staging)
         lines.append(f"staging: {args.staging}")
+    if args.remote is not None:
+        repo.git.raw("config", "gitsem.remote", args.remote)
+        lines.append(f"remote: {args.remote}, which now gets every worktree's commits")
     if after != before:
         path.write_bytes(after)
     lines.append(f"{'kept' if after == before else 'wrote'} {text.shown(str(path))}")
@@ -92,7 +101,13 @@ def run(argv: Sequence[str]) -> Reply:
     if uncommitted and in_checkout and not args.local:
         git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
         files = " ".join(uncommitted)
-        where = "and merge it like any change" if target and target.remote else f"on {name}"
+        where = f"on {name}"
+        if target and target.remote:
+            where = (
+                "and merge it like any change"
+                if settings.land_via == "pr"
+                else "(and then push it)"
+            )
         lines.append(
             f"commit this {where}: {git} add {files} && {git} commit -m 'Set up gitsem' {files}"
         )
@@ -103,6 +118,7 @@ def run(argv: Sequence[str]) -> Reply:
         "setup": settings.gate_setup or None,
         "hooks": not args.no_hooks,
         "via": settings.land_via,
+        "remote": repo.shared or None,
     }
     return Reply(data, lines, asides, session=session)
 

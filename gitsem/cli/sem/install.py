@@ -17,7 +17,12 @@ from gitsem.store.session import Session
 
 def parser(verb: str = "install") -> Parser:
     p = subparser(verb)
-    p.add_argument("program", choices=["git", *payloads.PROGRAMS], type=str.lower)
+    p.add_argument(
+        "program",
+        choices=["git", *payloads.PROGRAMS, "server", "man"],
+        type=str.lower,
+        help="server: a bare repository's pre-receive hook",
+    )
     if verb == "install":
         for option, words in (
             ("--allow-land", "also pre-approve landing, which runs the project's code"),
@@ -32,11 +37,22 @@ def run(argv: Sequence[str], verb: str = "install") -> Reply:
     options = Options(args.allow_land, args.mcp_guard) if verb == "install" else None
     if options and options.mcp_guard and args.program != "claude":
         raise UsageError("--mcp-guard is for claude")
-    if options and options.allow_land and args.program in ("git", "pi"):
+    if options and options.allow_land and args.program in ("git", "pi", "server", "man"):
         raise UsageError(f"{args.program} has no allow-list for --allow-land to add to")
+    if args.program == "man":
+        from gitsem.cli.manual import pages
+
+        done = pages.install() if options else pages.uninstall()
+        return Reply({"done": done}, done)
     if args.program == "git":
         session = start()
         done = (hook_install.install if options else hook_install.uninstall)(session.repo)
+        reply = Reply({"done": done}, done)
+    elif args.program == "server":
+        from gitsem.adapters import server_hook
+
+        session = Session()
+        done = (server_hook.install if options else server_hook.uninstall)(session.repo)
         reply = Reply({"done": done}, done)
     else:
         session = Session()

@@ -1,5 +1,6 @@
 """git sem status"""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,43 +26,58 @@ def parser() -> Parser:
 
 
 def run(argv: Sequence[str]) -> Reply:
-    parser().parse(argv)
-    session = start()
+    args, session = parser().parse(argv), start()
+    found = facts(session)
+    if args.json or not sys.stdout.isatty():
+        return Reply(found, _lines(session, found), session=session)
+
+    from rich.console import Console
+
+    from gitsem.cli import radar, view
+
+    conflicts = radar.look(session).data if found["target"] else None
+    Console().print(view.picture(Console(), found, conflicts))
+    return Reply(found, session=session)
+
+
+def facts(session: Session) -> dict[str, Any]:
     db, target = session.db, session.repo.target_if_any
-    agents = [_agent(session, member) for member in session.members if not member.worktree.bare]
-    claims, queue = leases.live(db), entries.active(db)
-    waiting = [
-        {"agent": w.agent, "scopes": [scope.text for scope in w.scopes], "intent": w.intent}
-        for w in waiters.everyone(db)
-    ]
-    where = f"the target is {target.name} at {target.tip[:12]}" if target else "there is no target"
-    lines = [f"you are {session.agent}; {where}"]
-    for title, section in (
-        ("agents", table([_agent_row(agent) for agent in agents], "  ")),
-        ("claims", listing(claims, "  ")),
-        ("waiting", table([(str(w["agent"]), text.listed(w["scopes"])) for w in waiting], "  ")),
-        ("queue", queue_listing(queue, "  ")),
-    ):
-        lines += ["", title, *section] if section else []
     bypass.scan(session)
-    items = review.waiting(session)
-    if dropped := [(x["agent"], x["text"]) for x in items if x["kind"] == "abandoned"]:
-        lines += ["", "abandoned", *table(dropped, "  ")]
-    if items:
-        lines += ["", f"for a person to review: {len(items)}; see `git plan --review`"]
-    data = {
-        "review": [
-            {key: item[key] for key in ("id", "kind", "agent", "against")} for item in items
-        ],
+    fields = ("id", "kind", "agent", "against", "text")
+    return {
+        "review": [{key: item[key] for key in fields} for item in review.waiting(session)],
         "agent": session.agent,
         "target": {"branch": target.name, "commit": target.tip} if target else None,
-        "worktrees": agents,
-        "claims": [lease.as_json() for lease in claims],
-        "waiting": waiting,
-        "queue": [entry.as_json() for entry in queue],
+        "worktrees": [_agent(session, m) for m in session.everyone if not m.worktree.bare],
+        "claims": [lease.as_json() | {"ttl": lease.ttl} for lease in leases.live(db)],
+        "waiting": [
+            {"agent": w.agent, "scopes": [scope.text for scope in w.scopes], "intent": w.intent}
+            for w in waiters.everyone(db)
+        ],
+        "queue": [entry.as_json() for entry in entries.active(db)],
         "pending_notices": notices.pending(db, session.agent),
     }
-    return Reply(data, lines, session=session)
+
+
+def _lines(session: Session, found: dict[str, Any]) -> list[str]:
+    target, items = session.repo.target_if_any, found["review"]
+    where = f"the target is {target.name} at {target.tip[:12]}" if target else "there is no target"
+    lines = [f"you are {session.agent}; {where}"]
+    dropped = [(x["agent"], text.clean(x["text"])) for x in items if x["kind"] == "abandoned"]
+    for title, section in (
+        ("agents", table([_agent_row(agent) for agent in found["worktrees"]], "  ")),
+        ("claims", listing(leases.live(session.db), "  ")),
+        (
+            "waiting",
+            table([(w["agent"], text.listed(w["scopes"])) for w in found["waiting"]], "  "),
+        ),
+        ("queue", queue_listing(entries.active(session.db), "  ")),
+        ("abandoned", table(dropped, "  ")),
+    ):
+        lines += ["", title, *section] if section else []
+    if items:
+        lines += ["", f"for a person to review: {len(items)}; see `git plan --review`"]
+    return lines
 
 
 def _agent(session: Session, member: Member) -> dict[str, Any]:
@@ -76,20 +92,21 @@ def _agent(session: Session, member: Member) -> dict[str, Any]:
     tried = last[0].as_json() if last and last[0].source == worktree.head else None
     return {
         "agent": member.agent,
-        "path": worktree.path,
+        "path": None if member.is_peer else worktree.path,
         "branch": worktree.branch,
         "intent": intent_of(session, member.agent, worktree.head),
         "ahead": ahead,
         "behind": behind,
         "ignored": member.ignored,
         "gone": not member.id,
+        "elsewhere": member.is_peer,
         "landing": tried and {"state": tried["state"], "reason": tried["reason"]},
     }
 
 
 def _agent_row(agent: dict[str, Any]) -> list[str]:
     facts = [f"{agent[side]} {side}" for side in ("ahead", "behind") if agent[side]]
-    facts += [flag for flag in ("ignored", "gone") if agent[flag]]
+    facts += [flag for flag in ("ignored", "gone", "elsewhere") if agent[flag]]
     if landing := agent["landing"]:
         facts.append(landing["state"] + (f" ({landing['reason']})" if landing["reason"] else ""))
     intent = text.quoted(agent["intent"], 80) if agent["intent"] else ""

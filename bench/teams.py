@@ -1,0 +1,144 @@
+"""Seeded teams of scripted agents, in five modes: python bench/teams.py [--chart FILE.svg]
+
+The agents are scripts and no models: see scripted.py. They take turns in a seeded order, through
+the real commands, so wall time is the cost of all their calls, one after another. With every
+second seed, a quarter of the team (at least one) ignores the protocol.
+
+With --agent-cmd, that shell command does each task instead, all at once, each in its worktree. It
+gets its instructions on stdin. What it leaves unlanded stays undone.
+"""
+
+import argparse
+import itertools
+import json
+import random
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import chart
+import workshop
+from measure import sandbox
+from scripted import MODES, Agent
+
+FIGURES = {
+    "conflicts": "integration conflicts",
+    "human": "human interventions",
+    "silent": "silent overrides",
+    "broken": "landings that broke main",
+    "undone": "compatible tasks not done",
+    "catch-ups": "catch-ups",
+    "bytes": "bytes shown to an agent",
+    "seconds": "seconds a run",
+}
+CHARTED = list(FIGURES)[:5]
+
+
+class Run:
+    def __init__(self, box, mode, size, seed):
+        self.box, self.mode, self.tally = box, MODES[mode], Counter()
+        self.random, self.main = random.Random(f"{size} {seed}"), box.folder / "shop"
+        tasks = workshop.tasks(self.random, size)
+        ignorers = self.random.sample(range(size), max(size // 4, 1) * (seed % 2))
+        box.git(box.folder, "init", "-qb", "main", self.main)
+        workshop.write(self.main, workshop.PROGRAM)
+        if self.mode.queue:
+            workshop.write(self.main, {".gitsem.toml": self.mode.configuration})
+            box.git(self.main, "sem", "init")
+        box.git(self.main, "add", "-A")
+        box.git(self.main, "commit", "-qm", "Open the shop")
+        self.agents = [
+            Agent(self, f"a{n}", task, n not in ignorers) for n, task in enumerate(tasks)
+        ]
+        self.judge, self.worked = box.folder / "judge", set()
+        box.git(box.folder, "clone", "-q", self.main, self.judge)
+
+    def play(self):
+        busy = {agent: agent.steps() for agent in self.agents}
+        while busy:
+            agent = self.random.choice(list(busy))
+            if next(busy[agent], "done") == "done":
+                del busy[agent]
+
+    def play_live(self, command):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
+        running = []
+        for agent in self.agents:
+            process = subprocess.Popen(command, shell=True, cwd=agent.path, **pipes)
+            process.stdin.write(agent.instructions())
+            process.stdin.close()
+            running.append(process)
+        for process in running:
+            process.wait()
+
+    def score(self):
+        """Hidden checks, on each state that main has been in."""
+        box, lost, red = self.box, set(), False
+        box.git(self.judge, "fetch", "-q")
+        for commit in box.git(self.main, "rev-list", "-g", "main").split()[-2::-1]:
+            box.git(self.judge, "checkout", "-q", commit)
+            was_red, red = red, bool(workshop.failing(box, self.judge))
+            self.tally["broken"] += red and not was_red
+            working = workshop.working(box, self.judge, {a.name: a.task for a in self.agents})
+            lost, self.worked = (lost | self.worked) - working, working
+        listed = box.git(self.main, "plan", "--review", "--json") if self.mode.queue else "{}"
+        review = json.loads(listed).get("review", [])
+        told = {item["against"] for item in review if item["kind"] == "override"}
+        compatible = {agent.name for agent in self.agents if agent.task.compatible}
+        return self.tally + Counter(
+            {
+                "human": len(review) + self.tally["broken"] + self.tally["gave up"],
+                "silent": len(lost - told),
+                "compatible": len(compatible),
+                "undone": len(compatible - self.worked),
+                "agents": len(self.agents),
+                "runs": 1,
+            }
+        )
+
+
+def shown(tally, live):
+    each = {"bytes": tally["agents"], "seconds": tally["runs"]}
+    figures = {name: round(tally[name] / each.get(name, 1)) for name in FIGURES}
+    figures["undone"] = f"{tally['undone']} of {tally['compatible']}"
+    return figures | dict.fromkeys(("conflicts", "catch-ups", "bytes") * live, "not seen")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--sizes", type=int, nargs="+", default=[2, 6, 16])
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
+    parser.add_argument("--seeds", type=int, default=4, help="how many for each size and mode")
+    parser.add_argument("--chart", metavar="FILE.svg")
+    parser.add_argument("--agent-cmd", metavar="CMD")
+    options = parser.parse_args()
+    groups = {"all follow the protocol": {}, "a quarter ignore it": {}}
+    for size, seed, mode in itertools.product(options.sizes, range(options.seeds), options.modes):
+        with sandbox() as box:
+            run, began = Run(box, mode, size, seed), time.monotonic()
+            run.play_live(options.agent_cmd) if options.agent_cmd else run.play()
+            run.tally["seconds"] = time.monotonic() - began
+            tally = run.score()
+        list(groups.values())[seed % 2].setdefault(mode, Counter()).update(tally)
+        print(
+            f"{size} agents, seed {seed}, {mode}: {shown(tally, bool(options.agent_cmd))}",
+            file=sys.stderr,
+        )
+
+    for title, tallies in groups.items():
+        columns = [shown(tally, bool(options.agent_cmd)) for tally in tallies.values()]
+        print(f"\n| {title} | {' | '.join(tallies)} |\n|{'---|' * (len(tallies) + 1)}")
+        for name, words in FIGURES.items():
+            print(f"| {words} | {' | '.join(str(column[name]) for column in columns)} |")
+    if options.chart:
+        who = "Live agents" if options.agent_cmd else "Scripted agents"
+        chart.write(options.chart, who, {name: FIGURES[name] for name in CHARTED}, groups)
+    best = sum((tallies.get("everything", Counter()) for tallies in groups.values()), Counter())
+    return any(best[name] for name in ("conflicts", "silent", "undone"))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

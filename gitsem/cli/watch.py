@@ -1,0 +1,59 @@
+"""git radar --watch"""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from gitsem import text
+from gitsem.cli.reply import Reply
+from gitsem.cli.sem import status
+from gitsem.cli.start import tidy
+from gitsem.store.session import Session
+
+_SECONDS = 2
+_IDLE_FACTOR = 20  # while nothing changes, it rests this many times as long as a look takes
+_TICK_SECONDS = 1
+
+Look = Callable[[Session], Reply]
+
+
+def run(session: Session, look: Look) -> NoReturn:
+    """Until Ctrl-C. A pipe gets the radar's lines, each time that they change."""
+    if not sys.stdout.isatty():
+        shown = None
+        for _, reply in _looks(session, look):
+            if reply.lines != shown:
+                shown = reply.lines
+                print(time.strftime("-- %H:%M:%S"), *map(text.shown, shown), sep="\n", flush=True)
+
+    from rich.console import Console
+    from rich.live import Live
+
+    from gitsem.cli import view
+
+    console = Console()
+    with Live(console=console, screen=True, auto_refresh=False) as live:
+        for facts, reply in _looks(session, look):
+            live.update(view.picture(console, facts, reply.data, console.height), refresh=True)
+    raise AssertionError("the looks never end")
+
+
+def _looks(session: Session, look: Look) -> Iterator[tuple[dict[str, Any], Reply]]:
+    """One for each tick. It is made afresh when it is due, or when the sidecar has changed."""
+    last = None
+    while True:
+        began = time.monotonic()
+        session.refresh()
+        session.started = time.time() - 5 * _SECONDS  # a fetch of that age will do
+        reply, facts = look(tidy(session)), status.facts(session)
+        cost, written = time.monotonic() - began, os.stat(session.db.path).st_mtime_ns
+        factor, last = _IDLE_FACTOR if last == (reply.lines, facts) else 3, (reply.lines, facts)
+        soonest, due = began + max(_SECONDS, 3 * cost), began + max(_SECONDS, factor * cost)
+        while True:
+            yield facts, reply
+            time.sleep(_TICK_SECONDS)
+            stirred = os.stat(session.db.path).st_mtime_ns != written
+            if time.monotonic() >= (soonest if stirred else due):
+                break

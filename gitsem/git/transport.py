@@ -1,0 +1,107 @@
+"""Fetching and pushing with nobody at a terminal: no prompt, no hook, and a time limit."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.errors import Hint, Refusal
+from gitsem.git.refs import RefUpdate
+from gitsem.git.repo import Repo
+
+_UNATTENDED = {"SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+_FETCH = (
+    *("fetch", "-q", "--prune", "--refmap=", "--no-tags", "--no-write-fetch-head"),
+    *("--no-auto-maintenance", "--no-recurse-submodules", "--no-show-forced-updates"),
+)
+_PUSH = (
+    *("push", "--porcelain", "--atomic", "--no-verify", "--no-follow-tags"),
+    "--recurse-submodules=no",
+)
+_LOST_RACE = (
+    r"stale info|fetch first|cannot lock|failed to (lock|update ref)|transaction failed"
+    r"|incorrect old value|reference already exists|reference does not exist"
+)
+
+
+class Offline(Refusal):
+    reason = "offline"
+
+    def __init__(self, remote: str, said: str) -> None:
+        hint = Hint("see whether it answers:", text.command("git", "ls-remote", remote, "HEAD"))
+        super().__init__(f"{remote} cannot be reached: {said}", [hint])
+        self.said = said
+
+
+class Declined(Refusal):
+    """The remote answered, and will not take it."""
+
+    reason = "push-failed"
+
+    def __init__(self, remote: str, refs: Sequence[str], said: Sequence[str]) -> None:
+        lines = [f"| {text.output_line(line)[:240]}" for line in said[-40:]]
+        super().__init__(
+            "\n".join([f"{remote} refuses the push to {text.listed(refs, 3)}", *lines])
+        )
+        self.refs = refs
+
+
+class Raced(Exception):
+    """A ref on the remote was not where it was expected."""
+
+
+def fetch(repo: Repo, remote: str, specs: Sequence[str], seconds: float) -> None:
+    for last in (False, False, True):
+        code, _, said = _run(repo, remote, [*_FETCH, "--", remote, *specs], seconds)
+        # A ref can move under us at either end: here by a user's fetch, there by a forced push.
+        if code and (last or not re.search("cannot lock ref|not our ref|unable to update", said)):
+            raise Offline(remote, text.clean(said)[-300:])
+        if not code:
+            return
+
+
+def push(repo: Repo, remote: str, updates: Sequence[RefUpdate], seconds: float) -> None:
+    """All or none, each from its old value; an empty new value deletes.
+
+    After Offline, the push may have gone through.
+    """
+    leases = [f"--force-with-lease={u.ref}:{u.old or ''}" for u in updates]
+    specs = [f"{u.new}:{u.ref}" for u in updates]
+    code, out, said = _run(repo, remote, [*_PUSH, *leases, "--", remote, *specs], seconds)
+    if not code:
+        return
+    rejected = dict(re.findall(r"(?m)^!\t\S*:(\S+)\t\[(?:remote )?rejected\] (.*)", out))
+    if not rejected:
+        raise Offline(remote, text.clean(said)[-300:])
+    if re.search(_LOST_RACE, " ".join(rejected.values())):
+        raise Raced(text.clean(said)[-300:])
+    culprits = {ref: why for ref, why in rejected.items() if "atomic" not in why} or rejected
+    told = [line[8:] for line in said.splitlines() if line.startswith("remote: ") and line[8:]]
+    raise Declined(remote, list(culprits), [*told, *dict.fromkeys(culprits.values())])
+
+
+def push_large_files(repo: Repo, remote: str, commit: str, seconds: float) -> None:
+    """What Git LFS would do in the pre-push hook."""
+    if os.path.isdir(os.path.join(repo.common_dir, "lfs", "objects")):
+        code, _, said = _run(repo, remote, ["lfs", "push", remote, commit], seconds)
+        if code:
+            raise Offline(remote, text.clean(said)[-300:])
+
+
+def _run(repo: Repo, remote: str, args: Sequence[str], seconds: float) -> tuple[int, str, str]:
+    # A relative URL counts from the main worktree.
+    main = repo.worktrees[0]
+    git = (main.git if main.present() else repo.git).using(_UNATTENDED)
+    with git.start(*args) as process:
+        try:
+            out, said = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise Offline(remote, f"no answer in {text.duration(seconds)}") from None
+        finally:
+            if process.poll() is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)  # git then removes its lock files
+    return process.returncode, os.fsdecode(out), os.fsdecode(said)

@@ -1,0 +1,132 @@
+"""refs/notes/gitsem/claims on the remote: the one state that all clones compare and swap.
+
+Each version is a commit with no parent, so its history never grows.
+"""
+
+import json
+import os
+import re
+from typing import Any, NamedTuple
+
+from gitsem import config, text
+from gitsem.claims import scopes
+from gitsem.errors import Hint, Refusal
+from gitsem.git.merge import commit_tree
+from gitsem.git.repo import Repo
+from gitsem.git.run import Oid
+from gitsem.store import ledger, shapes
+from gitsem.store.ledger import Record
+from gitsem.store.shapes import among, flag, name, number, whole
+
+REF = f"{ledger.PREFIX}claims"
+
+_LONGEST_PATH, _MOST_STARS = 8192, 256
+
+Key = tuple[str, int, str]  # of a lease: its clone, epoch and scope
+
+
+def _id(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{16}", value))
+
+
+def _scope(value: Any) -> bool:
+    return (
+        shapes.words(value) and 0 < len(value) <= _LONGEST_PATH and value.count("*") <= _MOST_STARS
+    )
+
+
+_MODE = among(*config.MODES)
+_SHAPES: dict[str, shapes.Shape] = {
+    "board": {"epoch": whole, "serial": whole, "line": [{"clone": _id, "beat": number}]},
+    "clone": {
+        "id": _id,
+        "token": _id,
+        "at": number,
+        "members": [{"id": _id, "name": name, "agent": name, "branch?": name}],
+        "waiters": [
+            {"id": whole, "ticket": whole, "agent": name, "mode": _MODE, "seen": number}
+            | {"intent": shapes.words, "scopes": [{"scope": _scope, "glob": flag}]}
+        ],
+    },
+    "lease": {
+        "home": _id,
+        "epoch": whole,
+        "scope": _scope,
+        "glob": flag,
+        "mode": _MODE,
+        "agent": name,
+        "granted_to": name,
+        "intent": shapes.words,
+        "branch?": name,
+        "worktree": _id,
+        "origin": among("asked", "auto", "hot", "plan"),
+        "ttl": number,
+        "granted": number,
+        "expires": number,
+        "ended_epoch?": whole,
+        "ending?": among("released", "landed", "replaced", "expired", "stolen", "dead"),
+    },
+}
+
+
+class Board(NamedTuple):
+    epoch: int = 0
+    serial: int = 0  # counts the versions
+    line: list[Record] = []  # noqa: RUF012 - the clones that wait to land, in order
+    clones: dict[str, Record] = {}  # noqa: RUF012
+    leases: dict[Key, Record] = {}  # noqa: RUF012
+
+
+def read(repo: Repo, commit: Oid | None) -> Board:
+    """Records that are not well formed are passed over, and go with the next version."""
+    found: dict[str, list[Record]] = {kind: [] for kind in _SHAPES}
+    [content] = repo.git.blobs([ledger.note_in(repo, commit)]) if commit else [None]
+    if len(content or b"") > ledger.MAX_BYTES:
+        raise _too_large()
+    for record in ledger.parse(os.fsdecode(content or b""), REF):
+        kind = record.get("kind")
+        if isinstance(kind, str) and kind in _SHAPES and shapes.fits(record, _SHAPES[kind]):
+            found[kind].append(record)
+    head: Record = next(iter(found["board"]), {"epoch": 0, "serial": 0, "line": []})
+    return Board(
+        max([head["epoch"], *(lease["epoch"] for lease in found["lease"])]),
+        head["serial"],
+        head["line"],
+        {clone["id"]: clone for clone in found["clone"]},
+        {(x["home"], x["epoch"], x["scope"]): x for x in found["lease"]},
+    )
+
+
+def write(repo: Repo, board: Board) -> Oid:
+    head = record("board", epoch=board.epoch, serial=board.serial, line=board.line)
+    records = [head, *board.clones.values(), *board.leases.values()]
+    if odd := next((x for x in records if not shapes.fits(x, _SHAPES[x["kind"]])), None):
+        shown = text.quoted(str(odd.get("scope") or odd["kind"]))
+        raise Refusal(f"other clones could not read the record for {shown}", reason="too-large")
+    content = "".join(f"{json.dumps(x, separators=(',', ':'))}\n" for x in records).encode()
+    if len(content) > ledger.MAX_BYTES:
+        raise _too_large()
+    blob = repo.git.text("hash-object", "-w", "--stdin", stdin=content)
+    entry = f"100644 blob {blob}\t{ledger.note_in(repo, '')[1:]}\n"
+    return commit_tree(repo.git, repo.git.text("mktree", stdin=entry.encode()), [], "Claims")
+
+
+def record(kind: str, **fields: object) -> Record:
+    return {"v": ledger.FORMAT, "kind": kind, **fields}
+
+
+def scope_of(item: Record) -> scopes.Scope:
+    return scopes.Scope(item["scope"], bool(item["glob"]))
+
+
+def _too_large() -> Refusal:
+    return Refusal(
+        f"the claims of all clones together take over {ledger.MAX_BYTES >> 20} MiB",
+        [
+            Hint(
+                "claim folders in place of their files, and give up the rest:",
+                "git claim --release",
+            )
+        ],
+        reason="too-large",
+    )

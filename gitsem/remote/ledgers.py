@@ -1,0 +1,83 @@
+"""Joining the remote's notes with this clone's. Ours then contain theirs, and can be pushed."""
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping
+
+from gitsem.accord import records, review
+from gitsem.errors import RepositoryError
+from gitsem.git import log
+from gitsem.git.refs import Overtaken, RefUpdate, update_refs
+from gitsem.git.repo import Repo
+from gitsem.git.run import Oid
+from gitsem.store import landings, ledger
+from gitsem.store.ledger import Record
+
+
+def is_shared(ref: str) -> bool:
+    return ref in (landings.REF, review.REF) or records.writer_of(ref) is not None
+
+
+def take_in(repo: Repo, ours: Mapping[str, Oid], theirs: Mapping[str, Oid]) -> dict[str, str]:
+    """Returns the refs that were left alone, each with the cause."""
+    faults = {}
+    for ref, tip in theirs.items():
+        own = ours.get(ref)
+        while is_shared(ref) and own != tip and not (own and repo.git.contains(own, tip)):
+            try:
+                _check(repo, ref, own, tip)
+                behind = not own or repo.git.contains(tip, own)
+                new = _joined(repo, ref, own, tip) if own and not behind else tip
+            except RepositoryError as error:
+                faults[ref] = error.message
+                break
+            with contextlib.suppress(Overtaken):
+                update_refs(repo.git, [RefUpdate(ref, new, own)], "gitsem: fetch")
+                break
+            own = repo.git.resolve(ref)
+    return faults
+
+
+def _check(repo: Repo, ref: str, own: Oid | None, tip: Oid) -> None:
+    if repo.git.resolve(tip) != tip:
+        raise RepositoryError(f"{ref} on {repo.shared} is not a commit")
+    sizes = repo.git.text("ls-tree", "-r", "--format=%(objectsize)", tip).split()
+    if any(not size.isdigit() or int(size) > ledger.MAX_BYTES for size in sizes):
+        limit = f"{ledger.MAX_BYTES >> 20} MiB"
+        raise RepositoryError(f"{ref} on {repo.shared} holds something that is no note of {limit}")
+    # Reading refuses a newer format.
+    if ref != landings.REF:
+        ledger.read(repo, [tip])
+    elif noted := landings.noted_between(repo.git, own, tip):
+        asked = "".join(f"{x.commit}\n{x.base}\n" for x in noted).encode()
+        kinds = repo.git.text("cat-file", "--batch-check=%(objecttype)", stdin=asked).splitlines()
+        shallow = os.path.exists(os.path.join(repo.common_dir, "shallow"))
+        for x, commit, base in zip(noted, kinds[::2], kinds[1::2], strict=True):
+            if commit == "commit" != base and not shallow:
+                raise RepositoryError(f"the landing note of {x.commit[:12]} has no real base")
+
+
+def _joined(repo: Repo, ref: str, own: Oid, tip: Oid) -> Oid:
+    from gitsem.git.notes import commit_files
+
+    if ref == landings.REF:  # of two notes on one commit, the remote's stands
+        forth, back = log.changes_between(repo.git, [(tip, own), (own, tip)])
+        added = {path: e.blob for path, e in forth.items() if e and not back.get(path)}
+        files = {p: c or b"" for p, c in zip(added, repo.git.blobs([*added.values()]), strict=True)}
+    else:
+        base = repo.git.merge_base(own, tip)
+        sides = ledger.read(repo, [tip, own, base] if base else [tip, own])
+        files = ledger.as_files(repo, _merged(*sides))
+    return commit_files(repo, tip, files, "Join two clones' notes") if files else tip
+
+
+def _merged(
+    theirs: list[Record], ours: list[Record], base: list[Record] | None = None
+) -> list[Record]:
+    """What either side has added, without what either has closed."""
+    a, b, before = (
+        {json.dumps([r.get("kind"), r.get("id")]): r for r in side}
+        for side in (theirs, ours, base or [])
+    )
+    return [r for key, r in (b | a).items() if key not in before or (key in a and key in b)]

@@ -1,0 +1,81 @@
+"""The clones' line for landing. It spares lost races and gate runs; safety is not its job."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from gitsem.errors import GitsemError
+from gitsem.remote import sync
+from gitsem.remote.link import Link, exchange
+from gitsem.store.ledger import Record
+from gitsem.store.session import Session
+
+_BEAT_SECONDS = 4
+_SILENT_SECONDS = 15  # by the watcher's own clock
+_POLL_SECONDS = 0.25
+
+
+@contextlib.contextmanager
+def ours(session: Session, wanted: Callable[[], bool]) -> Iterator[None]:
+    """Wait until this clone is first, or until the turn is no longer `wanted`."""
+    stop, watched = threading.Event(), dict[tuple[str, float], float]()
+
+    def beat() -> None:
+        own = Session(session.repo.common_dir)
+        while not stop.wait(_BEAT_SECONDS):
+            with contextlib.suppress(GitsemError):
+                exchange(own, _beat)
+        own.db.close()
+
+    def ahead(link: Link) -> int:
+        now, line = time.monotonic(), link.board.line
+        alive = [
+            x
+            for x in line
+            if x["clone"] == link.me.id
+            or watched.setdefault((x["clone"], x["beat"]), now) > now - _SILENT_SECONDS
+        ]
+        if all(x["clone"] != link.me.id for x in alive):
+            alive.append({"clone": link.me.id, "beat": time.time()})
+        if alive != line:
+            _set(link, alive)
+        return [x["clone"] for x in alive].index(link.me.id)
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        while True:
+            asked = time.time()
+            if not (place := exchange(session, ahead)) or not wanted():
+                break
+            time.sleep(_POLL_SECONDS * min(place, 8))
+        sync.receive(session, asked)
+        session.refresh()
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        with contextlib.suppress(GitsemError):
+            exchange(session, _leave, 0)
+
+
+def without_us(link: Link) -> list[Record]:
+    return [x for x in link.board.line if x["clone"] != link.me.id]
+
+
+def _set(link: Link, line: list[Record]) -> None:
+    link.push(link.next_board()._replace(line=line))
+
+
+def _beat(link: Link) -> None:
+    if without_us(link) != link.board.line:
+        _set(
+            link,
+            [x | {"beat": time.time()} if x["clone"] == link.me.id else x for x in link.board.line],
+        )
+
+
+def _leave(link: Link) -> None:
+    if without_us(link) != link.board.line:
+        _set(link, without_us(link))

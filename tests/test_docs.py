@@ -1,0 +1,70 @@
+"""The manual's commands run, and its names and links are real."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from team import Agent
+
+from gitsem import config
+from gitsem.cli import manual
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+# .ci/run runs these itself.
+INSTALLING = "python3 -m venv"
+WITH_SHELL_BLOCKS = [path for path, page in PAGES.items() if "```sh" in page]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
+
+
+@pytest.mark.parametrize("path", WITH_SHELL_BLOCKS, ids=lambda path: path.name)
+def test_the_commands_of_a_page_run_in_order(team, path):
+    """Each succeeds, unless its comment says "exit 3"."""
+    team.main.sh("git clone -q --bare . project.git; echo project.git >> .git/info/exclude")
+    team.main.sh("git remote add origin project.git && git fetch -q && git branch -u origin/main")
+    shown = [block for block in blocks(PAGES[path], "sh") if INSTALLING not in block]
+    lines = [line.partition("  # ") for block in shown for line in block.splitlines()]
+    script = "".join(
+        f"{command}\n[ $? = {3 if comment.startswith('exit 3') else 0} ] || exit {number}\n"
+        for number, (command, _, comment) in enumerate(lines, 1)
+    )
+    newcomer = Agent(team, team.folder / "home") if "getting" in path.name else team.main
+    done = newcomer.run("bash", "-c", f"exec 2>&1\n{script}")
+    assert lines and done.code == 0, (lines[done.code - 1], done)
+
+
+def test_every_flag_that_is_mentioned_exists_and_every_flag_is_mentioned():
+    verbs = {verb.name: verb for verb in manual.commands()}
+    real = {
+        name: {flag for command in (verb, *verb.subcommands) for flag in command.flags}
+        for name, verb in verbs.items()
+    }
+    for path, page in PAGES.items():
+        for verb, rest in re.findall(r"git (claim|radar|plan|land|sem)\b([^`\n#]*)", page):
+            own = re.split(r"\bgit |&&|'|\"", rest)[0]
+            assert set(re.findall(r"(?<![\w-])--[a-z-]+", own)) <= real[verb], (path.name, rest)
+    reference = PAGES[ROOT / "docs/commands.md"]
+    named = {x for flags in real.values() for x in flags if x.startswith("--")}
+    named |= {command.name for command in verbs["sem"].subcommands}
+    assert [name for name in named if name not in reference] == []
+
+
+def test_every_configuration_key_is_listed_and_the_examples_are_valid():
+    page = PAGES[ROOT / "docs/configuration.md"]
+    assert [x for x in config.Config._fields if f"`{x.replace('_', '.', 1)}" not in page] == []
+    for example in (block for text in PAGES.values() for block in blocks(text, "toml")):
+        assert config.from_tables(tomllib.loads(example), "example") != config.Config()
+
+
+def test_links_lead_somewhere():
+    for path, page in PAGES.items():
+        for link, section in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page):
+            target = (path.parent / link).resolve() if link else path
+            assert target.exists(), (path.name, link)
+            titles = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
+            anchors = [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+            assert not section or section in anchors, (path.name, link, section)
