@@ -5,28 +5,19 @@ import re
 import sys
 from typing import NamedTuple
 
+import scenarios
+
 PYTHON = (sys.executable, "-B", "-S")
 MODULES = ("cart", "prices", "stock", "users")
 TABLES = ("limits", "labels", "flags")
 
-_CHECK = """import glob, runpy, sys
-
-failed = False
-for test in sys.argv[1:] or glob.glob("tests/**/test_*.py", recursive=True):
-    try:
-        runpy.run_path(test)
-    except Exception as error:
-        failed = True
-        print("FAILED", test, repr(error))
-sys.exit(failed)
-"""
 PROGRAM = {
     **{
         f"{module}.py": "\n\n".join(f"def {table}():\n    return {{}}\n" for table in TABLES)
         for module in MODULES
     },
     "money.py": "def fmt(cents):\n    return f'{cents / 100:.2f}'\n",
-    "check.py": _CHECK,
+    "check.py": scenarios.PROGRAM["check.py"],
     "tests/test_base.py": f"import money, {', '.join(MODULES)}\n",
 }
 

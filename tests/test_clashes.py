@@ -198,3 +198,47 @@ def test_both_add_one_name(found):
     first = {"A.java": ("//1", "void f(int a) {}")}
     assert found(java, first, {"A.java": ("//2", "void f(int b) {}")}) == ["duplicate A.f"]
     assert found(java, first, {"A.java": ("//2", "void f(long a) {}")}) == []
+
+
+JS = {
+    "a.js": "module.exports = {\n  load(a) { return a },\n}",
+    "b.js": "const a = require('./a')\n//",
+}
+JAVA = {
+    "A.java": "class A {\n int x;\n int getX() { return x; }\n}",
+    "B.java": "class B { void g(A a) {\n//\n} }",
+}
+POINT = {"p.py": "class P:\n  def __init__(self):\n    self.x = 1\n", "b.py": "import p\n#"}
+HEADERS = {"inc/a.h": "int f(int a);", "b.c": '#include "a.h"\nvoid g(void) {\n//\n}'}
+
+
+@pytest.mark.parametrize(
+    ("files", "old", "new", "more", "use", "expected"),
+    [
+        (JS, "load(a)", "read(a)", {}, "a.load(1)", ["renamed load read"]),
+        (JS, "(a) {", "(a, b) { b.c;", {}, "a.load(1)", ["parameters load"]),
+        (JS, "(a) {", "(a, b) { b = b || {};", {}, "a.load(1)", []),
+        (JS, "(a) {", "(a, b) { if (b) a++;", {}, "a.load(1)", []),
+        (JS, "(a) {", "() { a = arguments[0];", {}, "a.load(1)", []),
+        (JS, "load(a)", "...require('./c'), f()", {"c.js": "exports.load = a => 1"}, "a.load", []),
+        (JS, "load(a) { return a },", "", {"c.py": "def load(a): 1"}, "a.load", ["removed load"]),
+        (JAVA, "int getX() { return x; }", "", {}, "a.getX();", ["removed A.getX"]),
+        (JAVA, "int x;\n int getX() { return x; }", "@Getter int x;", {}, "a.getX();", []),
+        (POINT, "self.x = 1", "self.x, self.y = 1, 2", {}, "p.P().x", []),
+        (HEADERS, "int f(int a);", "#include <c.h>", {"inc/c.h": "int f(int a);"}, "f(1);", []),
+    ],
+)
+def test_code_as_people_write_it(found, files, old, new, more, use, expected):
+    source, user = files
+    mark = "#" if user.endswith(".py") else "//"
+    assert found(files, {source: (old, new), **more}, {user: (mark, use)}) == expected
+
+
+def test_names_that_may_be_defined_twice(found):
+    above, below = {"pkg/api.py": ("os", "os\ndef _(): 1")}, {"pkg/api.py": ("#USE", "def _(): 2")}
+    assert found(PYTHON, above, below) == []
+    linux, windows, both = (
+        {f"f{end}.go": "package p\nfunc F() {}\n"} for end in ("_linux", "_windows", "")
+    )
+    assert found(PYTHON, linux, windows) == []
+    assert found(PYTHON, linux, both) == ["duplicate F"]

@@ -74,6 +74,27 @@ def test_what_an_edit_touches(old, new, names):
     assert touched("a.py", API, API.replace(old, new)) == names
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "name"),
+    [
+        ("a.rs", "#[a(1)] // why\n\n#[b] #[c]\nfn f() {}\n", "f"),
+        ("a.ts", "class A {\n  @a(1) // why\n\n  f() {}\n}\n", "A.f"),
+        ("a.py", "@a(1)  # why\n\ndef f(): ...\n", "f"),
+        ("a.py", "f += [1]\n", "f"),
+        ("a.py", "f, = [1]\n", "f"),
+        ("a.js", "module.exports = {\n  g,\n  f() { return 1 },\n}\n", "f"),
+        ("a.js", "module.exports = { f: { g: 1 } }\n", "f"),
+        ("a.ts", "export default { f: () => 1, g() {} }\n", "f"),
+        ("a.js", "(function () {\n  function f() { return 1 }\n})();\n", "f"),
+        ("a.js", "const { f } = g(1)\n", "f"),
+        ("a.js", "const f = { g: 1 }\n", "f"),
+        ("a.js", "use({ g: 1 })\n", ""),
+    ],
+)
+def test_symbols_as_people_write_them(path, source, name):
+    assert touched(path, source, source.replace("1", "2")) == [name]
+
+
 def test_what_cannot_be_outlined_says_why():
     assert "language" in LIBRARY.outline("a.txt", b"def f(): ...").fault
     assert "parse" in LIBRARY.outline("a.py", b"\0\xff(").fault

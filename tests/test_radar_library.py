@@ -10,7 +10,7 @@ import pytest
 from team import numbered
 
 from gitsem.git.repo import Repo
-from gitsem.git.snapshot import ObjectStore, snapshot_tree, take
+from gitsem.git.snapshot import ObjectStore, take
 from gitsem.radar.scan import scan
 from gitsem.store.session import Session
 
@@ -28,6 +28,13 @@ def _the_teams_environment(team, monkeypatch):
 def worktree_and_store(agent):
     repo = Repo(str(agent.path))
     return repo.here, ObjectStore(str(agent.team.folder / "objects"), repo.common_dir)
+
+
+def snapshot_tree(agent):
+    worktree, store = worktree_and_store(agent)
+    snapshot = take(worktree, store)
+    assert not snapshot.unstable
+    return store.git.tree(snapshot.commit)
 
 
 def added(agent, *options):
@@ -95,7 +102,7 @@ def test_a_sparse_checkout_is_not_taken_for_deletions(team):
     ann = team.agent("ann")
     ann.git("sparse-checkout", "set", "--sparse-index", "src")
     ann.write({"src/app.py": "edited", "docs/new": "added outside the cone"})
-    assert snapshot_tree(*worktree_and_store(ann)) == added(ann, "--sparse")
+    assert snapshot_tree(ann) == added(ann, "--sparse")
 
 
 def test_nested_repositories_are_left_out(team):
@@ -103,7 +110,7 @@ def test_nested_repositories_are_left_out(team):
     expected = added(team.main)
     team.main.git("init", "-q", "nested")
     team.main.git("worktree", "add", "-q", "inner")
-    assert snapshot_tree(*worktree_and_store(team.main)) == expected
+    assert snapshot_tree(team.main) == expected
 
 
 def test_a_snapshot_is_reused_only_until_an_edit_however_well_hidden(team):

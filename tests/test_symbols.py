@@ -57,6 +57,14 @@ def test_two_agents_share_a_file_and_are_judged_by_symbol(team):
     assert (bounced["reason"], bounced["paths"]) == ("fenced", ["api.py"])
 
 
+def test_a_name_that_is_there_but_is_no_symbol_is_not_passed_off_as_covered(team):
+    ann = team.agent("ann")
+    ann.write({"a.js": "A.prototype.get = function () {\n  function inner() {}\n}\n"})
+    said = ann.run("git", "claim", "a.js::A.prototype.get", "a.js::inner", "-m", "work")
+    assert "a.js::A.get" in said.out and "prototype" not in said.out + said.err
+    assert "inner is no symbol of a.js, so this claim does not cover line 2" in said.err
+
+
 def test_a_symbol_that_was_handed_over_lands_with_later_work_in_its_file(team):
     ann, bo = with_api(team)
     ann.claim("api.py::Api.get")

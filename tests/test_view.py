@@ -26,6 +26,11 @@ def test_the_view_follows_the_agents_and_ends_quietly(team):
     bo.claim("db.py")
     assert re.search(r"TEXTUAL +ann +and bo +api.py", watching.until("matrix"))
     assert (piped.stdout.readline() + piped.stdout.readline()).count("\nTEXTUAL ann") == 1
+    piped.stdout.close()
+    assert piped.wait(30) == 141 and piped.stderr.read() == ""
+    (team.main.path / ".git/gitsem/state.db").unlink()
+    bo.claim("db.py", intent="afresh")
+    assert "afresh" in watching.until("afresh")
     watching.type("\x03")
     assert "Traceback" not in watching.until() and re.search(COLOUR, watching.raw)
 

@@ -64,6 +64,7 @@ def _with_symbol(file: Scope, typed: str) -> Scope:
 
     symbol = text.clean(typed).removesuffix("()").replace("::", ".").replace("#", ".")
     symbol = symbol.replace("..", ".#")  # a private member in JavaScript
+    symbol = re.sub(r"^(module\.)?exports\.|(?<=\.)prototype\.", "", symbol)
     if not symbol or not file.is_file or not languages.of(file.text):
         return file
     if not re.fullmatch(r"(#?[\w$~]+\.)*(#?[\w$~]+[?!=]?|operator[^\w\s./]+|[][<=>+-]+)", symbol):

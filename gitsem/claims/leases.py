@@ -173,7 +173,8 @@ def describe(leases: Sequence[Lease], most: int = 8) -> list[str]:
     lines = []
     for group in list(grants.values())[:most]:
         first = group[0]
-        held = "is being worked on" if first.mode == "intent" else "is held"
+        held = "is" if len({lease.scope for lease in group}) == 1 else "are"
+        held += " being worked on" if first.mode == "intent" else " held"
         hot = ", as a hot class" if all(lease.origin == "hot" for lease in group) else ""
         lines.append(f"{scopes_of(group)} {held} by {first.agent}{hot} ({first.terms()})")
         lines.append(f"  {first.agent}'s intent: {text.quoted(first.intent)}")

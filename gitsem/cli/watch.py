@@ -1,6 +1,7 @@
 """git radar --watch"""
 
 import os
+import select
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,11 +23,14 @@ Look = Callable[[Session], Reply]
 def run(session: Session, look: Look) -> NoReturn:
     """Until Ctrl-C. A pipe gets the radar's lines, each time that they change."""
     if not sys.stdout.isatty():
-        shown = None
+        shown, reader = None, select.poll()
+        reader.register(sys.stdout, select.POLLOUT)
         for _, reply in _looks(session, look):
             if reply.lines != shown:
                 shown = reply.lines
                 print(time.strftime("-- %H:%M:%S"), *map(text.shown, shown), sep="\n", flush=True)
+            if any(event & (select.POLLERR | select.POLLHUP) for _, event in reader.poll(0)):
+                raise BrokenPipeError
 
     from rich.console import Console
     from rich.live import Live
@@ -45,15 +49,23 @@ def _looks(session: Session, look: Look) -> Iterator[tuple[dict[str, Any], Reply
     last = None
     while True:
         began = time.monotonic()
-        session.refresh()
-        session.started = time.time() - 5 * _SECONDS  # a fetch of that age will do
+        session.db.close()
+        session = Session()  # the sidecar may have been deleted or rebuilt
+        session.started -= 5 * _SECONDS  # a fetch of that age will do
         reply, facts = look(tidy(session)), status.facts(session)
-        cost, written = time.monotonic() - began, os.stat(session.db.path).st_mtime_ns
+        cost, written = time.monotonic() - began, _written(session)
         factor, last = _IDLE_FACTOR if last == (reply.lines, facts) else 3, (reply.lines, facts)
         soonest, due = began + max(_SECONDS, 3 * cost), began + max(_SECONDS, factor * cost)
         while True:
             yield facts, reply
             time.sleep(_TICK_SECONDS)
-            stirred = os.stat(session.db.path).st_mtime_ns != written
+            stirred = _written(session) != written
             if time.monotonic() >= (soonest if stirred else due):
                 break
+
+
+def _written(session: Session) -> int | None:
+    try:
+        return os.stat(session.db.path).st_mtime_ns
+    except FileNotFoundError:
+        return None

@@ -88,14 +88,6 @@ class _Dirt(NamedTuple):
 _Stats = Mapping[str, os.stat_result | None]
 
 
-def snapshot_tree(worktree: Worktree, store: ObjectStore) -> Oid:
-    """The tree of a worktree that is at rest."""
-    snapshot = take(worktree, store)
-    if snapshot.unstable:
-        raise Unreadable(snapshot.unstable)
-    return store.git.tree(snapshot.commit)
-
-
 def take(worktree: Worktree, store: ObjectStore, known: Snapshot | None = None) -> Snapshot:
     """A snapshot, with its objects in `store`. That is `known`, if nothing has changed since."""
     if worktree.head is None:

@@ -148,6 +148,9 @@ def _fault(
 def _explained(blobs: Blobs, changed: Sequence[Edit], clash: Clash) -> Clash:
     """Where a definition that is gone went, if that is plain."""
     owner, _, last = clash.symbol.rpartition(".")
+    language = languages.of(clash.path)
+    kin = languages.extensions(language) if language else ()
+    changed = [edit for edit in changed if edit.old_path == clash.path or edit.path.endswith(kin)]
     for edit in sorted(changed, key=lambda edit: edit.old_path != clash.path)[:50]:
         here = edit.old_path == clash.path
         if here and edit.path != edit.old_path:
@@ -208,7 +211,15 @@ def both_add(blobs: Blobs, ours: Edit, theirs: Edit) -> dict[tuple[str, str], tu
     our_old, our_new, their_old, their_new = read
     if not (our_old and our_new and their_old and their_new):
         return {}
-    if our_new.package != their_new.package:
+    here, there = _platforms(ours.path), _platforms(theirs.path)
+    if our_new.package != their_new.package or (here - there and there - here):
         return {}
     a, b = edits.born(our_old, our_new), edits.born(their_old, their_new)
     return {key: (a[key].line, b[key].line) for key in a if key in b}
+
+
+def _platforms(path: str) -> set[str]:
+    """Those that the file's name confines it to."""
+    language = languages.of(path)
+    words = os.path.splitext(os.path.basename(path))[0].removesuffix("_test").split("_")[1:]
+    return set(words[-2:]).intersection(language.platforms if language else ())

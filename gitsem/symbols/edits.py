@@ -105,6 +105,7 @@ def born(old: Links, new: Links) -> dict[tuple[str, str], Definition]:
     return {
         (name, x.variant): x
         for name, group in new.definitions.items()
+        if name.rpartition(".")[2] != "_"  # the name for what needs none
         for x in group
         if x.kind in ("class", "function", "constant") and (name, x.variant) not in known
     }

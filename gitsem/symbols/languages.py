@@ -19,6 +19,7 @@ class Language:
         catch_all: str = "",
         given: str = "",
         inherited: str = "",
+        platforms: str = "",
         traits: str = "",
     ) -> None:
         self.name = name
@@ -33,6 +34,7 @@ class Language:
         self.catch_all = catch_all  # whatever defines this has every member
         self.given = given.split()  # names that mean something with no definition or import
         self.inherited = inherited.split()  # members that every class has, or can derive
+        self.platforms = platforms.split()  # a file named `x_WORD` is built only there
         words = traits.split()
         self.bare_members = "bare-members" in words  # `f()` can mean `this.f()`
         self.overloads = "overloads" in words
@@ -79,6 +81,9 @@ LANGUAGES = (
         wrappers="type_declaration const_declaration var_declaration",
         selves="",
         given="min max any clear",
+        platforms="aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 "
+        "solaris wasip1 windows 386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 "
+        "s390x wasm",
     ),
     Language(
         "rust",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-FORMAT = 2  # raise it when a query, or what is made of one, changes
+FORMAT = 3  # raise it when a query, or what is made of one, changes
 _KEPT_PER_FOLDER = 1000  # of 16
 
 

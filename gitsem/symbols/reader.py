@@ -199,7 +199,7 @@ class _Reader:
             if span and pair[0].start_byte >= span.named.end_byte:
                 own.setdefault(span, pair)
         notes: dict[tuple[str, Span | None], list[Node]] = defaultdict(list)
-        for capture in ("base", "variant"):
+        for capture in ("base", "variant", "tested", "variadic"):
             for node in self._all[capture]:
                 notes[capture, next(self._symbols.around(node), None)].append(node)
 
@@ -212,7 +212,13 @@ class _Reader:
             signature = None
             if span.kind in ("function", "prototype"):
                 listing, parameters = own.get(span, (None, []))
-                signature = tuple(self._signature(parameters))
+                tested = set(map(self._text, notes["tested", span]))
+                roles_here = [
+                    ("optional" if role == "required" and self._text(x) in tested else role, x)
+                    for role, x in parameters
+                ]
+                roles_here += [("rest", x) for x in notes["variadic", span]]
+                signature = tuple(self._signature(roles_here))
                 if listing and self._language.overloads:
                     names = {self._text(x) for _, x in parameters if x.type == "identifier"}
                     words = re.findall(r"\w+|\S", self._text(listing))
@@ -247,7 +253,7 @@ class _Reader:
 
     def _import(self, match: grammar.Match, groups: _Nest[Node]) -> tuple[Node, str, Import]:
         node = next(match[key][0] for key in ("imported", "alias", "module") if key in match)
-        module = "".join(self._text(x).strip("\"'`") for x in match.get("module", ()))
+        module = "".join(self._text(x).strip("\"'`<>") for x in match.get("module", ()))
         parts = [*list(groups.around(node))[::-1], *match.get("imported", ())]
         names = tuple(
             x for part in parts for x in spans.dotted(self._text(part).encode()).split(".")

@@ -32,7 +32,11 @@ class Span:
                 break
             node = parent
         self.outer = first = node
-        while (above := _before(first)) and ("comment" in above.type or above.type in _MARKS):
+        above = _before(node)
+        while above and ("comment" in above.type or above.type in _MARKS):
+            first = above if above.type in _MARKS else first  # whatever stands between them
+            above = _before(above)
+        while (above := _before(first)) and "comment" in above.type:
             start = above.start_byte
             trails = source[source.rfind(b"\n", 0, start) + 1 : start].strip()
             if trails or source.count(b"\n", above.end_byte - 1, first.start_byte) > 1:
@@ -68,11 +72,13 @@ def find(language: Language, root: Node, source: bytes) -> list[Span]:
     """In the order of the file, with full names. What a function defines is not among them."""
     named: dict[int, Span] = {}
     ranges: list[tuple[int, int, int, Span | None]] = []
+    defined: set[tuple[int, int]] = set()
     for match in grammar.matches(language, root, links=False):
+        defined.update((x.start_byte, -x.end_byte) for x in match.get("open", ()))
         ranges += [(x.start_byte, -x.end_byte, 1, None) for x in match.get("opaque", ())]
         for kind in match.keys() & KINDS:
             named[match["name"][0].start_byte] = Span(kind, match, language, source)
-    defined = {(x.start, -x.end) for x in named.values()}
+    defined.update((x.start, -x.end) for x in named.values())
     ranges = [x for x in ranges if x[:2] not in defined]
     ranges += [(x.start, -x.end, 0, x) for x in named.values() if x.name]
 

@@ -28,7 +28,7 @@
 ; Links
 
 [(identifier) (type_identifier)] @name
-(preproc_include path: (string_literal) @module @all)
+(preproc_include path: [(string_literal) (system_lib_string)] @module @all)
 (preproc_params) @skip
 
 (field_expression argument: (_) @receiver field: (_) @to) @through

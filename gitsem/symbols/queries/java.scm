@@ -25,6 +25,9 @@
 (generic_type . (_) @to) @through
 (superclass (_) @base)
 (type_list (_) @base)
+; Lombok adds members, as a base class from outside the repository would.
+([(marker_annotation name: (_) @base) (annotation name: (_) @base)]
+  (#any-of? @base "Data" "Value" "Getter" "Setter" "Builder" "With" "Slf4j" "Delegate"))
 (element_value_pair key: (_) @label)
 
 (formal_parameters) @parameters

@@ -1,6 +1,10 @@
 (class_definition name: (_) @name) @class
 (function_definition name: (_) @name) @function
-(expression_statement (assignment left: (identifier) @name)) @variable
+(expression_statement (augmented_assignment left: (identifier) @name)) @variable
+(expression_statement (assignment left: [
+  (identifier) @name
+  (pattern_list (identifier) @name)
+  (tuple_pattern (identifier) @name)])) @variable
 ((expression_statement (assignment left: (identifier) @name)) @constant
   (#match? @name "^_?[A-Z]"))
 
@@ -50,7 +54,10 @@
 (pattern_list (identifier) @local)
 (tuple_pattern (identifier) @local)
 (as_pattern_target (identifier) @local)
-((assignment left: (attribute object: (identifier) @_self attribute: (_) @field))
+((assignment left: [
+  (attribute object: (identifier) @_self attribute: (_) @field)
+  (pattern_list (attribute object: (identifier) @_self attribute: (_) @field))
+  (tuple_pattern (attribute object: (identifier) @_self attribute: (_) @field))])
   (#eq? @_self "self"))
 
 (assignment left: [(identifier) @typed (attribute attribute: (_) @typed)]

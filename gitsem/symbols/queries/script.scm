@@ -7,6 +7,19 @@
 (method_definition name: [(property_identifier) (private_property_identifier)] @name) @function
 ((variable_declarator name: (identifier) @name) @constant
   (#not-match? @constant "^\\S+\\s*=\\s*require\\("))
+((variable_declarator name: [
+  (array_pattern (identifier) @name)
+  (object_pattern (shorthand_property_identifier_pattern) @name)
+  (object_pattern (pair_pattern value: (identifier) @name))]) @variable
+  (#not-match? @variable "=\\s*require\\("))
+((pair key: (property_identifier) @name value: (_) @_value) @variable
+  (#not-match? @_value "^[A-Za-z_$][\\w$]*$"))
+(pair key: (property_identifier) @name value: [(arrow_function) (function_expression)]) @function
+((assignment_expression left: (_) @_exports right: (object) @open)
+  (#eq? @_exports "module.exports"))
+(export_statement value: (object) @open)
+(program (expression_statement
+  (call_expression function: (parenthesized_expression [(arrow_function) (function_expression)] @open))))
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)])
   @function
 ((assignment_expression
@@ -48,6 +61,14 @@
   left: (_) @_exports
   right: (object (pair key: (_) @alias value: (identifier) @imported)))
   (#eq? @_exports "module.exports"))
+((assignment_expression
+  left: (_) @_exports
+  right: [
+    (call_expression function: (_) @_require arguments: (arguments (string) @module @all))
+    (object (spread_element
+      (call_expression function: (_) @_require arguments: (arguments (string) @module @all))))])
+  (#eq? @_exports "module.exports")
+  (#eq? @_require "require"))
 
 (member_expression object: (_) @receiver property: (_) @to) @through
 (call_expression function: (_) @to arguments: (arguments) @arguments) @through
