@@ -11,6 +11,7 @@ gets its instructions on stdin. What it leaves unlanded stays undone.
 import argparse
 import itertools
 import json
+import os
 import random
 import subprocess
 import sys
@@ -63,9 +64,10 @@ class Run:
 
     def play_live(self, command):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
-        running = []
+        # The user's own environment, for the agent's keys, with this Python's gitsem on PATH.
+        env, running = os.environ | {"PATH": self.box.env["PATH"]}, []
         for agent in self.agents:
-            process = subprocess.Popen(command, shell=True, cwd=agent.path, **pipes)
+            process = subprocess.Popen(command, shell=True, cwd=agent.path, env=env, **pipes)
             process.stdin.write(agent.instructions())
             process.stdin.close()
             running.append(process)
