@@ -48,7 +48,7 @@ def uninstall(repo: Repo) -> list[str]:
 def _path(repo: Repo) -> str:
     if not repo.here.bare:
         raise UsageError("the server's hook belongs in the bare repository that clones push to")
-    stated = Git(repo.common_dir, hooks=True).text("rev-parse", "--git-path", "hooks")
+    stated = repo.git.using(hooks=True).text("rev-parse", "--git-path", "hooks")
     if stated != "hooks":
         raise UsageError(f"core.hooksPath leads to {text.shown(stated)}; unset it here first")
     return os.path.join(repo.common_dir, "hooks", "pre-receive")

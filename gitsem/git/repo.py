@@ -13,7 +13,7 @@ from gitsem.git.worktrees import Worktree, list_worktrees
 OLDEST_GIT = (2, 39)
 
 _SETTINGS = (
-    r"^(gitsem\.|core\.(ignorecase|worktree|sharedrepository)$"
+    r"^(gitsem\.|core\.(ignorecase|precomposeunicode|worktree|sharedrepository)$"
     r"|init\.defaultbranch$|commit\.gpgsign$|user\.signingkey$"
     r"|merge\..*\.driver$|remote\.(.*\.url|pushdefault)$|branch\..*\.pushremote$)"
 )
@@ -39,10 +39,14 @@ class Target(NamedTuple):
 class Repo:
     """A repository as seen from one folder. What it has read stays as read until `refresh`."""
 
-    def __init__(self, folder: str = ".", *, check_git: bool = True) -> None:
+    def __init__(
+        self, folder: str = ".", *, check_git: bool = True, is_common_dir: bool = False
+    ) -> None:
+        """With `is_common_dir`, `folder` is the repository itself, and git does not search."""
         if check_git:
             _ = self.version
-        self.common_dir, self.git_dir, self.object_format, self._root, self.prefix = _locate(folder)
+        located = _at_common_dir(folder) if is_common_dir else _locate(folder)
+        self.common_dir, self.git_dir, self.object_format, self._root, self.prefix = located
         self.state_dir = os.path.join(self.common_dir, "gitsem")
         self.git = Git(self.common_dir, {"GIT_DIR": self.common_dir})  # for refs and objects
         self._assumed: Target | None = None
@@ -255,6 +259,12 @@ def _git_version() -> tuple[int, int]:
         needed = ".".join(map(str, OLDEST_GIT))
         raise RepositoryError(f"gitsem needs git {needed} or newer, and this is {text.clean(said)}")
     return version
+
+
+def _at_common_dir(folder: str) -> tuple[str, str, str, None, str]:
+    """As `_locate`. safe.bareRepository and safe.directory stop only a search, not GIT_DIR."""
+    object_format = Git(folder, {"GIT_DIR": folder}).text("rev-parse", "--show-object-format")
+    return folder, folder, object_format, None, ""
 
 
 def _locate(folder: str) -> tuple[str, str, str, str | None, str]:

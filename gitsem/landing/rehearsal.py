@@ -64,7 +64,8 @@ class Rehearsal(Gate):
             with locked(self._session.db.folder, "rehearsal", wait=False) as mine:
                 if mine:
                     # Another radar may have made the scratch tree meanwhile.
-                    self._scratch = Scratch(Repo(self._session.repo.common_dir), LANE)
+                    repo = Repo(self._session.repo.common_dir, is_common_dir=True)
+                    self._scratch = Scratch(repo, LANE)
                     yield
                     return
             self._interrupt()

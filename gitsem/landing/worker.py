@@ -183,5 +183,5 @@ def _renewing(state_dir: str) -> Iterator[None]:
 if __name__ == "__main__":
     gc.freeze()  # what has been imported is no garbage
     if os.fork() == 0:  # no longer the caller's child, for those who kill a whole process tree
-        work(Session(sys.argv[1]), sys.argv[2])
+        work(Session(sys.argv[1], is_common_dir=True), sys.argv[2])
     os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow

@@ -22,7 +22,7 @@ def ours(session: Session, wanted: Callable[[], bool]) -> Iterator[None]:
     stop, watched = threading.Event(), dict[tuple[str, float], float]()
 
     def beat() -> None:
-        own = Session(session.repo.common_dir)
+        own = Session(session.repo.common_dir, is_common_dir=True)
         while not stop.wait(_BEAT_SECONDS):
             with contextlib.suppress(GitsemError):
                 exchange(own, _beat)

@@ -21,8 +21,14 @@ current_folder = ContextVar("current_folder", default=".")
 class Session:
     """Everything is read at first use, and stays as read until `refresh`."""
 
-    def __init__(self, folder: str | None = None, *, in_hook: bool = False) -> None:
-        self.repo = Repo(folder or current_folder.get(), check_git=not in_hook)  # they fail open
+    def __init__(
+        self, folder: str | None = None, *, in_hook: bool = False, is_common_dir: bool = False
+    ) -> None:
+        self.repo = Repo(
+            folder or current_folder.get(),
+            check_git=not in_hook,  # hooks fail open
+            is_common_dir=is_common_dir,
+        )
         self.stated_name = identity.stated_name()
         self.started = time.time()
         self.in_hook = in_hook  # then nothing waits for the network
