@@ -5,8 +5,10 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
 
-from gitsem.git import checkout, diff
+from gitsem.git import diff, line_endings, obstacles
 from gitsem.git.checkout import Blocked
 from gitsem.git.merge import commit_tree, merge
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
@@ -18,6 +20,13 @@ _HARMLESS = {"unspecified", "unset", "set", "text", "binary", "union"}
 
 class Unmergeable(Blocked):
     """The uncommitted work has to be committed, and merged by hand."""
+
+
+class _State(NamedTuple):
+    """A worktree as two trees."""
+
+    staged: Oid
+    on_disk: Oid
 
 
 def carry(worktree: Worktree, new: Oid, why: str) -> None:
@@ -41,24 +50,22 @@ def carry(worktree: Worktree, new: Oid, why: str) -> None:
         on_disk = Oid(files.text("write-tree"))
         new_on_disk = _onto(worktree, git, on_disk, old, new)
         new_staged = new_on_disk if staged == on_disk else _onto(worktree, git, staged, old, new)
-        if hidden := set(checkout.in_the_way(worktree, on_disk, new_on_disk)) - {*contested}:
-            raise Blocked(worktree, "has ignored files in the way", sorted(hidden))
+        if hidden := set(obstacles.in_the_way(worktree, on_disk, new_on_disk)) - {*contested}:
+            raise Blocked(worktree, "has local files in the way", sorted(hidden))
 
-        def switch() -> None:
-            # The index goes first: it is the step that somebody's lock can refuse.
-            index = ("read-tree", "-m", "-i", "--no-recurse-submodules")
-            git.raw(*index, staged, new_staged)
-            try:
-                files.attempt("update-index", "-q", "--refresh")
-                update = ("read-tree", "-m", "-u", "--no-recurse-submodules")
-                with _restoring(worktree, diff.changed_paths(git, on_disk, new_on_disk), folder):
-                    files.raw(*update, on_disk, new_on_disk)
-            except (GitError, OSError):
-                git.raw(*index, new_staged, staged)
-                raise
-
+        before, after = _State(staged, on_disk), _State(new_staged, new_on_disk)
+        move = [RefUpdate("HEAD", new, old)]
+        switch = partial(_switch, worktree, files, folder)
         try:
-            update_refs(git, [RefUpdate("HEAD", new, old)], why, switch)
+            if worktree.uses_reftable:  # there a transaction locks every ref: the files go first
+                switch(before, after)
+                try:
+                    update_refs(git, move, why)
+                except (GitError, Overtaken):
+                    switch(after, before)
+                    raise
+            else:
+                update_refs(git, move, why, lambda: switch(before, after))
         except GitError as error:
             raise Blocked(worktree, f"could not be updated ({error.said})") from None
         except Overtaken:
@@ -68,6 +75,23 @@ def carry(worktree: Worktree, new: Oid, why: str) -> None:
     if left_out := [path for path in left_out if path in changed]:
         git.attempt("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_joined(left_out))
     git.attempt("update-index", "-q", "--refresh")
+
+
+def _switch(worktree: Worktree, files: Git, folder: str, old: _State, new: _State) -> None:
+    """Change the index and the files, or neither. `files` has an index of what is on disk."""
+    git = worktree.git
+    # The index goes first: it is the step that somebody's lock can refuse.
+    index = ("read-tree", "-m", "-i", "--no-recurse-submodules")
+    git.raw(*index, old.staged, new.staged)
+    try:
+        files.attempt("update-index", "-q", "--refresh")
+        changing = diff.changed_paths(git, old.on_disk, new.on_disk)
+        with _restoring(worktree, changing, folder):
+            line_endings.remove_unedited(files, changing)
+            files.raw("read-tree", "-m", "-u", "--no-recurse-submodules", old.on_disk, new.on_disk)
+    except (GitError, OSError):
+        git.raw(*index, new.staged, old.staged)
+        raise
 
 
 def _driven(git: Git, paths: Sequence[str]) -> list[str]:
@@ -92,13 +116,13 @@ def _onto(worktree: Worktree, git: Git, tree: Oid, old: Oid, new: Oid) -> Oid:
 def _restoring(worktree: Worktree, paths: Sequence[str], folder: str) -> Iterator[None]:
     """Git deletes a file before it writes the new one, which a filter or a full disk can stop."""
     places = {os.path.join(worktree.path, path): f"{folder}/{n}" for n, path in enumerate(paths)}
-    saved = {place: copy for place, copy in places.items() if checkout.is_file(place)}
+    saved = {place: copy for place, copy in places.items() if obstacles.is_file(place)}
     for place, copy in saved.items():
         shutil.copy2(place, copy, follow_symlinks=False)
     try:
         yield
     except GitError:
-        for place in filter(checkout.is_file, places):
+        for place in filter(obstacles.is_file, places):
             os.unlink(place)
         for place, copy in saved.items():
             for empty, _, _ in os.walk(place, topdown=False):  # a folder was to take its place

@@ -6,7 +6,8 @@ import time
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.git import journal
+from gitsem.git import diff, journal, line_endings
+from gitsem.git.obstacles import in_the_way
 from gitsem.git.refs import PATIENCE_SECONDS, Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
@@ -21,6 +22,10 @@ class Blocked(Exception):
         self.worktree, self.why, self.paths = worktree, why, paths
 
 
+class Missing(Blocked):
+    """A worktree is not where git says. It may have been moved, with its files on the branch."""
+
+
 def move_branch(
     repo: Repo, branch: str, old: Oid, new: Oid, why: str, also: Sequence[RefUpdate] = ()
 ) -> None:
@@ -31,14 +36,23 @@ def move_branch(
         update_refs(repo.git, [*also, update], why)
         return
 
-    def follow() -> None:
+    def confirm() -> None:
         # Run in the worktree, the transaction holds its HEAD too: this answer stays true.
         if worktree.git.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)) != update.ref:
             raise Overtaken
+
+    def follow() -> None:
+        confirm()
         switch_files(worktree, old, new)
 
     with journal.moving(repo, worktree, old, new):
-        update_refs(worktree.git, [*also, update], why, follow)
+        if worktree.uses_reftable:
+            # There a transaction locks every ref, so the files go first. If the branch has
+            # moved meanwhile, the journal puts them back.
+            follow()
+            update_refs(worktree.git, [*also, update], why, confirm)
+        else:
+            update_refs(worktree.git, [*also, update], why, follow)
 
 
 def follower(repo: Repo, branch: str, old: Oid, new: Oid) -> Worktree | None:
@@ -48,9 +62,8 @@ def follower(repo: Repo, branch: str, old: Oid, new: Oid) -> Worktree | None:
     for worktree in found:
         if operation := worktree.operation():
             raise Blocked(worktree, f"is in the middle of a {operation}")
-        if not worktree.present() and (worktree.locked or not repo.sees_other_folders):
-            raise Blocked(worktree, "cannot be reached from here")
-    found = [worktree for worktree in found if worktree.present()]
+        if not worktree.present():
+            raise Missing(worktree, "cannot be reached from here")
     if len(found) > 1:
         raise Blocked(found[0], f"shares the branch with {text.shown(found[1].path)}")
     if found and repo.tip(branch) != old:
@@ -60,45 +73,12 @@ def follower(repo: Repo, branch: str, old: Oid, new: Oid) -> Worktree | None:
     return found[0] if found else None
 
 
-def in_the_way(worktree: Worktree, old: Oid, new: Oid) -> list[str]:
-    """Local files that going from `old` to `new` would overwrite, ignored ones included."""
-    listing = worktree.git.fields(
-        "diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new
-    )
-    changed = set(listing[1::2])
-    added = {path for how, path in zip(listing[::2], listing[1::2], strict=True) if how == "A"}
-    found = changed.intersection(worktree.dirty_within(changed, "--ignore-submodules=all"))
-    # Git itself overwrites ignored files without a word, so look at the disk.
-    leaving = changed - added
-    for path in added:
-        full = os.path.join(worktree.path, path)
-        names = path.split("/")
-        parents = ("/".join(names[:depth]) for depth in range(1, len(names)))
-        if file := next((p for p in parents if is_file(os.path.join(worktree.path, p))), None):
-            found |= {file} - leaving
-        elif is_file(full):
-            twins = (os.path.join(worktree.path, p) for p in leaving if p.lower() == path.lower())
-            if not any(_same_file(full, twin) for twin in twins):  # renamed by letter case
-                found.add(path)
-        else:
-            for folder, folders, files in os.walk(full):
-                inside = (os.path.join(folder, name) for name in files + folders)
-                found |= {os.path.relpath(p, worktree.path) for p in inside if is_file(p)} - leaving
-    return sorted(found)
-
-
-def is_file(path: str) -> bool:
-    return os.path.islink(path) or (os.path.exists(path) and not os.path.isdir(path))
-
-
-def _same_file(one: str, other: str) -> bool:
-    return os.path.lexists(other) and os.path.samestat(os.lstat(one), os.lstat(other))
-
-
 def switch_files(worktree: Worktree, old: Oid, new: Oid) -> None:
     """Take the index and the files from one tree to the other, keeping unrelated edits."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     for attempt in itertools.count():
+        if attempt == 1:
+            line_endings.remove_unedited(worktree.git, diff.changed_paths(worktree.git, old, new))
         if attempt:
             worktree.git.attempt("update-index", "-q", "--refresh")  # a touched file blocks it
         done = worktree.git.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Iterator
 
+from gitsem.git import diff
 from gitsem.git.refs import PATIENCE_SECONDS
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid, nul_joined
@@ -51,7 +52,7 @@ def recover(repo: Repo) -> None:
 
 def _half_done(worktree: Worktree, old: Oid, new: Oid) -> bool:
     """Whether the index has anything of `new` in it."""
-    listing = ("diff-index", "--cached", "-z", "--name-only")
+    listing = ("diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none")
     return bool(set(worktree.git.fields(*listing, old)) - set(worktree.git.fields(*listing, new)))
 
 
@@ -63,8 +64,15 @@ def _undo(worktree: Worktree, old: Oid, new: Oid, patience: float) -> bool:
     locks = [os.path.join(worktree.git_dir, name) for name in ("index.lock", "HEAD.lock")]
     while any(map(os.path.exists, locks)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    if git.resolve("HEAD") != old:
+    head = git.resolve("HEAD")
+    if head is None:
         return True
+    if head != old:
+        ours = set(diff.changed_paths(git, old, new))
+        if ours.intersection(diff.changed_paths(git, old, head)):
+            return True  # the move was completed, or somebody has committed these files since
+        if not _half_done(worktree, old, new):
+            return True
     if _half_done(worktree, old, new):
         git.attempt("update-index", "-q", "--refresh")
         return git.succeeds("read-tree", "-m", "-u", "--no-recurse-submodules", new, old)

@@ -12,7 +12,7 @@ from gitsem.git.run import OWN_IDENTITY, Git, GitError, Oid
 # Without --messages, the first pair of a batch decides whether the later ones get any.
 _MERGE_TREE = ("merge-tree", "--write-tree", "-z", "--messages")
 _FILE_MODES = {"100644", "100755"}
-_FIXED_DATES = {"GIT_AUTHOR_DATE": "@1000000000 +0000", "GIT_COMMITTER_DATE": "@1000000000 +0000"}
+_commit_times: dict[Oid, int] = {}  # a commit never changes, so each is asked for once
 
 
 class Merge(NamedTuple):
@@ -26,8 +26,17 @@ class Merge(NamedTuple):
 def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str = "snapshot") -> Oid:
     """A commit for gitsem's own use. The same arguments always give the same id."""
     options = [word for parent in parents for word in ("-p", parent)]
-    own = git.using(OWN_IDENTITY | _FIXED_DATES)
+    # Git searches history newest first: a commit older than its parent sends it through all of it.
+    date = f"@{max((_commit_time(git, parent) for parent in parents), default=0) + 1} +0000"
+    own = git.using(OWN_IDENTITY | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date})
     return Oid(own.text("commit-tree", tree, *options, "-m", message))
+
+
+def _commit_time(git: Git, commit: Oid) -> int:
+    if commit not in _commit_times:
+        listed = git.text("rev-list", "--no-walk", "--timestamp", commit, "--")
+        _commit_times[commit] = int(listed.split()[0])
+    return _commit_times[commit]
 
 
 def merge(git: Git, ours: Oid, theirs: Oid, base: Oid | None = None) -> Merge:

@@ -23,7 +23,8 @@ def update_refs(
 ) -> None:
     """All or none. `while_locked` runs once nobody else can move the refs; raising aborts."""
     commands = "".join(f"update {u.ref} {u.new} {u.old or '0' * len(u.new)}\n" for u in updates)
-    patient = git.using(config=[f"core.filesRefLockTimeout={PATIENCE_SECONDS}000"], hooks=True)
+    timeouts = ("core.filesRefLockTimeout", "reftable.lockTimeout")
+    patient = git.using(config=[f"{key}={PATIENCE_SECONDS}000" for key in timeouts], hooks=True)
     with patient.start("update-ref", "-m", why, "--stdin") as process:
         assert process.stdin and process.stdout
         process.stdin.write(f"start\n{commands}prepare\n".encode(errors="surrogateescape"))

@@ -1,5 +1,6 @@
 """Finding the repository, its settings and its target branch."""
 
+import contextlib
 import os
 import re
 from functools import cached_property
@@ -88,7 +89,25 @@ class Repo:
         main, *linked = list_worktrees(self.git, self.common_dir)
         if stated := self.settings.get("core.worktree"):  # a submodule
             main = main._replace(path=os.path.normpath(os.path.join(self.common_dir, stated)))
+        elif not main.bare:
+            main = self._found_again(main)
         return [main, *linked]
+
+    def _found_again(self, main: Worktree) -> Worktree:
+        """Git cannot find a main worktree whose git directory is elsewhere, so remember it."""
+        record, known = os.path.join(self.state_dir, "main-worktree"), main
+        with contextlib.suppress(OSError), open(record, "rb") as saved:
+            known = main._replace(path=os.fsdecode(saved.read()))
+        if self._root and self.git_dir == self.common_dir and self._root != known.path:
+            here = main._replace(path=self._root)
+            if here.present():
+                with contextlib.suppress(OSError):  # a sandbox may forbid it
+                    os.makedirs(self.state_dir, exist_ok=True)
+                    with open(f"{record}.{os.urandom(8).hex()}", "wb") as draft:
+                        draft.write(os.fsencode(here.path))
+                    os.replace(draft.name, record)
+                return here
+        return known if known.present() else main
 
     @cached_property
     def worktrees(self) -> list[Worktree]:
@@ -109,7 +128,9 @@ class Repo:
 
     @property
     def sees_other_folders(self) -> bool:
-        """False in a container that mounts this worktree somewhere git does not expect it."""
+        """False where containers mount worktrees at one path, or not where git expects them."""
+        if len({w.path for w in self._listed}) < len(self._listed):
+            return False
         listed = next((w for w in self._listed[1:] if w.git_dir == self.git_dir), None)
         return listed is None or os.path.realpath(listed.path) == self.here.path
 

@@ -3,12 +3,13 @@
 import os
 import stat
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
 from gitsem.errors import GitsemError
+from gitsem.git import line_endings
 from gitsem.git.merge import commit_tree
 from gitsem.git.run import Git, GitError, Oid, nul_joined
 from gitsem.git.worktrees import Worktree
@@ -149,7 +150,7 @@ def _attempt(
     if _identity(index_stat) != _identity(_lstat(index)):
         return None
     try:
-        built = _build_twice(copy, store, dirt, large)
+        built = _build_twice(copy, store, _edits_only(git, dirt, large), large)
     except GitError:
         if _signature(dirt, _stats(worktree, dirt)) != signature:
             return None
@@ -189,6 +190,14 @@ def _status(git: Git) -> _Dirt:
     if not head.isalnum():
         raise Unreadable("it has no commit yet")
     return _Dirt(Oid(head), entries, written, removed)
+
+
+def _edits_only(git: Git, dirt: _Dirt, large: Collection[str]) -> _Dirt:
+    """Without the files that `git add` would change only by normalising their line endings."""
+    tracked = (path for path, mode in dirt.written.items() if mode and path not in large)
+    suspects = [path for path in tracked if line_endings.has_crlf(f"{git.cwd}/{path}")]
+    unedited = line_endings.unedited(git, suspects)
+    return dirt._replace(written={p: mode for p, mode in dirt.written.items() if p not in unedited})
 
 
 def _lstat(path: str) -> os.stat_result | None:

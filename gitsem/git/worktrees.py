@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from gitsem.git import line_endings
 from gitsem.git.run import Git, Oid
 
 SCRATCH_PREFIX = "gitsem-scratch"
@@ -38,23 +39,52 @@ class Worktree(NamedTuple):
     def is_scratch(self) -> bool:
         return os.path.basename(self.git_dir).startswith(SCRATCH_PREFIX)
 
+    @property
+    def is_linked(self) -> bool:
+        return os.path.exists(os.path.join(self.git_dir, "commondir"))
+
+    @property
+    def uses_reftable(self) -> bool:
+        return os.path.isdir(os.path.join(self.git_dir, "reftable"))
+
     def present(self) -> bool:
-        return self.bare or os.path.lexists(os.path.join(self.path, ".git"))
+        """Whether its folder is at `path`. Folders get moved, and repositories get copied."""
+        if self.bare:
+            return True
+        leads_to = _git_dir_of(self.path)
+        if leads_to is None:
+            return False
+        if os.path.exists(leads_to):
+            return os.path.exists(self.git_dir) and os.path.samefile(leads_to, self.git_dir)
+        # The repository has moved, or is mounted elsewhere, and the folder names its old place.
+        return leads_to.split(os.sep)[-2:] == ["worktrees", os.path.basename(self.git_dir)]
 
     def operation(self) -> str | None:
         """The unfinished rebase, merge, cherry-pick or revert, if there is one."""
-        for marker, name in _OPERATIONS.items():
-            if os.path.exists(os.path.join(self.git_dir, marker)):
-                return name
-        return None
+        marker = self._first_marker(_OPERATIONS)
+        return _OPERATIONS[marker] if marker else None
 
     def has_autostash(self) -> bool:
         names = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
-        return any(os.path.exists(os.path.join(self.git_dir, name)) for name in names)
+        return self._first_marker(names) is not None
+
+    def _first_marker(self, names: Collection[str]) -> str | None:
+        """The first of these that exists. Under reftable, some are refs instead of files."""
+        found = [name for name in names if os.path.exists(os.path.join(self.git_dir, name))]
+        if not found and self.uses_reftable:
+            git = Git(self.git_dir, {"GIT_DIR": self.git_dir})
+            listing = ("for-each-ref", "--include-root-refs", "--format=%(refname)")
+            found = git.text(*listing, *names, ok=(0, 128)).split()
+        return found[0] if found else None
 
     def dirty_paths(self, *options: str) -> list[str]:
         """What differs from HEAD, staged or not, untracked files included."""
-        return [entry[3:] for entry in self.git.fields(*_STATUS, *options)]
+        return self._edited(self.git.fields(*_STATUS, *options))
+
+    def _edited(self, status: Sequence[str]) -> list[str]:
+        unstaged = [entry[3:] for entry in status if entry.startswith(" M")]
+        unedited = line_endings.unedited(self.git, unstaged)
+        return [entry[3:] for entry in status if entry[3:] not in unedited]
 
     def dirty_within(self, stems: Collection[str], *options: str) -> list[str]:
         """At least the dirty paths at or beneath these; much quicker if they are few."""
@@ -70,7 +100,21 @@ class Worktree(NamedTuple):
         # Somebody's damaged worktree is no reason for the caller to fail.
         committed = git.fields(*log, f"{target}..HEAD", *few, ok=(0, 128))
         local = git.fields(*_STATUS, *few, ok=(0, 128))
-        return {*committed, *(entry[3:] for entry in local)}.intersection(paths)
+        return {*committed, *self._edited(local)}.intersection(paths)
+
+
+def _git_dir_of(folder: str) -> str | None:
+    """Where the folder's .git leads, if it has one."""
+    marker = os.path.join(folder, ".git")
+    if os.path.isdir(marker):
+        return marker
+    try:
+        pointer = _read(folder, ".git")
+    except PermissionError:
+        return None
+    if not pointer.startswith("gitdir: "):
+        return None
+    return os.path.realpath(os.path.join(folder, pointer.removeprefix("gitdir: ")))
 
 
 def list_worktrees(git: Git, common_dir: str) -> list[Worktree]:

@@ -1,5 +1,6 @@
 """Moving the target, with its notes, to a stack that has passed."""
 
+import os
 import time
 from collections.abc import Sequence
 from itertools import islice
@@ -10,10 +11,11 @@ from gitsem.accord.overrides import Override
 from gitsem.claims.grant import FENCE_LOCK
 from gitsem.errors import Hint
 from gitsem.git import checkout
-from gitsem.git.checkout import Blocked
+from gitsem.git.checkout import Blocked, Missing
 from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
+from gitsem.git.worktrees import Worktree
 from gitsem.landing import entries, fencing, outcome
 from gitsem.landing.entries import Entry, Problem, Result
 from gitsem.landing.judge import Link
@@ -166,9 +168,31 @@ def in_the_way(repo: Repo, branch: str, old: Oid, link: Link) -> list[Problem]:
 
 
 def _blocked(blocked: Blocked, branch: str, paths: Sequence[str]) -> Problem:
+    if isinstance(blocked, Missing):
+        return _missing(blocked.worktree, branch)
     where = blocked.worktree.path
     named = f": {text.listed(paths, 10)}" if paths else ""
     lines = [f"{branch} is checked out in {text.shown(where)}, which {blocked.why}{named}"]
     look = text.command("git", "-C", where, "status", "--short", "--ignored")
     hint = Hint("that work is not yours to discard; ask its owner to finish or move it:", look)
     return Problem("checkout", lines, paths, [hint])
+
+
+def _missing(worktree: Worktree, branch: str) -> Problem:
+    """The branch must not move without its files: the next commit there would undo the landing."""
+    where = text.shown(worktree.path)
+    if not worktree.is_linked:
+        fault = f"{branch} is checked out in the main worktree, and git does not record its folder"
+        hints = [Hint("run this once in that folder, and land again:", "git sem status")]
+    elif os.path.lexists(os.path.join(worktree.path, ".git")):
+        # `git worktree repair` would take that folder away from the repository that owns it.
+        fault = f"git lists {branch} as checked out in {where}, which holds another checkout"
+        hints = []
+    else:
+        fault = f"{branch} is checked out in {where}, which cannot be reached from here"
+        hints = [Hint("if it was moved, run this in its new place:", "git worktree repair")]
+    detach = text.command(
+        "git", f"--git-dir={worktree.git_dir}", "update-ref", "--no-deref", "HEAD", "HEAD"
+    )
+    hints.append(Hint(f"if nobody works on {branch} there, detach it; no file changes:", detach))
+    return Problem("checkout", [fault], (), hints)

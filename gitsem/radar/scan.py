@@ -33,7 +33,7 @@ def scan(
     for member in session.members:
         if member.worktree.bare:
             continue
-        if reason := _why_not(session, member):
+        if reason := _why_not(member):
             skipped.append(Skipped(member, reason))
         else:
             members.append(member)
@@ -69,21 +69,13 @@ def scan(
     return sweep(cached=False)[0] if damaged else report
 
 
-def _why_not(session: Session, member: Member) -> str:
+def _why_not(member: Member) -> str:
     worktree = member.worktree
     if member.ignored:
         return "it is ignored (git sem ignore)"
     if not member.id or not worktree.present():
-        return "its folder is gone"
-    if worktree.git_dir not in (session.repo.common_dir, session.repo.git_dir):
-        # Containers give several worktrees one path, and only one of them is there.
-        try:
-            with open(os.path.join(worktree.path, ".git"), "rb") as file:
-                pointer = os.fsdecode(file.read()).rstrip("/\r\n")
-        except OSError:
-            pointer = ""
-        if os.path.basename(pointer) != os.path.basename(worktree.git_dir):
-            return "its folder holds another checkout"
+        taken = os.path.lexists(os.path.join(worktree.path, ".git"))
+        return "its folder holds another checkout" if taken else "its folder is gone"
     return "" if worktree.head else "it has no commit yet"
 
 
