@@ -31,11 +31,16 @@ def recent(git: Git, tip: Oid, cutoff: float, *, unnoted: bool = False) -> list[
             len(logged) < page
             or page >= MOST_COMMITS
             or all(x.landing.at < cutoff for x in older_half)
+            or (not unnoted and _has_every_note(git, logged))
         ):
             return [
                 x for x in _chain(logged, tip) if (unnoted or x.via != UNNOTED) and x.at >= cutoff
             ]
         page *= 4
+
+
+def _has_every_note(git: Git, logged: dict[Oid, Logged]) -> bool:
+    return len([x for x in logged.values() if x.landing.via != UNNOTED]) >= landings.count(git)
 
 
 def _chain(logged: dict[Oid, Logged], tip: Oid) -> list[Landing]:

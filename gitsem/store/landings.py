@@ -1,8 +1,10 @@
 """refs/notes/gitsem/landings: a note on each landed tip, one JSON record to a line."""
 
+import heapq
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gitsem import text
@@ -90,18 +92,39 @@ def parse(note: str, where: str) -> list[Landing]:
 
 def log(git: Git, *revisions: str) -> dict[Oid, Logged]:
     """Every commit that `git log REVISIONS` lists, newest first."""
-    options = (f"--notes={REF}", "--format=%H %P%n%ct%n%an%n%s%n%N", "--date-order")
-    found = {}
+    options = (f"--notes={REF}", "--format=%H %P%n%ct%n%an%n%s%n%N")
+    found, parents = {}, {}
     for field in git.fields(*LOG, *options, *revisions, "--"):
         ids, committed, author, subject, note = field.split("\n", 4)
-        commit, base = map(Oid, [*ids.split(), ""][:2])
+        commit, *older = map(Oid, ids.split())
+        parents[commit], base = older, older[0] if older else Oid("")
         landing = Landing(commit, base, commit, text.clean(author), "", subject, at=int(committed))
         for noted in parse(note, f"the landing note of {commit[:12]}") if note else []:
             # A note that a rebase copied along speaks of another commit.
             if noted.commit == commit:
                 landing = noted
         found[commit] = Logged(landing, int(committed))
-    return found
+    return {commit: found[commit] for commit in _children_first(parents)}
+
+
+def _children_first(parents: Mapping[Oid, Sequence[Oid]]) -> Iterator[Oid]:
+    """In their order, but none before its children. Git's --date-order reads all of history."""
+    commits = list(parents)
+    place = {commit: at for at, commit in enumerate(commits)}
+    children = Counter(parent for older in parents.values() for parent in older)
+    ready = [place[commit] for commit in commits if not children[commit]]
+    while ready:
+        commit = commits[heapq.heappop(ready)]
+        yield commit
+        for parent in parents[commit]:
+            children[parent] -= 1
+            if not children[parent] and parent in place:
+                heapq.heappush(ready, place[parent])
+
+
+def count(git: Git) -> int:
+    """How many commits have a note, on the target or not."""
+    return len(git.fields("ls-tree", "-r", "-z", "--name-only", REF, ok=(0, 128)))
 
 
 def among(git: Git, *revisions: str) -> list[Landing]:
