@@ -79,7 +79,7 @@ def test_a_deleted_scratch_tree_is_made_again(team):
     for content in ("v2", "v3"):
         ann.commit({"api.py": content})
         assert ann.land().ok
-        shutil.rmtree(team.folder / "home" / ".cache")
+        shutil.rmtree(team.folder / "home" / "gitsem-cache")
     assert [w["agent"] for w in ann.verb("sem", "status").worktrees] == ["project", "ann"]
 
 

@@ -31,7 +31,7 @@ def test_a_faulty_test_command_is_reported_and_the_gate_stands_in(team):
     _, bo = after_ann(team, concurrent=False)
     team.configure(gate={"run": ALL, "test": "false {paths}"})
     bo.commit({PIN: "true\n", "tests/acceptance/bo.sh": "true\n"})
-    assert f"warning: {PIN} does not pass" in bo.run("git", "land", "--check").out
+    assert f"{PIN}, tests/acceptance/bo.sh does not pass" in bo.run("git", "land", "--check").out
     bo.commit(BREAKING)
     assert bo.land().reason == "broke-tests"
 
@@ -74,3 +74,10 @@ def test_work_that_is_undone_and_brought_back_is_its_owners_again(team):
     cy.commit(BREAKING | {PIN: "true\n"})
     refused = cy.land()
     assert refused.reason == "broke-tests" and "--override ann" in refused.next[1]
+
+
+def test_a_pinned_test_runs_although_the_gate_has_read_it(team):
+    _, bo = after_ann(team, concurrent=False)
+    team.configure(gate={"run": "! grep -r FIXME tests", "test": "sh {paths}"})
+    bo.commit(BREAKING)
+    assert bo.land().reason == "broke-tests"

@@ -194,6 +194,8 @@ def _together(errors: list[GitsemError]) -> GitsemError | None:
 def _success(session: Session, entry: Entry) -> list[str]:
     result = entry.result
     commit, remarks = (result.commit or "")[:12], [f"  {line}" for line in result.remarks]
+    for record in result.records[-1:]:
+        remarks += [f"  warning: {words}" for words in record["gate"].get("warnings", [])]
     if entry.state == "proposed":
         return [f"proposed {entry.branch} at {commit}", *remarks]
     if entry.state != "landed":
@@ -214,8 +216,8 @@ def _success(session: Session, entry: Entry) -> list[str]:
 
 
 def _queue(session: Session) -> Reply:
-    waiting = f"(({entries.ACTIVE} AND kind IN ('land', 'promote', 'propose')) OR state = 'held')"
-    found = entries.select(tidy(session).db, f"{waiting} ORDER BY state = 'held', id")
+    db = tidy(session).db
+    found = entries.bound_for_the_target(db) + entries.select(db, "state = 'held' ORDER BY id")
     return Reply(_data(found), queue_listing(found) or ["the queue is empty"])
 
 
@@ -232,7 +234,7 @@ def _log(session: Session) -> Reply:
         fields = ("branch", "agent", "commit", "source", "intent", "at")
         results += [
             {name: getattr(x, name) for name in fields}
-            | {"state": "landed", "reason": None, "paths": []}
+            | {"state": "landed", "reason": None, "cause": None, "paths": []}
             for x in landings.among(
                 session.repo.git, "-2000", target.tip, session.repo.destination.tip
             )

@@ -59,6 +59,8 @@ def problems(session: Session, entry: Entry, opening: str) -> Refusal:
 
 def _in_its_worktree(session: Session, entry: Entry, hints: list[Hint]) -> list[Hint]:
     owner = session.member(entry.worktree)
+    if entry.result.cause in ("target", "environment"):  # nothing is to be done on the branch
+        return hints
     if entry.kind == "push" and session.repo.here.bare:  # on a server
         return hints
     if owner and owner.worktree.git_dir == session.repo.git_dir:
@@ -130,10 +132,15 @@ def queue_listing(found: Sequence[Entry], indent: str = "") -> list[str]:
             f"{number}.",
             entry.branch,
             entry.agent,
-            {"running": "testing", "queued": "waiting"}.get(entry.state, entry.state),
+            _standing(entry),
             text.duration(time.time() - entry.created),
             text.quoted(entry.intent, 80),
         )
         for number, entry in enumerate(found, 1)
     ]
     return table(rows, indent)
+
+
+def _standing(entry: Entry) -> str:
+    state = {"running": "testing", "queued": "waiting"}.get(entry.state, entry.state)
+    return f"{state} for a push" if entry.kind == "push" else state

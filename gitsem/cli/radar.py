@@ -7,6 +7,7 @@ from gitsem.cli.parser import Parser
 from gitsem.cli.reply import Reply
 from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.git import naming
 from gitsem.git.snapshot import LARGE_FILE, MIB
 from gitsem.radar.meaning import describe
 from gitsem.radar.report import MOST_SOURCE_FILES, SEMANTIC, UNSTABLE, Clash, Conflict, Report, Side
@@ -89,7 +90,7 @@ def look(
     return Reply(
         data=_as_json(report, intents),
         lines=list(_lines(report, intents, session.me, mine)),
-        error=_refusal(report, session.me, mine, diff),
+        error=_refusal(session, report, mine, diff),
         session=session,
     )
 
@@ -217,7 +218,8 @@ def _catch_up(conflict: Conflict, target: str) -> str:
     return text.command("git", "rebase", "--onto", target, conflict.source, *stash)
 
 
-def _refusal(report: Report, me: Member, mine: bool, diff: bool) -> Refusal | None:
+def _refusal(session: Session, report: Report, mine: bool, diff: bool) -> Refusal | None:
+    me = session.me
     if not report.conflicts or not report.target:
         return None
     again = "git radar --mine" if mine else "git radar"
@@ -230,7 +232,7 @@ def _refusal(report: Report, me: Member, mine: bool, diff: bool) -> Refusal | No
     if any(c.b for c in conflicts):
         hints.append(Hint("agree who lands first; the other builds on that and keeps both changes"))
     if behind := next((c for c in conflicts if c.a.member == me and not c.b), None):
-        catch_up = _catch_up(behind, report.target.name)
+        catch_up = _catch_up(behind, naming.unambiguous(session.repo.git, report.target.name))
         hints.append(Hint(f"take in {report.target.name} now, keeping both changes:", catch_up))
     if unstable := _unstable(report):
         found.append(text.counted(len(unstable), "unstable worktree"))

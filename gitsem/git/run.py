@@ -61,7 +61,7 @@ class GitError(GitsemError):
     reason = "git"
 
     def __init__(self, args: Sequence[str], stderr: bytes) -> None:
-        self.said = text.clean(os.fsdecode(stderr))[-600:]
+        self.said = text.clean(os.fsdecode(stderr))
         super().__init__(f"git {args[0]} failed: {self.said}")
 
 

@@ -7,11 +7,11 @@ from gitsem import text
 from gitsem.accord import authorship
 from gitsem.accord.authorship import Author
 from gitsem.errors import Hint
-from gitsem.git import log, replay, trees
+from gitsem.git import drivers, log, naming, replay, shallow, trees
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, commit_tree, merge
 from gitsem.git.run import Oid
-from gitsem.landing import staging
+from gitsem.landing import squash, staging
 from gitsem.landing.entries import Entry, Problem
 from gitsem.landing.gate import Verdict
 from gitsem.landing.scene import Scene
@@ -40,7 +40,8 @@ def build(
     git, name, source = scene.git, scene.onto.name, entry.source
     fork = git.merge_base(onto, source)
     if fork is None:
-        return Problem("conflict", [f"{entry.branch} shares no history with {name}"])
+        why, hints = shallow.no_common_history(scene.session.repo, entry.branch, name)
+        return Problem("conflict", [why], hints=hints)
     lacked = [x for x in ahead if x.commit != fork] + scene.since(fork) if fork != onto else []
     # Commits that have landed under new ids are still on a branch that was not brought up to date.
     sources = {x.source for x in lacked if x.via != UNNOTED}
@@ -56,8 +57,10 @@ def build(
     target = scene.session.repo.target
     if fork != onto and scene.onto.name == scene.session.repo.destination.name != target.name:
         linear &= git.contains(onto, target.tip) or not git.contains(source, target.tip)
-    how = ["rebase", *(["--onto", name, landed] if landed else [name])]
-    take_in = text.command("git", *(how if linear else ["merge", "--no-edit", name]))
+    ref = naming.unambiguous(git, name) if fork != onto or landed else name
+    how = ["rebase", *(["--onto", ref, landed] if landed else [ref])]
+    how = how if linear else ["merge", "--no-edit", ref]
+    take_in = text.command("git", *how)
     if not linear and any(git.contains(source, x) for x in sources):
         take_in = "git claim --catch-up"  # a plain merge would conflict with their landed copies
     made = Candidate(entry, onto, onto, [], commits, lacked=lacked, fork=fork, take_in=take_in)
@@ -77,6 +80,14 @@ def build(
         return _at(scene, made, source)
 
     merged = merge(scene.merging, onto, source, landed)
+    dropped = drivers.dropped_changes(
+        scene.merging, base=landed or fork, onto=onto, side=source, merged=merged.tree
+    )
+    if dropped:
+        if len(scene.settings.regenerators(dropped)) < len(dropped):
+            return _dropped_by_driver(name, dropped, how)
+        merged = merged._replace(clean=False, paths=tuple(sorted({*merged.paths, *dropped})))
+        linear = False  # a rebase would drop them too
     if on_a_host and not merged.clean:  # a host regenerates nothing
         return _conflict(scene, made, merged.paths)
     if linear and (strategy == "rebase" or not merged.clean):
@@ -89,7 +100,8 @@ def build(
     if tree == git.tree(onto):
         return made
     if strategy == "squash" and not made.carried:  # others' commits keep their own identity
-        return _at(scene, made, scene.committer.commit(tree, [onto], source, _squashed(made)))
+        squashed = squash.commit(git, scene.committer, commits, tree, onto, entry.intent)
+        return _at(scene, made, squashed)
     message = f"Merge branch '{entry.branch}' into {name}"
     return _at(scene, made, scene.committer.commit(tree, [onto, source], source, message))
 
@@ -116,9 +128,12 @@ def _with_authors(scene: Scene, made: Candidate) -> Candidate:
     return made._replace(carried=carried, carried_paths=makers)
 
 
-def _squashed(made: Candidate) -> str:
-    messages = [c.message.strip() for c in reversed(made.commits) if len(c.parents) == 1]
-    return messages[0] if len(messages) == 1 else "\n\n".join([made.entry.intent[:200], *messages])
+def _dropped_by_driver(target: str, dropped: Mapping[str, str], how: Sequence[str]) -> Problem:
+    names = text.listed(sorted({*dropped.values()}))
+    line = f"the merge driver {names} would drop its changes to {text.listed(dropped, 10)}"
+    command = text.command(*drivers.without_drivers(dropped), *how)
+    hint = Hint(f"take in {target} without that driver, so that both changes survive:", command)
+    return Problem("conflict", [line], list(dropped), [hint])
 
 
 def _regenerated(scene: Scene, made: Candidate, merged: Merge) -> Oid | Problem:

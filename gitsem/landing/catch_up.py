@@ -8,7 +8,7 @@ from gitsem.accord import handed, start
 from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.errors import Hint, Refusal, UsageError
-from gitsem.git import log, replay
+from gitsem.git import drivers, log, naming, replay, shallow
 from gitsem.git.carry import Unmergeable, carry
 from gitsem.git.checkout import Blocked
 from gitsem.git.merge import commit_tree, merge
@@ -95,9 +95,9 @@ def catch_up(session: Session, goal: Goal) -> bool:
     try:
         carry(here, new, f"gitsem: catch up with {goal.name}")
     except Unmergeable as blocked:
-        raise _by_hand(
-            session, goal, f"this worktree {blocked.why}", blocked.paths, ["rebase", goal.name]
-        ) from None
+        rebase = ["git", "rebase", naming.unambiguous(git, goal.name)]
+        why = f"this worktree {blocked.why}"
+        raise _by_hand(session, goal, why, blocked.paths, rebase) from None
     except Blocked as blocked:  # git's own rebase would overwrite an ignored file
         again = text.command("git", "claim", "--catch-up", *filter(None, [goal.agent]))
         hint = Hint("put that right without discarding anything, then:", again)
@@ -125,10 +125,9 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
     own = log.commits(git, [old, f"^{goal.commit}", *(f"^{source}" for source in landed)])
     if not own:
         return goal.commit
-    if not git.merge_base(old, goal.commit):
-        raise Refusal(
-            f"cannot catch up: {goal.name} shares no history with this worktree", reason="conflict"
-        )
+    if not (fork := git.merge_base(old, goal.commit)):
+        why, hints = shallow.no_common_history(repo, "this worktree", goal.name)
+        raise Refusal(f"cannot catch up: {why}", hints, reason="conflict")
     linear = all(len(commit.parents) == 1 for commit in own)
     base = (
         own[-1].parents[0] if linear and not git.contains(goal.commit, own[-1].parents[0]) else None
@@ -149,21 +148,26 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
     )
     # A pull request would show the squashed commits again, so there it is rebased all the same.
     rebases = linear and (bool(base and repo.target.remote) or not git.text(*public))
-    if rebases and (placed := replay.rebase(git, committer, own, goal.commit, merged)):
-        return placed[old]
-    if merged.clean:
-        return committer.commit(merged.tree, [old, goal.commit], None, f"Merge {goal.name}")
-    how = ["rebase", *(["--onto", goal.name, base] if base else [goal.name])]
-    how = how if rebases else ["merge", "--no-edit", goal.name]
+    dropped = drivers.dropped_changes(
+        git, base=base or fork, onto=goal.commit, side=old, merged=merged.tree
+    )
+    if not dropped:
+        if rebases and (placed := replay.rebase(git, committer, own, goal.commit, merged)):
+            return placed[old]
+        if merged.clean:
+            return committer.commit(merged.tree, [old, goal.commit], None, f"Merge {goal.name}")
+    ref = naming.unambiguous(git, goal.name)
+    how = ["rebase", *(["--onto", ref, base] if base else [ref])]
+    how = drivers.without_drivers(dropped) + (how if rebases else ["merge", "--no-edit", ref])
+    if dropped:
+        raise _by_hand(session, goal, "a merge driver would drop your changes", list(dropped), how)
     raise _by_hand(session, goal, "your commits conflict", merged.paths, how)
 
 
 def _by_hand(
     session: Session, goal: Goal, why: str, paths: Sequence[str], how: Sequence[str]
 ) -> Refusal:
-    hints = [
-        Hint("take it in, and resolve so that both changes survive:", text.command("git", *how))
-    ]
+    hints = [Hint("take it in, and resolve so that both changes survive:", text.command(*how))]
     if session.repo.here.dirty_paths():
         commit = text.command(
             "git", "commit", "-m", "Work in progress", "-m", f"Why: to take in {goal.name}"

@@ -45,5 +45,6 @@ def _configuration(session: Session, candidate: Candidate) -> list[Problem]:
         config.require_gate(config.from_tables(config.parse(content or b"", source), source))
     except ConfigError as error:
         lines = [f"after it nothing could land: {error.message}"]
-        return [Problem("gate", lines, [config.FILE], [Hint(f"repair {config.FILE}, and commit")])]
+        hint = Hint(f"repair {config.FILE}, and commit")
+        return [Problem("gate", lines, [config.FILE], [hint], cause="branch")]
     return []

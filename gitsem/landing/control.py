@@ -5,7 +5,7 @@ import time
 from gitsem import text
 from gitsem.accord import history, review
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
-from gitsem.git import log
+from gitsem.git import drivers, log
 from gitsem.git.merge import merge
 from gitsem.git.replay import Committer
 from gitsem.git.run import Oid
@@ -75,8 +75,15 @@ def undoing(session: Session, branch: str, kind: str) -> Entry:
         c for c in log.commits(git, [landing.commit, f"^{landing.base}"]) if len(c.parents) == 1
     ]
     merged = merge(repo.here.git, onto.tip, landing.base, landing.commit)
+    kept = drivers.dropped_changes(
+        repo.here.git, base=landing.commit, onto=onto.tip, side=landing.base, merged=merged.tree
+    )
+    if kept:  # as with merge=union, which never takes a line out of a conflict
+        as_text = repo.here.git.using(config=drivers.as_text_merges(kept))
+        merged = merge(as_text, onto.tip, landing.base, landing.commit)
     if not merged.clean:
-        by_hand = text.command("git", "revert", "--no-edit", *(commit.id for commit in undone))
+        revert = ["revert", "--no-edit", *(commit.id for commit in undone)]
+        by_hand = text.command(*drivers.without_drivers(kept), *revert)
         raise Refusal(
             f"undoing {branch} conflicts with later work in {text.listed(merged.paths)}",
             [Hint(f"on a new branch from {onto.name}, revert it by hand and land that:", by_hand)],

@@ -36,6 +36,7 @@ class Problem(NamedTuple):
     hints: Sequence[Hint] = ()  # to run in the branch's worktree
     against: Sequence[str] = ()  # the other agents
     places: Sequence[tuple[str, int]] = ()  # path and line, as the branch has them
+    cause: str | None = None  # with the reason `gate`: branch, target or environment
 
 
 class Result(NamedTuple):
@@ -51,6 +52,14 @@ class Result(NamedTuple):
     @property
     def reason(self) -> str | None:
         return min((p.reason for p in self.problems), key=REASONS.index, default=None)
+
+    @property
+    def cause(self) -> str | None:
+        if self.reason != "gate":
+            return None
+        problem = next(p for p in self.problems if p.reason == "gate")
+        # A bounce that was stored before causes were has only its words.
+        return problem.cause or ("target" if "is already red" in problem.lines[0] else "branch")
 
 
 class Entry(NamedTuple):
@@ -93,6 +102,7 @@ class Entry(NamedTuple):
         shown |= {"pushing": "queued"} if self.result.error else {}  # its fate is not known
         unjudged = self.result.error and self.result.error[0] != Refusal.exit_code
         reason = "gate" if unjudged else self.result.reason
+        cause = "environment" if unjudged else self.result.cause
         paths = [p for problem in self.result.problems for p in problem.paths]
         return {
             "branch": self.branch,
@@ -100,6 +110,8 @@ class Entry(NamedTuple):
             "state": shown.get(self.state, self.state),
             "commit": self.result.commit or self.source,
             "reason": reason,
+            "cause": cause,
+            "kind": self.kind,
             "paths": list(dict.fromkeys(paths)),
             "source": self.source,
             "intent": self.intent,
@@ -122,6 +134,11 @@ def get(db: Sidecar, id_: int) -> Entry | None:
 
 def active(db: Sidecar, lane: str = "land") -> list[Entry]:
     return [entry for entry in select(db, f"{ACTIVE} ORDER BY id") if entry.lane == lane]
+
+
+def bound_for_the_target(db: Sidecar) -> list[Entry]:
+    """What waits or is being tested in order to land, by whichever way."""
+    return select(db, f"{ACTIVE} AND kind != 'check' ORDER BY id")
 
 
 def add(db: Sidecar, entry: Entry) -> Entry:

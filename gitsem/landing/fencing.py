@@ -10,7 +10,7 @@ from gitsem.claims.arguments import claim_command
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint
-from gitsem.git import diff
+from gitsem.git import diff, naming
 from gitsem.git.run import Oid
 from gitsem.landing import entries
 from gitsem.landing.candidate import Candidate
@@ -27,7 +27,10 @@ def check(session: Session, candidate: Candidate) -> list[Problem]:
             held = {lease: scopes for lease, scopes in held.items() if lease.agent != holder}
     blocked = {scope.path for scopes in held.values() for scope in scopes}
     lost = _lost_to_others(session, candidate, [p for p in candidate.paths if p not in blocked])
-    return [*_held_problem(entry, held), *(_lost_problem(*item) for item in lost.items())]
+    return [
+        *_held_problem(entry, held),
+        *(_lost_problem(session, successor, paths) for successor, paths in lost.items()),
+    ]
 
 
 def as_it_stands(session: Session, entry: Entry, target: Oid) -> Candidate:
@@ -183,7 +186,7 @@ def _held_problem(entry: Entry, held: dict[Lease, list[Scope]]) -> list[Problem]
     return [Problem("fenced", lines, paths, [hint], sorted({x.agent for x in held}))]
 
 
-def _lost_problem(successor: Lease, paths: list[str]) -> Problem:
+def _lost_problem(session: Session, successor: Lease, paths: list[str]) -> Problem:
     name = successor.agent
     lines = [
         f"you lost your claim on {text.listed(paths)} to {name}, whose work there has not landed",
@@ -191,7 +194,8 @@ def _lost_problem(successor: Lease, paths: list[str]) -> Problem:
     ]
     hints = [Hint(f"wait until {name} has landed")]
     if successor.branch:
-        command = text.command("git", "merge", "--no-edit", successor.branch)
+        ref = naming.unambiguous(session.repo.git, successor.branch)
+        command = text.command("git", "merge", "--no-edit", ref)
         if successor.home:
             command = text.command("git", "claim", "--catch-up", name)
         hints = [Hint(f"wait until {name} has landed, or take in what they committed:", command)]

@@ -15,10 +15,13 @@ from gitsem.git.run import GitError, Oid
 from gitsem.landing import environment, process, progress
 from gitsem.landing.entries import Entry
 from gitsem.landing.scratch import Scratch
+from gitsem.store import audit
 from gitsem.store.session import Session
 
 KEPT_PASSES = 2000
 _TAIL_LINES = 20
+# Out of time; not executable; not found; killed, as for lack of memory (directly, or below sh).
+_NO_ANSWER = (None, 126, 127, -signal.SIGKILL, 128 + signal.SIGKILL)
 
 
 class Verdict(NamedTuple):
@@ -26,11 +29,11 @@ class Verdict(NamedTuple):
     output: str = ""
     ran: bool = True  # False if it failed before the command could give an answer
     record: dict[str, Any] = {}  # noqa: RUF012 - of a pass, for the landing note
-    read: Sequence[str] = ()  # the watched files that the command opened
+    timed_out: bool = False
 
 
 class Gate:
-    """Runs commands in the scratch tree for some entries. No run is repeated."""
+    """Runs commands in the scratch tree for some entries. No run is repeated unless asked."""
 
     def __init__(
         self,
@@ -45,6 +48,7 @@ class Gate:
         self._interrupt = interrupt  # called while a command runs; raises to stop it
         self._failures: dict[str, Verdict] = {}
         self._ready: tuple[Oid, str] | None = None
+        self._warnings: list[str] = []  # about the tree that is ready
         self.acting_for([])
 
     def acting_for(self, entries: Sequence[Entry]) -> None:
@@ -54,27 +58,47 @@ class Gate:
         self._env["GITSEM_BASE"] = self._base
 
     def run(
-        self, commit: Oid, command: str = "", overlay: Oid | None = None, watch: Sequence[str] = ()
+        self, commit: Oid, command: str = "", overlay: Oid | None = None, *, since: float = 0
     ) -> Verdict:
-        """Set up on `commit`, then run on `overlay`'s files if given. By default, gate.run."""
-        db, command = self._session.db, command or self.settings.gate_run
+        """Set up on `commit`, then run on `overlay`'s files if given. By default, gate.run.
+
+        A pass from before `since` is not taken on trust.
+        """
+        command = command or self.settings.gate_run
         tree = self.git.tree(overlay or commit)
         key = self.key(tree, command)
-        if passed := db.value("SELECT record FROM passes WHERE key = ?", key):
-            record, read = json.loads(passed)
-            return Verdict(record=record | {"remembered": True}, read=read)
+        if stored := self._session.db.value("SELECT record FROM passes WHERE key = ?", key):
+            record = json.loads(stored)[0]
+            if record.get("finished", 0) >= since:
+                return Verdict(record=record | {"remembered": True})
         if key in self._failures:
             return self._failures[key]
+        attempts = range(1, self.settings.gate_retries + 2)
+        return self._run_attempts(commit, command, overlay, attempts)
 
-        for attempt in range(1, self.settings.gate_retries + 2):
-            verdict = self._attempt(commit, command, overlay, watch)
+    def run_again(self, commit: Oid) -> Verdict:
+        """Give a tree that failed gate.run one more attempt."""
+        number = self.settings.gate_retries + 2
+        return self._run_attempts(commit, self.settings.gate_run, None, [number])
+
+    def _run_attempts(
+        self, commit: Oid, command: str, overlay: Oid | None, attempts: Sequence[int]
+    ) -> Verdict:
+        db, tree = self._session.db, self.git.tree(overlay or commit)
+        key = self.key(tree, command)
+        for attempt in attempts:
+            verdict = self._attempt(commit, command, overlay)
             if not verdict.failure:
                 record = verdict.record | {"tree": tree, "attempts": attempt}
-                stored = json.dumps([record, verdict.read])
+                stored = json.dumps([record, []])  # format 1 has a pair here
                 added = db.run("INSERT OR REPLACE INTO passes VALUES (NULL, ?, ?)", key, stored)
                 db.run("DELETE FROM passes WHERE id <= ? - ?", added.lastrowid, KEPT_PASSES)
+                if attempt > 1:
+                    what = f"{text.quoted(command)} failed, then passed, on the tree {tree[:12]}"
+                    audit.record(db, "gitsem", "flake", what)
                 return verdict._replace(record=record)
             self._ready = None
+        db.run("DELETE FROM passes WHERE key = ?", key)
         self._failures[key] = verdict
         return verdict
 
@@ -83,7 +107,7 @@ class Gate:
     ) -> Oid | Verdict:
         """The tree of `commit` with those paths as the commands leave them."""
         self._ready = None
-        self._scratch.prepare(commit, self.settings, self._session.config_path)
+        self._scratch.prepare(commit, self._base, self.settings, self._session.config_path)
         with self._log() as log:
             for command in commands:
                 ran = self._sh(command, self.settings.gate_timeout, log)
@@ -106,46 +130,43 @@ class Gate:
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
-    def _attempt(
-        self, commit: Oid, command: str, overlay: Oid | None, watch: Sequence[str]
-    ) -> Verdict:
+    def _attempt(self, commit: Oid, command: str, overlay: Oid | None) -> Verdict:
         settings, scratch, started = self.settings, self._scratch, time.monotonic()
-        state, missing = (commit, json.dumps(environment.essentials(self._env))), []
+        state = (commit, json.dumps(environment.essentials(self._env)))
         with self._log() as log:
             if self._ready != state or not scratch.shows(commit):
                 self._ready = None
                 try:
-                    missing = scratch.prepare(commit, settings, self._session.config_path)
+                    config_path = self._session.config_path
+                    self._warnings = scratch.prepare(commit, self._base, settings, config_path)
                 except GitError as error:
                     return Verdict([f"it could not be checked out: {error.said}"], ran=False)
                 if setup := settings.gate_setup:
                     ran = self._sh(setup, settings.gate_timeout, log)
                     if ran.code != 0:
-                        return self._failed("setup", setup, ran, log, missing)
+                        return self._failed("setup", setup, ran, log)
                 self._ready = state
             scratch.overlay(overlay)
-            scratch.mark_unread(watch)
             ran = self._sh(command, settings.gate_timeout - (time.monotonic() - started), log)
             if ran.code != 0:
-                return self._failed("gate", command, ran, log, missing)
-        read = scratch.were_read(watch)
+                return self._failed("gate", command, ran, log)
         record = {
             "result": "pass",
             "run": command,
             "setup": settings.gate_setup or None,
             "seconds": round(time.monotonic() - started, 2),
+            "finished": time.time(),
             "modified": scratch.modified()[:50],
+            "warnings": self._warnings,
         }
-        return Verdict(record=record, read=read)
+        return Verdict(record=record)
 
     def _sh(self, command: str, timeout: float, log: BinaryIO) -> process.Run:
         log.write(os.fsencode(f"$ {command}\n"))
         log.flush()
         return process.run(command, self._scratch.path, self._env, timeout, log, self._interrupt)
 
-    def _failed(
-        self, name: str, command: str, ran: process.Run, log: BinaryIO, missing: Sequence[str] = ()
-    ) -> Verdict:
+    def _failed(self, name: str, command: str, ran: process.Run, log: BinaryIO) -> Verdict:
         if ran.code is None:
             how = f"timed out after {text.duration(self.settings.gate_timeout)} (gate.timeout)"
         elif ran.code < 0:
@@ -157,7 +178,8 @@ class Gate:
             f"the {name} {text.quoted(command)} {how}",
             # Set off, so that it cannot pass for gitsem's own words.
             *(f"  | {text.output_line(line)[:240]}" for line in output),
-            *(f"gate.copy found no {text.shown(path)} to copy in" for path in missing),
+            *self._warnings,
             f"full log: {text.shown(log.name)}",
         ]
-        return Verdict(lines, ran.tail, ran=name == "gate" and ran.code is not None)
+        answered = name == "gate" and ran.code not in _NO_ANSWER
+        return Verdict(lines, ran.tail, ran=answered, timed_out=name == "gate" and ran.code is None)

@@ -8,6 +8,7 @@ from gitsem.accord.lens import Lens, Step
 from gitsem.accord.work import Work
 from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint
+from gitsem.git import naming
 from gitsem.landing.candidate import Candidate
 from gitsem.landing.entries import Problem
 from gitsem.landing.parts import Part
@@ -61,7 +62,8 @@ def unsigned(scene: Scene, candidate: Candidate, parts: Sequence[Part]) -> list[
     if not faults:
         return []
     lines = [f"not signed with its agent's registered key: {text.listed(faults)}"]
-    resign = ("git", "rebase", "--force-rebase", "--gpg-sign", "--keep-base", scene.onto.name)
+    target = naming.unambiguous(scene.git, scene.onto.name)
+    resign = ("git", "rebase", "--force-rebase", "--gpg-sign", "--keep-base", target)
     hints = [
         Hint("get a key; it counts once a person has confirmed it or landed it:", "git sem enroll"),
         Hint("sign your commits:", text.command(*resign)),

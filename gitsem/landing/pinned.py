@@ -50,17 +50,9 @@ class PinnedTests:
     def paths(self) -> list[str]:
         return [pin.path for pin in self._pins]
 
-    def after_pass(self, verdict: Verdict) -> list[Failure]:
-        """The gate has passed. What it ran in the pinned version is not run again."""
-        seen = set(verdict.read if self._settings.gate_test else self.paths)
-        due = [
-            pin
-            for pin in self._pins
-            if pin.path not in seen
-            or self._present.get(pin.path) != pin.entry
-            or self._as_landed(pin).files
-        ]
-        return self._failures(due, gate_passes=True)
+    def after_pass(self) -> list[Failure]:
+        """The gate has passed. That it ran the pinned tests cannot be known, so they run now."""
+        return self._failures(self._pins, gate_passes=True)
 
     def after_failure(self, verdict: Verdict) -> list[Failure]:
         """The gate has failed. Are pinned tests the reason?"""

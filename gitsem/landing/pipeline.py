@@ -131,7 +131,8 @@ def _settle(scene: Scene, stack: Sequence[Link], old: Oid) -> None:
         publish.publish(scene, stack[:good], passed, old)
     if good < len(stack):
         link = stack[good]
-        problems = trial.blame(scene, stack[: good + 1])
+        if not (problems := trial.blame(scene, stack[: good + 1])):
+            return None  # a flake: the next round finds its pass
         problems += fencing.check(session, link.candidate) if link.landings else []
         problems += [] if good else publish.in_the_way(session.repo, onto.name, old, link)
         outcome.bounce(session, link.candidate.entry, link.candidate.base, problems)

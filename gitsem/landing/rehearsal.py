@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
-from gitsem.landing.gate import Gate
+from gitsem.landing.gate import Gate, Verdict
 from gitsem.landing.scratch import Scratch
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -49,6 +49,11 @@ class Rehearsal(Gate):
                 with open(memo, "w") as file:
                     json.dump(verdict.failure, file)
         return verdict.failure
+
+    def try_afresh(self, commit: Oid) -> Verdict:
+        """Run the gate on a commit of the repository, whatever is remembered of it."""
+        with self._turn():
+            return self.run(commit, since=time.time())
 
     def _known(self, key: str, memo: str) -> Sequence[str] | None:
         if self._session.db.value("SELECT 1 FROM passes WHERE key = ?", key):

@@ -2,11 +2,11 @@
 
 import contextlib
 import glob
-import hashlib
+import json
 import os
 import shutil
-import tempfile
-from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
 
 from gitsem import text
 from gitsem.config import Config
@@ -15,7 +15,10 @@ from gitsem.git import diff
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.git.worktrees import SCRATCH_PREFIX, Worktree
+from gitsem.landing import scratch_home
+from gitsem.landing.submodules import Submodules
 
+_CONVERSION_SETTINGS = r"^(core\.(autocrlf|eol|symlinks|attributesfile)$|filter\.)"
 _PLAIN = (
     "core.sparseCheckout=false",
     "core.fsmonitor=false",
@@ -25,34 +28,12 @@ _PLAIN = (
 )
 
 
-def home(repo: Repo) -> str:
-    """A folder outside every worktree.
-
-    Node, Cargo and pytest search parent folders. From within the git directory they would find
-    the main checkout's dependencies, and through those its code.
-    """
-    key = hashlib.sha256(os.fsencode(repo.common_dir)).hexdigest()[:16]
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    in_sandbox = os.path.join(tempfile.gettempdir(), f"gitsem-{os.getuid()}")
-    for parent in map(os.path.realpath, (os.path.join(cache, "gitsem"), in_sandbox)):
-        if any(f"{parent}/".startswith(f"{w.path}/") for w in repo.worktrees):
-            continue
-        with contextlib.suppress(OSError):
-            os.makedirs(parent, mode=0o700, exist_ok=True)
-            if os.stat(parent).st_uid == os.getuid() and os.access(parent, os.W_OK):
-                return os.path.join(parent, key)
-    raise RepositoryError(
-        "there is no writable folder outside the repository for the scratch worktree; "
-        "point XDG_CACHE_HOME at one"
-    )
-
-
 class Scratch:
     """Only the holder of the lane's lock may use it."""
 
     def __init__(self, repo: Repo, lane: str) -> None:
         self._repo = repo
-        self.path = os.path.join(home(repo), f"{SCRATCH_PREFIX}-{lane}")
+        self.path = os.path.join(scratch_home.home(repo), f"{SCRATCH_PREFIX}-{lane}")
         self._git_dir = ""
         self._prepared: Oid | None = None
         self._overlaid: Oid | None = None
@@ -65,31 +46,78 @@ class Scratch:
     def git(self) -> Git:
         return self.worktree.git.using(config=_PLAIN)
 
-    def check_out(self, commit: Oid) -> None:
-        """Exactly the commit's files, and whatever is ignored."""
+    def check_out(self, commit: Oid, *, keep_ignored: bool = True) -> None:
+        """Exactly the commit's files. A tree that cannot be brought there is made anew."""
         listed = (w for w in self._repo.worktrees if w.path == self.path and w.present())
         self._git_dir = self._git_dir or next((w.git_dir for w in listed), "")
         self._prepared = self._overlaid = None
         if self._git_dir:
-            with contextlib.suppress(GitError):
-                self._reset(commit)
+            with contextlib.suppress(GitError, OSError):
+                self._switch(commit)
+                self.git.raw("clean", "-ffdq" if keep_ignored else "-ffdqx")
                 return
         self._create(commit)
-        self._reset(commit)
+        self._switch(commit)
 
-    def _reset(self, commit: Oid) -> None:
+    def _switch(self, commit: Oid) -> None:
+        """Put the commit's tracked files on disk, with the bytes that a clone would write."""
+        memo = Path(self._git_dir, "gitsem-shown")  # missing while the files are changing
+        conversions_hold = self._conversions_hold(memo, commit)
+        memo.unlink(missing_ok=True)
+        if not conversions_hold:  # git writes a file again only if its blob has changed
+            for path in self.git.fields("ls-files", "-z"):
+                file = Path(self.path, path)
+                if file.parent.resolve() == file.parent and not file.is_dir():
+                    file.unlink(missing_ok=True)
+        self._link_filter_folders()
         self.git.raw("checkout", "-q", "-f", "--detach", commit)
-        self.git.raw("clean", "-ffdq")
+        memo.write_text(json.dumps([commit, self._conversions]))
+
+    def _conversions_hold(self, memo: Path, commit: Oid) -> bool:
+        """Whether the files on disk were written under the attributes that `commit` has."""
+        if not memo.exists():
+            return False
+        shown, conversions = json.loads(memo.read_text() or "[null, null]")
+        if conversions != self._conversions:
+            return False
+        changed = diff.changed_paths(self.git, shown, commit) if shown != commit else []
+        return not any(os.path.basename(path) == ".gitattributes" for path in changed)
+
+    @cached_property
+    def _conversions(self) -> list[str]:
+        """What decides a file's bytes on disk, apart from the commit."""
+        query = ("config", "-z", "--get-regexp", _CONVERSION_SETTINGS)
+        found = self._repo.git.fields(*query, ok=(0, 1))
+        attributes = Path(self._repo.common_dir, "info", "attributes")
+        if attributes.exists():
+            found.append(attributes.read_bytes().hex())
+        return found
+
+    def _link_filter_folders(self) -> None:
+        """git-crypt and its like keep their keys in the git directory, under the filter's name."""
+        keys = (setting.partition("\n")[0] for setting in self._conversions)
+        for name in {key.split(".")[1] for key in keys if key.startswith("filter.")} - {"", "lfs"}:
+            link = os.path.join(self._git_dir, name)
+            kept = (os.path.join(w.git_dir, name) for w in self._repo.worktrees if not w.is_scratch)
+            folder = next(filter(os.path.isdir, kept), None)
+            if folder and "/" not in name and not os.path.lexists(link):
+                os.symlink(folder, link)
 
     def _create(self, commit: Oid) -> None:
+        home, name = os.path.split(self.path)
+        for worktree in self._repo.worktrees:  # those of format 1 lay under ~/.cache
+            below_cache = worktree.path.endswith(f"/.cache/gitsem/{os.path.basename(home)}/{name}")
+            if worktree.path == self.path or below_cache:
+                scratch_home.remove(worktree.path)
+                scratch_home.remove(worktree.git_dir)
         for folder in filter(None, (self.path, self._git_dir)):
-            _remove(folder)
-        _remove_orphans(os.path.dirname(os.path.dirname(self.path)))
+            scratch_home.remove(folder)
+        scratch_home.remove_orphans(os.path.dirname(home))
         add = ("worktree", "add", "-q", "-f", "-f", "--detach", "--no-checkout", self.path, commit)
         self._repo.git.using(config=_PLAIN).raw(*add)
-        self._git_dir = Git(self.path).text("rev-parse", "--absolute-git-dir")
-        with open(os.path.join(os.path.dirname(self.path), "repository"), "wb") as file:
-            file.write(os.fsencode(self._repo.common_dir))
+        pointer = os.path.join(self.path, ".git")
+        self._git_dir = self._repo.git.text("rev-parse", "--resolve-git-dir", pointer)
+        Path(home, scratch_home.OWNER_FILE).write_bytes(os.fsencode(self._repo.common_dir))
         with contextlib.suppress(FileNotFoundError):
             os.unlink(os.path.join(self._git_dir, "config.worktree"))  # the main checkout's own
         if self._repo.git.text("config", "--local", "--bool", "core.bare", ok=(0, 1)) == "true":
@@ -97,20 +125,19 @@ class Scratch:
                 "config", "--file", f"{self._git_dir}/config.worktree", "core.bare", "0"
             )
 
-    def prepare(self, commit: Oid, settings: Config, config_path: str) -> list[str]:
-        """Make the tree ready for the gate. Returns the files to copy in that were not found."""
-        self.check_out(commit)
-        if settings.gate_clean:
-            self.git.raw("clean", "-ffdqx")
+    def prepare(self, commit: Oid, target: Oid, settings: Config, config_path: str) -> list[str]:
+        """Make the tree ready for the gate. Returns warnings about what it lacks."""
+        self.check_out(commit, keep_ignored=not settings.gate_clean)
         self._drop_stale_bytecode(commit)
+        warnings = []
         if os.path.exists(os.path.join(self.path, ".gitmodules")):
-            # The gate is about to run this tree's code, so a submodule on disk is no new risk.
-            git = self.git.using(config=["protocol.file.allow=always"])
-            git.raw("submodule", "update", "-q", "--init", "--recursive", "--force", "--checkout")
-            git.raw("submodule", "foreach", "-q", "--recursive", "git clean -ffdq")
+            submodules = Submodules(self._repo, self.git, self._git_dir)
+            warnings += submodules.fill(commit, target, keep_ignored=not settings.gate_clean)
         self._prepared = commit
-        source = os.path.dirname(config_path)
-        return [path for path in settings.gate_copy if not self._copy_in(path, source)]
+        for path in settings.gate_copy:
+            if not self._copy_in(path, os.path.dirname(config_path)):
+                warnings.append(f"gate.copy found no {text.shown(path)} to copy in")
+        return warnings
 
     def shows(self, commit: Oid) -> bool:
         return self._prepared == commit
@@ -118,7 +145,7 @@ class Scratch:
     def overlay(self, commit: Oid | None) -> None:
         """Swap the tracked files for those of `commit`, or back, and keep what setup made."""
         if commit != self._overlaid and (shown := commit or self._prepared):
-            self.git.raw("checkout", "-q", "-f", "--detach", shown)
+            self._switch(shown)
             self._drop_stale_bytecode(shown)
             self._overlaid = commit
 
@@ -126,18 +153,6 @@ class Scratch:
         """The tracked files that a command has changed."""
         status = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
         return [entry[3:] for entry in self.git.fields(*status, ok=(0, 128))]
-
-    def mark_unread(self, paths: Sequence[str]) -> None:
-        for path in paths:
-            full = os.path.join(self.path, path)
-            self._drop_bytecode(path)
-            with contextlib.suppress(OSError):
-                os.utime(full, ns=(0, os.stat(full).st_mtime_ns))
-
-    def were_read(self, paths: Sequence[str]) -> list[str]:
-        """By their access times. Where the file system keeps none, nothing was."""
-        full = {path: os.path.join(self.path, path) for path in paths}
-        return [p for p in paths if os.path.exists(full[p]) and os.stat(full[p]).st_atime_ns]
 
     def _drop_stale_bytecode(self, commit: Oid) -> None:
         """Python trusts a .pyc whose source has the same size and was saved in the same second."""
@@ -175,19 +190,3 @@ class Scratch:
         os.makedirs(folder, exist_ok=True)
         shutil.copy2(source, destination)
         return True
-
-
-def _remove(folder: str) -> None:
-    for parent, folders, _ in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in folders):
-            if not os.path.islink(path):
-                os.chmod(path, 0o700)  # Go makes its module cache read-only
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def _remove_orphans(parent: str) -> None:
-    """Scratch trees of repositories that no longer exist."""
-    for memo in glob.glob(os.path.join(glob.escape(parent), "*", "repository")):
-        with contextlib.suppress(OSError), open(memo, "rb") as file:
-            if (repository := file.read()) and not os.path.exists(repository):
-                _remove(os.path.dirname(memo))

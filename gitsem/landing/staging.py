@@ -4,7 +4,7 @@ import contextlib
 
 from gitsem import text
 from gitsem.errors import Hint, Refusal
-from gitsem.git import checkout
+from gitsem.git import checkout, drivers, naming
 from gitsem.git.merge import merge
 from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Repo, Target
@@ -34,11 +34,11 @@ def reconciling(repo: Repo, *, new_branch: bool) -> list[Hint]:
     hints = [
         Hint(
             f"{'in a worktree of your own, start from' if new_branch else 'take in'} {staging}:",
-            text.command("git", *start, staging),
+            text.command("git", *start, naming.unambiguous(repo.git, staging)),
         ),
         Hint(
             "merge the target, resolve, and commit:",
-            text.command("git", "merge", "--no-edit", target),
+            text.command("git", "merge", "--no-edit", naming.unambiguous(repo.git, target)),
         ),
     ]
     return hints + [Hint("land that:", "git land")] * new_branch
@@ -52,9 +52,14 @@ def with_target(scene: Scene, staging: Target) -> Oid:
     if scene.git.contains(target.tip, staging.tip):
         return target.tip
     merged = merge(scene.merging, staging.tip, target.tip)
-    if not merged.clean:
+    fork = scene.git.merge_base(staging.tip, target.tip) or staging.tip
+    dropped = drivers.dropped_changes(
+        scene.merging, base=fork, onto=staging.tip, side=target.tip, merged=merged.tree
+    )
+    if dropped or not merged.clean:
+        paths = text.listed([*merged.paths, *dropped])
         raise Refusal(
-            f"{staging.name} conflicts with {target.name} in {text.listed(merged.paths)}",
+            f"{staging.name} conflicts with {target.name} in {paths}",
             reconciling(scene.session.repo, new_branch=False),
             reason="conflict",
         )

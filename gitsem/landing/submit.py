@@ -124,7 +124,7 @@ def follow(
             )
             for entry in waiting if crowded else ():
                 db.run("UPDATE queue SET followed = ? WHERE id = ?", time.time(), entry.id)
-            restarted = upkeep.ensure_worker(session, waiting[0].lane)
+            restarted = upkeep.ensure_worker(session, waiting[0].lane, insist=restarts > 0)
             restarts = restarts + 1 if restarted else 0
             if restarts > _MOST_RESTARTS:
                 hint = Hint("read why:", text.command("tail", upkeep.worker_log(session)))

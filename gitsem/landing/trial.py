@@ -1,6 +1,6 @@
 """Testing a stack of candidates, and finding out whose fault a failure is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitsem import text
@@ -8,6 +8,7 @@ from gitsem.accord.overrides import Override
 from gitsem.accord.pins import Pin
 from gitsem.errors import Hint
 from gitsem.git.merge import commit_tree, merge
+from gitsem.git.run import Oid
 from gitsem.git.trees import Entry
 from gitsem.landing import judge
 from gitsem.landing.entries import Problem
@@ -44,11 +45,11 @@ def test(scene: Scene, stack: Sequence[Link]) -> Trial:
         if pin["acceptance"] and pin["path"] in link.candidate.changes
     ]
     if settings.gate_run:
-        verdict = scene.gate.run(stack[-1].candidate.commit, watch=[*pinned.paths, *fresh])
+        verdict = scene.gate.run(stack[-1].candidate.commit)
     if verdict.failure:
         return Trial(verdict)
-    trial = _lift(scene, stack[-1], verdict, pinned.after_pass(verdict))
-    unrun = sorted(set(fresh) - {*verdict.read, *pinned.paths}) if settings.gate_test else []
+    trial = _lift(scene, stack[-1], verdict, pinned.after_pass())
+    unrun = sorted(set(fresh) - set(pinned.paths)) if settings.gate_test else []
     idle = [pin.path for pin in pinned.idle] + (pinned.failing(unrun) if trial.passed else [])
     return trial._replace(idle=idle)
 
@@ -92,27 +93,29 @@ def _lift(scene: Scene, link: Link, verdict: Verdict, failures: Sequence[Failure
 
 
 def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
-    """What is wrong with the top of the stack, given that all beneath it pass."""
+    """What is wrong with the top of the stack, given that all beneath it pass.
+
+    Nothing, if its failure turns out to have been a flake.
+    """
     link, trial = stack[-1], test(scene, stack)
     if not trial.verdict.failure:
         return _broke_tests(scene, link, trial.broken)
+    if not_its_fault := _fails_without_it(scene, stack, trial.verdict):
+        return [not_its_fault]
     lines, run = list(trial.verdict.failure), scene.settings.gate_run
     hints = [Hint("run the gate, fix what fails, and commit:", text.command("sh", "-c", run))]
     if not trial.verdict.ran:
-        return [Problem("gate", lines, hints=hints)]
-    if len(stack) == 1 and scene.gate.run(scene.onto.tip).failure:
-        name = scene.onto.name
-        lines.insert(0, f"the target {name} is already red: it fails the gate without this branch")
-        lines[1] = f"  with it, {lines[1]}"
-        hints.insert(0, Hint(f"a branch that repairs {name} can land"))
-        return [Problem("gate", lines, hints=hints)]
+        return [Problem("gate", lines, hints=hints, cause="branch")]
 
+    other = _clash(scene, stack)
+    if other and not scene.gate.run_again(link.candidate.commit).failure:
+        return []
     failures = _pinned(scene, stack).after_failure(trial.verdict)
     problems = _broke_tests(scene, link, _lift(scene, link, trial.verdict, failures).broken)
     if problems and problems[0].lines[-1] == lines[-1]:
         lines = lines[:1]  # the same run: its output has been given
     against = []
-    if other := _clash(scene, stack):
+    if other:
         against = [other.agent]
         lines += [
             f"it passes alone, and fails together with {other.agent}'s {other.branch}",
@@ -123,7 +126,27 @@ def blame(scene: Scene, stack: Sequence[Link]) -> list[Problem]:
         lines += [judge.whose(landing) for landing in lacked[:3]]
     if link.candidate.lacked:
         hints.insert(0, Hint(f"take in {scene.onto.name}:", link.candidate.take_in))
-    return [*problems, Problem("gate", lines, hints=hints, against=against)]
+    return [*problems, Problem("gate", lines, hints=hints, against=against, cause="branch")]
+
+
+def _fails_without_it(scene: Scene, stack: Sequence[Link], verdict: Verdict) -> Problem | None:
+    """The problem, if the target or the machine is at fault rather than the top of the stack."""
+    candidate, name = stack[-1].candidate, scene.onto.name
+    # A pass from before the branch was queued says nothing of the machine as it is now.
+    without = scene.gate.run(candidate.base, since=candidate.entry.created)
+    if not without.failure:
+        return None
+    first, *rest = verdict.failure
+    if verdict.ran or without.ran or without.timed_out:
+        opening = f"the target {name} is already red: it fails the gate without this branch"
+        hint = Hint(f"that is not this branch's fault; a branch that repairs {name} can land")
+        cause = "target"
+    else:
+        opening = f"the gate cannot be run here, with this branch or on {name} alone"
+        advice = "that is not this branch's fault; tell the person you work for. To try the gate:"
+        hint = Hint(advice, "git sem doctor --gate")
+        cause = "environment"
+    return Problem("gate", [opening, f"  with it, {first}", *rest], hints=[hint], cause=cause)
 
 
 def _clash(scene: Scene, stack: Sequence[Link]) -> Landing | None:
@@ -135,22 +158,24 @@ def _clash(scene: Scene, stack: Sequence[Link]) -> Landing | None:
     ]
     earlier = [*reversed(landed), *(link.landings[-1] for link in ahead)]
 
-    def passes_on(size: int) -> bool:
+    def passes_on(size: int, run: Callable[[Oid], Verdict]) -> bool:
         under = (
             earlier[size - 1].commit if size else (landed[-1].base if landed else scene.onto.tip)
         )
         merged = merge(scene.merging, under, last.candidate.commit, last.candidate.base)
-        return (
-            merged.clean
-            and not scene.gate.run(commit_tree(scene.git, merged.tree, [under])).failure
-        )
+        return merged.clean and not run(commit_tree(scene.git, merged.tree, [under])).failure
 
-    if not earlier or not passes_on(0):
+    if not earlier or not passes_on(0, scene.gate.run):
         return None
     good, bad = 0, len(earlier)
     while bad - good > 1:
         size = (good + bad) // 2
-        good, bad = (size, bad) if passes_on(size) else (good, size)
+        if passes_on(size, scene.gate.run):
+            good = size
+        else:
+            bad = size
+        if bad - good == 1 and bad < len(earlier) and passes_on(bad, scene.gate.run_again):
+            good, bad = bad, len(earlier)  # a flake led the search astray
     return earlier[bad - 1]
 
 

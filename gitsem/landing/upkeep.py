@@ -1,10 +1,13 @@
 """Keeping the queue moving with no daemon: any command may start a worker or finish a push."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import time
 
+from gitsem import text
+from gitsem.errors import GitsemError, Hint
 from gitsem.git.run import neutral_environment
 from gitsem.landing import entries
 from gitsem.landing.entries import Entry
@@ -17,6 +20,7 @@ EVERY_REALM = "*"
 ARRIVING_LOCK = "arriving"  # shared by callers who are about to make an entry
 
 _ARRIVAL_SECONDS = 5
+_START_SECONDS = 2.5
 _PUSH_SECONDS = 7 * 86400
 _MAX_WORKER_LOG = 1 << 20
 
@@ -51,7 +55,10 @@ def worker_log(session: Session) -> str:
 
 
 def ensure_worker(session: Session, lane: str, *, insist: bool = False) -> bool:
-    """Start a worker if none runs; with `insist`, also if another realm's does. True if started."""
+    """Start a worker if none runs. True if one was started.
+
+    With `insist`, also start one if another realm's runs, and raise if it cannot start.
+    """
     with locked(session.db.folder, lock_name(lane), wait=False) as idle:
         if not idle and not (
             insist and session.db.get(lock_name(lane)) not in (realm(), EVERY_REALM)
@@ -61,7 +68,8 @@ def ensure_worker(session: Session, lane: str, *, insist: bool = False) -> bool:
     with open(worker_log(session), "ab") as log:
         if log.tell() > _MAX_WORKER_LOG:
             log.truncate(0)
-        subprocess.Popen(
+        logged = os.fstat(log.fileno()).st_size
+        starter = subprocess.Popen(
             [sys.executable, "-P", "-m", "gitsem.landing.worker", session.repo.common_dir, lane],
             cwd=session.repo.common_dir,
             env=env,
@@ -70,7 +78,23 @@ def ensure_worker(session: Session, lane: str, *, insist: bool = False) -> bool:
             stderr=log,
             start_new_session=True,
         )
+    if insist:
+        _require_started(session, starter, logged)
     return True
+
+
+def _require_started(session: Session, starter: "subprocess.Popen[bytes]", logged: int) -> None:
+    """The process ends once it has opened the repository and forked the worker, or failed to."""
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        starter.wait(_START_SECONDS)
+    if not starter.returncode:
+        return
+    with open(worker_log(session), "rb") as log:
+        log.seek(logged)
+        said = os.fsdecode(log.read()).strip().splitlines()
+    why = text.clean(said[-1]) if said else f"it ended with code {starter.returncode}"
+    hint = Hint("the branch keeps its place. Read more:", text.command("tail", worker_log(session)))
+    raise GitsemError(f"the queue's worker cannot start: {why}", [hint], reason="worker")
 
 
 def resume(session: Session) -> None:

@@ -180,8 +180,20 @@ def _renewing(state_dir: str) -> Iterator[None]:
         thread.join()
 
 
-if __name__ == "__main__":
+def main(common_dir: str, lane: str) -> NoReturn:
+    """Whoever started this process reads its exit code: 0 once the worker is on its way."""
     gc.freeze()  # what has been imported is no garbage
+    session = Session(common_dir, is_common_dir=True)
     if os.fork() == 0:  # no longer the caller's child, for those who kill a whole process tree
-        work(Session(sys.argv[1], is_common_dir=True), sys.argv[2])
+        try:
+            work(session, lane)
+        except Exception as error:  # between rounds, so its successor would meet the same
+            traceback.print_exc()
+            for entry in entries.active(session.db, lane):
+                if entry.realm == upkeep.realm() and entry.state == "queued":
+                    _fail(session, entry, error)
     os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2])

@@ -17,10 +17,10 @@ from gitsem.cli import VERBS, land_request
 from gitsem.cli.main import explain
 from gitsem.cli.manual import pages
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
+from gitsem.cli.reply import Reply, say
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
-from gitsem.landing import scratch
+from gitsem.landing import scratch_home
 from gitsem.store import sidecar
 from gitsem.store.session import Session
 
@@ -31,14 +31,17 @@ class Finding(NamedTuple):
 
 
 def parser() -> Parser:
-    return subparser("doctor")
+    p = subparser("doctor")
+    p.add_argument("--gate", action="store_true", help="also run the gate on the target")
+    return p
 
 
 def run(argv: Sequence[str]) -> Reply:
-    parser().parse(argv)
+    args = parser().parse(argv)
     session = Session()
     found: list[tuple[str, Finding]] = []
-    for name, check in _CHECKS.items():
+    wanted = _CHECKS | {"gate run": _gate_run} if args.gate else _CHECKS
+    for name, check in wanted.items():
         try:
             found += [(name, finding) for finding in check(session)]
         except (GitsemError, OSError) as error:
@@ -141,6 +144,26 @@ def _gate(session: Session) -> Iterator[Finding]:
             yield Finding(fault, Hint("create it, or take it off the list"))
 
 
+def _gate_run(session: Session) -> Iterator[Finding]:
+    """Run the gate on the target, in a scratch worktree, as a landing would."""
+    from gitsem.landing.rehearsal import Rehearsal
+
+    config.require_gate(session.config._replace(land_via="ref"))
+    target = session.repo.target
+    say([f"running the gate on {target.name}"])
+    verdict = Rehearsal(session, session.repo.git, lambda: None).try_afresh(target.tip)
+    if verdict.failure:
+        advice = f"repair {target.name}, or [gate] in {config.FILE}, and commit. Then:"
+        if not verdict.ran:
+            advice = f"install what is missing, or put [gate] in {config.FILE} right. Then:"
+        fault = "\n".join([f"on {target.name}, {verdict.failure[0]}", *verdict.failure[1:]])
+        yield Finding(fault, Hint(advice, "git sem doctor --gate"))
+        return
+    yield Finding(f"it passes on {target.name}, in {text.duration(verdict.record['seconds'])}")
+    for warning in verdict.record["warnings"]:
+        yield Finding(f"warning: {warning}")
+
+
 def _isolation(session: Session) -> Iterator[Finding]:
     checkouts = [m.worktree.path for m in session.members if not m.worktree.bare]
     risks = wrong_tree.risks(session.config, Path(session.repo.here.path), checkouts)
@@ -148,7 +171,7 @@ def _isolation(session: Session) -> Iterator[Finding]:
         yield Finding(fault, Hint(remedy))
     if not risks:
         yield Finding(
-            f"the gate runs under {text.shown(scratch.home(session.repo))}, "
+            f"the gate runs under {text.shown(scratch_home.home(session.repo))}, "
             "with Python installs of a checkout turned to the candidate"
         )
 

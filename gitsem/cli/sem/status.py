@@ -54,7 +54,7 @@ def facts(session: Session) -> dict[str, Any]:
             {"agent": w.agent, "scopes": [scope.text for scope in w.scopes], "intent": w.intent}
             for w in waiters.everyone(db)
         ],
-        "queue": [entry.as_json() for entry in entries.active(db)],
+        "queue": [entry.as_json() for entry in entries.bound_for_the_target(db)],
         "pending_notices": notices.pending(db, session.agent),
     }
 
@@ -71,7 +71,7 @@ def _lines(session: Session, found: dict[str, Any]) -> list[str]:
             "waiting",
             table([(w["agent"], text.listed(w["scopes"])) for w in found["waiting"]], "  "),
         ),
-        ("queue", queue_listing(entries.active(session.db), "  ")),
+        ("queue", queue_listing(entries.bound_for_the_target(session.db), "  ")),
         ("abandoned", table(dropped, "  ")),
     ):
         lines += ["", title, *section] if section else []

@@ -1,0 +1,70 @@
+"""Finding the changes that a merge driver dropped while it reported a clean merge."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from gitsem.git import diff, trees
+from gitsem.git.run import Git, Oid, nul_joined
+
+_GITS_OWN_TEXT_MERGE = ("set", "unset", "text", "binary")
+
+
+def dropped_changes(git: Git, *, base: Oid, onto: Oid, side: Oid, merged: Oid) -> dict[str, str]:
+    """The files in which `merged` lacks a change from `base` to `side`, each with its driver."""
+    by_onto, by_side = diff.changes(git, [(base, onto), (base, side)])
+    theirs = {change.old_path: change for change in by_onto}
+    versions = {}
+    for mine in by_side:
+        other = theirs.get(mine.old_path)
+        if other and mine.old and mine.old.is_file and mine.new and other.new:
+            path = other.path if other.path != other.old_path else mine.path
+            versions[path] = [mine.old.id, other.new.id, mine.new.id]
+        elif other and not mine.old and mine.new and other.new:  # both added it
+            versions[mine.path] = [Oid(""), other.new.id, mine.new.id]
+    drivers = _drivers(git, list(versions))
+    results = trees.entries(git, merged, list(drivers))
+    dropped = {}
+    for path, result in results.items():
+        before, others, own, after = git.blobs([*versions[path], result.blob])
+        if not _survives(before or b"", others or b"", own or b"", after or b""):
+            dropped[path] = drivers[path]
+    return dropped
+
+
+def as_text_merges(drivers: Mapping[str, str]) -> list[str]:
+    """The settings that put git's own merge in those drivers' place."""
+    return [f"merge.{name}.driver=git merge-file %A %O %B" for name in sorted({*drivers.values()})]
+
+
+def without_drivers(drivers: Mapping[str, str]) -> list[str]:
+    """The start of a git command that leaves those drivers out."""
+    return ["git", *(word for setting in as_text_merges(drivers) for word in ("-c", setting))]
+
+
+def _drivers(git: Git, paths: list[str]) -> dict[str, str]:
+    if not paths:
+        return {}
+    fields = git.fields("check-attr", "-z", "--stdin", "merge", stdin=nul_joined(paths))
+    default = git.text("config", "merge.default", ok=(0, 1)) or "text"
+    named = {
+        path: default if driver == "unspecified" else driver
+        for path, driver in zip(fields[::3], fields[2::3], strict=True)
+    }
+    return {path: driver for path, driver in named.items() if driver not in _GITS_OWN_TEXT_MERGE}
+
+
+def _survives(before: bytes, others: bytes, own: bytes, after: bytes) -> bool:
+    """Judged by words, since a driver may well sort or format what it merges."""
+    if own in (before, others, after):
+        return True
+    old, theirs, mine, result = (Counter(_words(x)) for x in (before, others, own, after))
+    if mine == old:  # only order or spacing changed
+        return after != others
+    added_is_there = all(result[w] > theirs[w] or theirs[w] > old[w] for w in mine - old)
+    removed_is_gone = all(result[w] < theirs[w] or theirs[w] < old[w] for w in old - mine)
+    return added_is_there and removed_is_gone
+
+
+def _words(content: bytes) -> list[bytes]:
+    return re.findall(rb"[\w\x80-\xff]+|[^\w\s,]", content)

@@ -1,0 +1,11 @@
+"""Naming a branch in a command that somebody else will run."""
+
+from gitsem.git.run import Git
+
+
+def unambiguous(git: Git, name: str) -> str:
+    """`name`, or its full ref where git would take a tag of that name for the branch."""
+    refs = [f"{prefix}{name}" for prefix in ("refs/heads/", "refs/remotes/", "refs/tags/", "refs/")]
+    existing = git.text("for-each-ref", "--format=%(refname)", *refs).split("\n")
+    found = [ref for ref in refs if ref in existing]
+    return found[0] if len(found) > 1 else name
