@@ -49,9 +49,10 @@ def _path(repo: Repo) -> str:
     if not repo.here.bare:
         raise UsageError("the server's hook belongs in the bare repository that clones push to")
     stated = repo.git.using(hooks=True).text("rev-parse", "--git-path", "hooks")
-    if stated != "hooks":
+    usual = os.path.join(repo.common_dir, "hooks")
+    if os.path.join(repo.common_dir, stated) != usual:
         raise UsageError(f"core.hooksPath leads to {text.shown(stated)}; unset it here first")
-    return os.path.join(repo.common_dir, "hooks", "pre-receive")
+    return os.path.join(usual, "pre-receive")
 
 
 def run() -> Reply:
