@@ -1,5 +1,6 @@
 """Work that a hook leaves to a short-lived process. Requests made meanwhile share one round."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -43,3 +44,9 @@ def serve(session: Session, name: str, work: Callable[[Session], float]) -> None
             os.unlink(wanted)
             session.refresh()
             time.sleep(work(session))
+
+
+def lower_priority(steps: int) -> None:
+    """Give way to the agents' own work. The sandboxes on macOS forbid it, which does no harm."""
+    with contextlib.suppress(OSError):
+        os.nice(steps)

@@ -1,7 +1,6 @@
 """For hooks, which never wait for the network: a process that sends and fetches behind them."""
 
 import contextlib
-import os
 import sys
 import time
 
@@ -36,6 +35,6 @@ def _round(session: Session) -> float:
 
 
 if __name__ == "__main__":
-    os.nice(5)
+    background.lower_priority(5)
     with contextlib.suppress(GitsemError, OSError):
         background.serve(Session(sys.argv[1], in_hook=True), _NAME, _round)

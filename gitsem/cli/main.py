@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from gitsem import identity, text
 from gitsem.cli.reply import Reply, emit
-from gitsem.errors import GitsemError, Hint, RepositoryError
+from gitsem.errors import GitsemError, Hint, RepositoryError, UsageError
 
 
 def script(verb: str) -> NoReturn:
@@ -39,6 +39,8 @@ def main(verb: str, argv: Sequence[str]) -> int:
 
 
 def run(verb: str, argv: Sequence[str]) -> Reply:
+    if sys.platform == "win32":  # the verbs import fcntl, which is not there
+        return Reply(error=UsageError("gitsem does not run on native Windows; use it inside WSL"))
     try:
         reply: Reply = import_module(f"gitsem.cli.{verb}").run(argv)
         if reply.session and reply.session.repo.shared:

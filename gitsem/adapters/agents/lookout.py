@@ -100,7 +100,7 @@ def _is_focused(session: Session, side: Side) -> bool:
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    background.lower_priority(10)
     try:
         own = Session(sys.argv[1])
         background.serve(own, f"lookout-{own.me.id}", _round)
