@@ -8,6 +8,9 @@ from host import Host
 from team import eventually, finish, numbered
 
 from gitsem import resources
+from gitsem.git import transport
+from gitsem.git.refs import RefUpdate
+from gitsem.git.repo import Repo
 
 SUITE = {"test": "sh {paths}"}
 FEATURE = numbered(l5="limit requests to ten a second")
@@ -69,7 +72,8 @@ def test_a_merge_on_the_host_is_a_landing_here_and_in_ci(team, how):
     )
 
 
-def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team):
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team, how):
     host = Host(team, gate=SUITE)
     ann = team.agent("ann")
     ann.commit({"api.py": FEATURE} | ITS_TEST)
@@ -96,7 +100,7 @@ def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team):
     )
     assert checked.code == 0 and "::warning title=gitsem review::override" in checked.out
     assert team.review() == []
-    host.merge("agent/bo")
+    host.merge("agent/bo", how)
     fetched(bo)
     assert [(x["kind"], x["agent"], x["against"]) for x in team.review()] == [
         ("override", "bo", "ann")
@@ -116,14 +120,54 @@ def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     refused = host.job("job", "tidy").land("--check", "--base=origin/main")
     assert (refused.reason, refused.landings[0]["paths"]) == ("broke-tests", ["tests/test_db.sh"])
     assert "\n" not in refused.next[1]  # it is copied from a log
-    assert person.sh(refused.next[1] + " && git push -q origin tidy").code == 0
-    assert host.job("again", "tidy").land("--check", "--base=origin/main").ok
+    assert person.sh(refused.next[1] + " && git push -q --force-with-lease origin tidy").code == 0
+    again = host.job("again", "tidy")
+    assert again.land("--check", "--base=origin/main").ok
+    assert again.land("--check", "--base", again.git("rev-parse", "origin/main")).ok  # merge_group
 
     shallow = host.clone("shallow", "--depth=1", "--no-single-branch", "--branch=tidy")
     refused = shallow.land("--check", "--base=origin/main")
     assert (refused.code, refused.reason) == (2, "shallow")
     shallow.sh(refused.next[0])
     assert shallow.land("--check", "--base=origin/main").ok
+
+    host.merge("tidy", "rebase")
+    assert "Override: " in fetched(person).git("log", "origin/main")
+
+
+def test_a_trailer_goes_on_a_commit_that_a_rebase_on_the_host_keeps(team):
+    host = Host(team)
+    ann = team.agent("ann")
+    ann.commit({"api.py": FEATURE})
+    ann.land()
+    host.merge("agent/ann")
+    fetched(team.main)
+    bo = started(team, "bo")
+    bo.with_env(GIT_AUTHOR_DATE=f"{time.time() + 60:.0f} +0200").commit({"api.py": numbered()})
+    host.commit({"db.py": "meanwhile\n"})
+    fetched(bo).git("merge", "-q", "--no-edit", "origin/main")
+    bo.git("commit", "--allow-empty", "-m", "Declare it", "-m", "Override: ann -- no limits")
+    history = ("log", "--topo-order", "--format=%T %an %aI %s")
+    was = bo.git(*history)
+    assert bo.land().ok and bo.git(*history) == was
+    tip = bo.head()
+    assert bo.land().ok and bo.head() == tip
+
+    host.merge("agent/bo", "rebase")
+    assert "no limits" in str(fetched(ann).inbox())
+    assert "Override: ann -- no limits" in ann.git("log", "origin/main")
+    assert [(x["agent"], x["against"]) for x in team.review()] == [("bo", "ann")]
+
+
+def test_a_protected_branch_is_a_refusal_and_a_moved_one_a_lost_race(team):
+    Host(team)
+    old, new = team.tip(), team.main.commit({"api.py": FEATURE})
+    repo, beside = Repo(str(team.main.path)), RefUpdate("refs/notes/beside", new, None)
+    with pytest.raises(transport.Declined, match="GH006") as refused:
+        transport.push(repo, "origin", [RefUpdate("refs/heads/main", new, old), beside], 60)
+    assert refused.value.refs == ["refs/heads/main"]
+    with pytest.raises(transport.Raced):
+        transport.push(repo, "origin", [RefUpdate("refs/heads/main", new, None), beside], 60)
 
 
 def test_a_stacked_branch_takes_only_what_it_asks_for_and_sheds_what_was_squashed(team):

@@ -61,6 +61,11 @@ def trailer(to: str, covers: Sequence[str], words: str) -> str:
     return f"Override: {to}{ranges} -- {words}"
 
 
+def trailer_lines(message: str) -> list[str]:
+    """The overrides in a commit's message, as they are written."""
+    return [match[0].strip() for match in re.finditer(_TRAILER, message)]
+
+
 def span(landing: Landing) -> str:
     return f"{landing.base[:12]}..{landing.commit[:12]}"
 

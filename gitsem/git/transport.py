@@ -21,6 +21,8 @@ _PUSH = (
     *("push", "--porcelain", "--atomic", "--no-verify", "--no-follow-tags"),
     "--recurse-submodules=no",
 )
+# What is said of the other refs when one is refused: by git, and by GitHub.
+_BYSTANDER = r"\(atomic (push|transaction) fail"
 _LOST_RACE = (
     r"stale info|fetch first|cannot lock|failed to (lock|update ref)|transaction failed"
     r"|incorrect old value|reference already exists|reference does not exist"
@@ -76,9 +78,10 @@ def push(repo: Repo, remote: str, updates: Sequence[RefUpdate], seconds: float) 
     rejected = dict(re.findall(r"(?m)^!\t\S*:(\S+)\t\[(?:remote )?rejected\] (.*)", out))
     if not rejected:
         raise Offline(remote, text.clean(said)[-300:])
-    if re.search(_LOST_RACE, " ".join(rejected.values())):
+    culprits = {ref: why for ref, why in rejected.items() if not re.match(_BYSTANDER, why)}
+    culprits = culprits or rejected  # git blames no ref if it cannot commit its transaction
+    if re.search(_LOST_RACE, " ".join(culprits.values())):
         raise Raced(text.clean(said)[-300:])
-    culprits = {ref: why for ref, why in rejected.items() if "atomic" not in why} or rejected
     told = [line[8:] for line in said.splitlines() if line.startswith("remote: ") and line[8:]]
     raise Declined(remote, list(culprits), [*told, *dict.fromkeys(culprits.values())])
 

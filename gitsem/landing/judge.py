@@ -208,20 +208,19 @@ def ways_out(
         [f"--override={theirs.agent}"] if theirs.agent[:1] == "-" else ["--override", theirs.agent]
     )
     declare = text.command("git", "plan", *agent, "-m", me.goal[:200])
+    how = "declare the override"
     if scene.history_alone:  # only a commit can reach such a clone
         covers = list(dict.fromkeys(map(overrides.span, landings)))[: overrides.MOST_RANGES]
         line = overrides.trailer(theirs.agent, covers, me.goal[:200])
-        subject = f"Override {theirs.agent}'s work"
-        paragraphs = ("-m", subject, "-m", "Why: both cannot hold", "-m", line)
-        declare = text.command("git", "commit", "--allow-empty", "--only", *paragraphs)
+        # Not a commit of its own: GitHub's "Rebase and merge" drops empty ones.
+        amend = ("--amend", "--no-edit", "--only", "--allow-empty", "--trailer", line)
+        declare = text.command("git", "commit", *amend)
+        how = "declare the override, and push with --force-with-lease"
     return [
         Hint(
             f"either keep {theirs.agent}'s behaviour beside yours, and commit. Their change:", show
         ),
-        Hint(
-            "or, if both cannot hold, declare the override; they and a person will be told:",
-            declare,
-        ),
+        Hint(f"or, if both cannot hold, {how}; they and a person will be told:", declare),
     ]
 
 

@@ -9,6 +9,7 @@ from gitsem import text
 from gitsem.accord import offered, overrides, records
 from gitsem.errors import Hint, Refusal
 from gitsem.git import log
+from gitsem.git.log import Commit
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.replay import Committer
 from gitsem.git.run import Oid
@@ -34,11 +35,13 @@ def glance(session: Session, entry: Entry) -> Sequence[Problem]:
     if built.commit == built.base:
         return []
     link = judge.judge(scene, built, [])
-    stated = {(o.to, o.text) for o in overrides.by_trailer(repo.git, entry.agent, built.commits)}
+    trailers = overrides.by_trailer(repo.git, entry.agent, _lasting(built.commits))
+    stated = {(o.to, o.text) for o in trailers}
     unstated = [o.to for o, _ in link.lifted if o.paths is None and (o.to, o.text) not in stated]
     if not unstated:
         return link.problems
-    lines = [f"no commit mentions its override of {text.listed(sorted({*unstated}))}, as CI needs"]
+    whom = text.listed(sorted({*unstated}))
+    lines = [f"no commit that changes a file mentions its override of {whom}, as CI needs"]
     hint = Hint("add the trailer, and push:", text.command("git", "land", entry.branch))
     return [*link.problems, Problem("lost-work", lines, hints=[hint])]
 
@@ -76,7 +79,8 @@ def propose(scene: Scene, entry: Entry, result: Result) -> None:
     records.add(
         session.repo, entry.agent, record, lambda r: (r.get("kind"), r.get("branch")) == earlier
     )
-    remarks += ["a commit was added, to carry the override as a trailer"] * (tip != entry.source)
+    if tip != entry.source:
+        remarks.append("a commit's message was amended, to carry the override as a trailer")
     return outcome.conclude(session, entry, "proposed", Result(tip, result.base, remarks=remarks))
 
 
@@ -95,28 +99,59 @@ def _would_drop(scene: Scene, entry: Entry, remote: str, theirs: Oid) -> Problem
     return Problem("conflict", lines, hints=[Hint("take them in:", pull)])
 
 
-def _with_trailers(scene: Scene, entry: Entry, noted: Sequence[Landing]) -> Oid:
-    """The tip to push. An override that no commit mentions gets an empty commit of its own."""
-    repo, git = scene.session.repo, scene.git
-    said = "\n".join(c.message for c in log.commits(git, [entry.source, f"^{scene.onto.tip}"]))
-    declared = [
-        o for x in noted for o in x.overrides if not o["id"].startswith(("revert", "trailer"))
+def _lasting(commits: Sequence[Commit]) -> list[Commit]:
+    """Those that outlast GitHub's "Rebase and merge", which drops merges and empty commits."""
+    return [commit for commit in commits if commit.paths and len(commit.parents) == 1]
+
+
+def _missing_trailers(commits: Sequence[Commit], noted: Sequence[Landing]) -> list[str]:
+    """The overrides that no lasting commit mentions."""
+    due = [
+        overrides.trailer(o["to"], o["covers"], o["text"])
+        for landing in noted
+        for o in landing.overrides
+        if not o["id"].startswith(("revert", "trailer"))
     ]
-    trailers = [overrides.trailer(o["to"], o["covers"], o["text"]) for o in declared]
-    if not (missing := [line for line in trailers if line not in said]):
+    due += [line for commit in commits for line in overrides.trailer_lines(commit.message)]
+    said = "\n".join(commit.message for commit in _lasting(commits))
+    return [line for line in dict.fromkeys(due) if line not in said]
+
+
+def _with_trailers(scene: Scene, entry: Entry, noted: Sequence[Landing]) -> Oid:
+    """The tip to push. Missing trailers are added to the newest commit that changes a file."""
+    repo, git = scene.session.repo, scene.git
+    commits = log.commits(git, [entry.source, f"^{scene.onto.tip}"])
+    if not (missing := _missing_trailers(commits, noted)):
         return entry.source
-    whom = text.listed(list(dict.fromkeys(o["to"] for o in declared)))
-    message = "\n".join([f"Override the work of {whom}", "", "Why: both cannot hold", *missing])
+    # Of a merge's two sides, the first is the branch's own.
+    by_id, line = {commit.id: commit for commit in commits}, []
+    commit = by_id.get(entry.source)
+    while commit:
+        line.append(commit)
+        commit = by_id.get(commit.parents[0]) if commit.parents else None
+    carrier = (_lasting(line) or line)[0]
+    message = git.text(
+        "interpret-trailers",
+        "--no-divider",
+        "--if-exists=add",
+        *(f"--trailer={trailer}" for trailer in missing),
+        stdin=os.fsencode(f"{carrier.message.strip()}\n"),
+    )
+
     owner = scene.session.member(entry.worktree)
     signer = owner.worktree.git if owner and owner.worktree.present() else git
     signs = signer.text("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true"
-    tip = Committer(signer, sign=signs).commit(
-        git.tree(entry.source), [entry.source], entry.source, message
-    )
+    # CI tells what is concurrent by author dates, so the date stays.
+    date = git.text("rev-list", "-1", "--no-commit-header", "--format=%aI", carrier.id, "--")
+    dated = signer.using({"GIT_AUTHOR_DATE": date}, ["i18n.commitEncoding=UTF-8"])
+    committer = Committer(dated, sign=signs)
+    tip = committer.commit(git.tree(carrier.id), carrier.parents, carrier.id, message)
+    for later in reversed(line[: line.index(carrier)]):
+        tip = committer.commit(git.tree(later.id), [tip, *later.parents[1:]], later.id)
     if repo.tip(entry.branch):  # the tree is the same, so its files and index stay right
         try:
             update = RefUpdate(f"refs/heads/{entry.branch}", tip, entry.source)
-            update_refs(git, [update], "commit: declare an override")
+            update_refs(git, [update], "commit (amend): declare an override")
         except Overtaken:
             raise Refusal(
                 f"{entry.branch} has moved since it was checked", reason="conflict"
