@@ -10,7 +10,7 @@ from gitsem.store.landings import Landing
 from gitsem.store.ledger import Record
 from gitsem.store.shapes import name, oid, words
 
-PREFIX = f"{ledger.PREFIX}agents/"
+PREFIX = ledger.AGENTS
 # How many of each kind stay open. A plan has a predecessor while that waits in the queue.
 KEPT = {"plan": 3, "direction": 1, "note": 200, "agreement": 200, "override": 200}
 KEPT |= {"landed": 20, "proposed": 20}  # branches' tips, which gitsem notes by itself
@@ -28,7 +28,7 @@ _SHAPES: dict[str, shapes.Shape] = {
 
 
 def ref_of(agent: str) -> str:
-    return PREFIX + re.sub(rb"[^\w-]", lambda m: b"%%%02X" % m[0][0], os.fsencode(agent)).decode()
+    return ledger.agent_ref(agent)
 
 
 def writer_of(ref: str) -> str | None:

@@ -10,7 +10,7 @@ from gitsem.store.landings import Landing
 from gitsem.store.ledger import Record
 from gitsem.store.shapes import name, oid, words
 
-REF = f"{ledger.PREFIX}review"
+REF = ledger.REVIEW
 KEPT_ACCEPTED = 2000
 
 _ITEM: shapes.Shape = {
@@ -29,8 +29,13 @@ def item(
     kind: str, agent: str, against: str | None, words: str, key: str, **more: object
 ) -> Record:
     """`key` says which event it is, so that seeing an event twice makes one item."""
-    id_ = hashlib.sha256(ascii((kind, agent, against, key)).encode()).hexdigest()[:8]
-    return ledger.new_record(kind, agent=agent, against=against, text=words, **more) | {"id": id_}
+    record = ledger.new_record(kind, agent=agent, against=against, text=words, key=key, **more)
+    return record | {"id": _id_of(record)}
+
+
+def _id_of(record: Record) -> str:
+    event = (record["kind"], record["agent"], record["against"], record["key"])
+    return hashlib.sha256(ascii(event).encode()).hexdigest()[:8]
 
 
 def about(
@@ -99,8 +104,11 @@ def withdraw_held(repo: Repo, branch: str) -> None:
 def accept(repo: Repo, ids: Collection[str], by: str) -> None:
     def change(stored: list[Record]) -> list[Record]:
         records = _well_formed(stored)
-        done = [r for r in records if r["kind"] == "accepted" and r["id"] not in ids]
-        done += [ledger.new_record("accepted", by=by) | {"id": id_} for id_ in ids]
+        # An item whose agent was renamed has another id when its branch is judged again.
+        chosen = [r for r in records if r["id"] in ids and r.get("held") and "key" in r]
+        every_id = dict.fromkeys([*ids, *map(_id_of, chosen)])
+        done = [r for r in records if r["kind"] == "accepted" and r["id"] not in every_id]
+        done += [ledger.new_record("accepted", by=by) | {"id": id_} for id_ in every_id]
         rest = [r for r in records if r["kind"] != "accepted" and r["id"] not in ids]
         return done[-KEPT_ACCEPTED:] + rest
 

@@ -62,6 +62,15 @@ class Scope:
         return not self.is_glob and not self.text.endswith("/")
 
     @property
+    def composed(self) -> Scope:
+        """With each accent joined to its letter (NFC)."""
+        if self.text.isascii():
+            return self
+        from unicodedata import normalize
+
+        return Scope(normalize("NFC", self.text), self.is_glob)
+
+    @property
     def claimable(self) -> Scope:
         """`a.py::Api.` is a class without its members, and `a.py::` a file without its symbols.
 

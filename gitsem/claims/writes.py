@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitsem.claims import grant, hot, leases
+from gitsem.claims import aliases, grant, hot, leases
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
 from gitsem.store.session import Session
@@ -22,6 +22,7 @@ class Obstacles(NamedTuple):
 def obstacles(session: Session, scopes: Sequence[Scope]) -> Obstacles:
     """A shared lease blocks everybody who does not share it."""
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
+    scopes = aliases.composed(session.repo, scopes)
     held: dict[Lease, list[Scope]] = {}
     nearby: dict[Lease, None] = {}
     for scope in scopes:
@@ -51,6 +52,7 @@ def claim_written(session: Session, scopes: Sequence[Scope], intent: str) -> Non
     """Claim, in the configured mode, what the agent has no lease on and nobody else holds."""
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
     mode = session.config.claims_auto
+    scopes = aliases.composed(session.repo, scopes)
     grant.take_up(session, scopes, granted=False)
     fresh = []
     for scope in _by_file(scopes):

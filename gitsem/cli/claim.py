@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from gitsem import config, identity, text
 from gitsem.accord import start
-from gitsem.claims import grant, holding, leases, writes
+from gitsem.claims import aliases, grant, holding, leases, writes
 from gitsem.claims.arguments import claim_command, read_scopes
 from gitsem.claims.grant import Answer, Request
 from gitsem.claims.leases import Lease
@@ -82,12 +82,13 @@ def run(argv: Sequence[str]) -> Reply:
         from gitsem.cli import catch_up
 
         return catch_up.on_demand(session, args.scopes)._replace(session=session)
-    scopes = read_scopes(session.repo, args.scopes)
+    scopes = aliases.with_targets(session.repo, read_scopes(session.repo, args.scopes))
     notes = Reply()
     if action in ("claim", "check") and any("::" in word for word in args.scopes):
         scopes, notes = _with_symbols(session, scopes, args.scopes)
 
     if action == "claim" and scopes:
+        scopes += aliases.tracked_names(session.repo, scopes)
         reply = _claim(session, scopes, ttl, args)
     elif action == "claim":
         reply = _list(tidy(session))
@@ -239,6 +240,8 @@ def _check(session: Session, scopes: list[Scope]) -> Reply:
 def _extend_or_release(
     session: Session, action: str, scopes: list[Scope], ttl: float | None
 ) -> Reply:
+    mine = {lease.scope for lease in leases.live(session.db, session.agent)}
+    scopes = [*scopes, *(x for x in aliases.tracked_names(session.repo, scopes) if x in mine)]
     if action == "extend":
         done, misses = holding.extend(session, scopes, ttl)
         lines = [f"extended {leases.scopes_of(done)} ({done[0].terms()})"] if done else []

@@ -8,6 +8,7 @@ from gitsem import text
 from gitsem.accord import news, papers, records, start, writing
 from gitsem.accord.papers import Papers
 from gitsem.accord.work import Survey, Work
+from gitsem.claims import aliases
 from gitsem.claims.arguments import read_scopes
 from gitsem.claims.scopes import Scope
 from gitsem.cli.parser import Parser
@@ -98,10 +99,12 @@ def _recipient(session: Session, typed: str) -> str:
 
 
 def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
-    lists = {
-        name: [scope.text for scope in read_scopes(session.repo, getattr(args, option) or [])]
-        for name, option in _LISTS.items()
-    }
+    lists = {}
+    for name, option in _LISTS.items():
+        scopes = read_scopes(session.repo, getattr(args, option) or [])
+        if name != "tests":  # a test is run by the name that it was given
+            scopes = aliases.with_targets(session.repo, scopes)
+        lists[name] = [scope.text for scope in scopes]
     lists["tests"] = list(dict.fromkeys(Scope(named).path for named in lists["tests"]))
     next_ = args.next and text.accept(args.next, "text of --next")
     _ = session.config  # a broken file is refused before anything is written

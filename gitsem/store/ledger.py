@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,6 +14,8 @@ from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 
 PREFIX = "refs/notes/gitsem/"
+AGENTS = f"{PREFIX}agents/"
+REVIEW = f"{PREFIX}review"
 FORMAT = 1
 MAX_BYTES = 8 << 20  # of a note that comes from another clone
 
@@ -23,6 +26,11 @@ _EMPTY_BLOB = {
     "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "sha256": "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
 }
+
+
+def agent_ref(agent: str) -> str:
+    """The ref that holds an agent's records."""
+    return AGENTS + re.sub(rb"[^\w-]", lambda m: b"%%%02X" % m[0][0], os.fsencode(agent)).decode()
 
 
 def new_record(kind: str, **fields: object) -> Record:

@@ -7,6 +7,7 @@ from gitsem import identity
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 from gitsem.git.worktrees import Worktree
+from gitsem.store import renames
 from gitsem.store.sidecar import Sidecar
 
 _TABLES_WITH_AGENT = ("leases", "waiters", "queue", "notices", "told", "open_work")
@@ -62,6 +63,8 @@ def roll_call(repo: Repo, db: Sidecar) -> list[Member]:
         with db.transaction():
             _reconcile(repo, db, listed, alive)
             rows = _rows(db)
+    if db.folder == repo.state_dir:  # the write guard works on a copy, and changes nothing
+        renames.move_records(repo, db, [row.name for row in rows.values()])
 
     by_dir = {w.git_dir: rows[stamp] for stamp, w in alive.items()}
     taken = {row.name for row in by_dir.values()}
@@ -140,6 +143,10 @@ def _reconcile(repo: Repo, db: Sidecar, listed: list[Worktree], alive: dict[str,
         db.run(
             "UPDATE leases SET branch = ? WHERE worktree = ? AND ending IS NULL", new.branch, id_
         )
+        if old and old.branch and new.branch and renames.was_renamed(repo, old.branch, new.branch):
+            renames.move_rows(db, renames.Rename(old.branch, new.branch, old.name, name))
+            if stated:  # GITSEM_AGENT stays, but its proposals name the branch
+                renames.move_rows(db, renames.Rename(old.branch, new.branch, stated, stated))
     _follow(db, renamed)
 
 

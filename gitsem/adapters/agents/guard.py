@@ -73,7 +73,7 @@ def _narrowed(place: Place, files: list[Scope], call: Call) -> list[Scope]:
     """In a file that has claims on symbols, just what the call will change."""
     db = read_only(place)
     try:
-        divided = [x for x in files if any(row[2].symbol is not None for row in _near(db, x))]
+        divided = [x for x in files if _has_symbol_claims(db, x)]
     finally:
         db.close()
     if not divided:
@@ -83,9 +83,16 @@ def _narrowed(place: Place, files: list[Scope], call: Call) -> list[Scope]:
     return [s for x in files for s in (edited.scopes(place, x.text, call) if x in divided else [x])]
 
 
+def _has_symbol_claims(db: Connection, file: Scope) -> bool:
+    spellings = {file, file.composed}
+    return any(row[2].symbol is not None for name in spellings for row in _near(db, name))
+
+
 def is_quiet(place: Place, scopes: list[Scope]) -> bool:
     rules = _rules(place)
     if rules is None or os.environ.get("GITSEM_HOOK_OFF"):
+        return False
+    if any(scope != scope.composed for scope in scopes):  # git may know it by the other spelling
         return False
     fold = rules["ignore_case"]
     classes = [[Scope.of_pattern(pattern) for pattern in group] for group in rules["hot"]]

@@ -97,10 +97,10 @@ def run(argv: Sequence[str]) -> Reply:
         _exclude(repo.common_dir)
     elif in_checkout and not args.local and protocol.write(path.parent):
         lines.append(f"added the agents' protocol to {protocol.FILE}")
-        uncommitted.append(protocol.FILE)
+        uncommitted += _changed_by_writing(path.parent, protocol.FILE)
     if uncommitted and in_checkout and not args.local:
         git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
-        files = " ".join(uncommitted)
+        files = text.command(*uncommitted)
         where = f"on {name}"
         if target and target.remote:
             where = (
@@ -111,6 +111,8 @@ def run(argv: Sequence[str]) -> Reply:
         lines.append(
             f"commit this {where}: {git} add {files} && {git} commit -m 'Set up gitsem' {files}"
         )
+    if settings.gate_run:
+        lines.append("next, try the gate on the target: git sem doctor --gate")
     data = {
         "config": str(path),
         "target": name,
@@ -121,6 +123,16 @@ def run(argv: Sequence[str]) -> Reply:
         "remote": repo.shared or None,
     }
     return Reply(data, lines, asides, session=session)
+
+
+def _changed_by_writing(root: Path, name: str) -> list[str]:
+    """What to commit after writing to `name`, which may be a link, even out of the repository."""
+    if not (root / name).is_symlink():
+        return [name]
+    real, root = (root / name).resolve(), root.resolve()
+    if not real.is_relative_to(root):
+        return []
+    return [name, f"./{real.relative_to(root)}"]
 
 
 def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
