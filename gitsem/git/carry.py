@@ -46,7 +46,11 @@ def carry(worktree: Worktree, new: Oid, why: str) -> None:
             unmerged = (entry.partition("\t")[2] for entry in files.fields("ls-files", "-uz"))
             raise Blocked(worktree, "has conflicts that are not resolved", sorted({*unmerged}))
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        files.raw(*add, stdin=nul_joined(contested))
+        try:
+            files.raw(*add, stdin=nul_joined(contested))
+        except GitError as error:  # as where a folder or a link has taken a file's place
+            cause = f"has uncommitted changes that cannot be merged ({error.said})"
+            raise Unmergeable(worktree, cause, contested) from None
         on_disk = Oid(files.text("write-tree"))
         new_on_disk = _onto(worktree, git, on_disk, old, new)
         new_staged = new_on_disk if staged == on_disk else _onto(worktree, git, staged, old, new)

@@ -98,16 +98,20 @@ class Repo:
         record, known = os.path.join(self.state_dir, "main-worktree"), main
         with contextlib.suppress(OSError), open(record, "rb") as saved:
             known = main._replace(path=os.fsdecode(saved.read()))
-        if self._root and self.git_dir == self.common_dir and self._root != known.path:
-            here = main._replace(path=self._root)
-            if here.present():
-                with contextlib.suppress(OSError):  # a sandbox may forbid it
-                    os.makedirs(self.state_dir, exist_ok=True)
-                    with open(f"{record}.{os.urandom(8).hex()}", "wb") as draft:
-                        draft.write(os.fsencode(here.path))
-                    os.replace(draft.name, record)
-                return here
-        return known if known.present() else main
+        if not self._root or self.git_dir != self.common_dir or self._root == known.path:
+            return known
+        here = main._replace(path=self._root)
+        if not here.present():
+            return known
+        with contextlib.suppress(OSError):  # a sandbox may forbid it
+            if here == main:
+                os.unlink(record)
+            else:
+                os.makedirs(self.state_dir, exist_ok=True)
+                with open(f"{record}.{os.urandom(8).hex()}", "wb") as draft:
+                    draft.write(os.fsencode(here.path))
+                os.replace(draft.name, record)
+        return here
 
     @cached_property
     def worktrees(self) -> list[Worktree]:

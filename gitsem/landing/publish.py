@@ -182,7 +182,7 @@ def _missing(worktree: Worktree, branch: str) -> Problem:
     """The branch must not move without its files: the next commit there would undo the landing."""
     where = text.shown(worktree.path)
     if not worktree.is_linked:
-        fault = f"{branch} is checked out in the main worktree, and git does not record its folder"
+        fault = f"{branch} is checked out in the main worktree, whose folder cannot be found"
         hints = [Hint("run this once in that folder, and land again:", "git sem status")]
     elif os.path.lexists(os.path.join(worktree.path, ".git")):
         # `git worktree repair` would take that folder away from the repository that owns it.
