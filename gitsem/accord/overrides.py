@@ -44,9 +44,11 @@ class Override(NamedTuple):
         return landing.at <= self.until or any(git.contains(x, landing.commit) for x in self.upto)
 
 
-def declared(git: Git, agent: str, found: Papers, branch: str, tip: Oid) -> list[Override]:
+def declared(
+    git: Git, agent: str, found: Papers, branch: str, tip: Oid, base: Oid
+) -> list[Override]:
     records = [m for m in found.messages if m["kind"] == "override"]
-    dated = [papers.when_declared(git, m, branch, tip) if "file" in m else m for m in records]
+    dated = [papers.when_declared(git, m, branch, tip, base) if "file" in m else m for m in records]
     return [
         Override(
             m["id"], agent, m["to"], m["text"], m.get("upto", []), m.get("until", 0), m.get("at", 0)

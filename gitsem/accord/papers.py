@@ -128,17 +128,17 @@ def _read(agent: str, path: str, new: bytes, old: bytes) -> Papers:
     return Papers({name: getattr(plan, name) for name in fields} | {"file": path}, messages)
 
 
-def when_declared(git: Git, override: Record, branch: str, tip: Oid) -> Record:
+def when_declared(git: Git, override: Record, branch: str, tip: Oid, base: Oid) -> Record:
     """Date an override from a file by the first commit that had it, before any rebase."""
     from gitsem.accord import planfile
 
     path = override["file"]
     newest = ("rev-list", "-n", "200", "--timestamp")
     reflog = git.text(*newest, "--walk-reflogs", f"refs/heads/{branch}", "--", ok=(0, 128))
-    history = git.text("--literal-pathspecs", *newest, tip, "--", path)
+    history = git.text("--literal-pathspecs", *newest, tip, f"^{base}", "--", path)
     dated = sorted(
         (int(at), commit)
-        for at, commit in map(str.split, f"{reflog}\n{history}".strip().split("\n"))
+        for at, commit in map(str.split, [*reflog.splitlines(), *history.splitlines()])
     )
     blobs = git.blobs([f"{commit}:{path}" for _, commit in dated])
     for (at, commit), blob in zip(dated, blobs, strict=True):

@@ -85,7 +85,7 @@ def switch_files(worktree: Worktree, old: Oid, new: Oid) -> None:
         if done.returncode == 0:
             return
         if attempt and (b"index.lock" not in done.stderr or time.monotonic() > deadline):
-            said = text.clean(os.fsdecode(done.stderr).split("\n")[0])
+            said = text.clean(os.fsdecode(done.stderr))
             if b"index.lock" in done.stderr:
                 said += " If no git command is running there, that file is a leftover: delete it"
             raise Blocked(worktree, f"could not be updated ({said})")

@@ -9,3 +9,9 @@ def unambiguous(git: Git, name: str) -> str:
     existing = git.text("for-each-ref", "--format=%(refname)", *refs).split("\n")
     found = [ref for ref in refs if ref in existing]
     return found[0] if len(found) > 1 else name
+
+
+def on_remote(git: Git, branch: str) -> str:
+    """The branch's name for a push or a pull, where a tag of that name would be taken first."""
+    has_tag = git.succeeds("show-ref", "-q", "--verify", f"refs/tags/{branch}")
+    return f"refs/heads/{branch}" if has_tag else branch

@@ -250,7 +250,7 @@ class Repo:
             return self.target
         if tip := self.tip(staging):
             return Target(staging, tip)
-        create = text.command("git", "branch", "--", staging, self.target.name)
+        create = text.command("git", "branch", "--", staging, self.target.tip[:12])
         fault = f"gitsem.staging is {text.quoted(staging)}, and there is no such branch"
         raise ConfigError(fault, [Hint("create it:", create)])
 

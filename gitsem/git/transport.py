@@ -60,7 +60,7 @@ def fetch(repo: Repo, remote: str, specs: Sequence[str], seconds: float) -> None
         code, _, said = _run(repo, remote, [*_FETCH, "--", remote, *specs], seconds)
         # A ref can move under us at either end: here by a user's fetch, there by a forced push.
         if code and (last or not re.search("cannot lock ref|not our ref|unable to update", said)):
-            raise Offline(remote, text.clean(said)[-300:])
+            raise Offline(remote, text.clean(said))
         if not code:
             return
 
@@ -77,11 +77,11 @@ def push(repo: Repo, remote: str, updates: Sequence[RefUpdate], seconds: float) 
         return
     rejected = dict(re.findall(r"(?m)^!\t\S*:(\S+)\t\[(?:remote )?rejected\] (.*)", out))
     if not rejected:
-        raise Offline(remote, text.clean(said)[-300:])
+        raise Offline(remote, text.clean(said))
     culprits = {ref: why for ref, why in rejected.items() if not re.match(_BYSTANDER, why)}
     culprits = culprits or rejected  # git blames no ref if it cannot commit its transaction
     if re.search(_LOST_RACE, " ".join(culprits.values())):
-        raise Raced(text.clean(said)[-300:])
+        raise Raced(text.clean(said))
     told = [line[8:] for line in said.splitlines() if line.startswith("remote: ") and line[8:]]
     raise Declined(remote, list(culprits), [*told, *dict.fromkeys(culprits.values())])
 
@@ -91,7 +91,7 @@ def push_large_files(repo: Repo, remote: str, commit: str, seconds: float) -> No
     if os.path.isdir(os.path.join(repo.common_dir, "lfs", "objects")):
         code, _, said = _run(repo, remote, ["lfs", "push", remote, commit], seconds)
         if code:
-            raise Offline(remote, text.clean(said)[-300:])
+            raise Offline(remote, text.clean(said))
 
 
 def _run(repo: Repo, remote: str, args: Sequence[str], seconds: float) -> tuple[int, str, str]:

@@ -138,16 +138,9 @@ def _combined(session: Session, goal: Goal, old: Oid, landed: Sequence[Oid]) -> 
     merged = merge(git, theirs, old, base)
     committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
     # Commits that are on the target or on a remote keep their ids.
-    public = (
-        "for-each-ref",
-        "--count=1",
-        "--contains",
-        own[-1].id,
-        "refs/remotes",
-        repo.destination.ref,
-    )
+    private = ("rev-list", "-1", own[-1].id, "--not", "--remotes", repo.destination.ref, "--")
     # A pull request would show the squashed commits again, so there it is rebased all the same.
-    rebases = linear and (bool(base and repo.target.remote) or not git.text(*public))
+    rebases = linear and (bool(base and repo.target.remote) or bool(git.text(*private)))
     dropped = drivers.dropped_changes(
         git, base=base or fork, onto=goal.commit, side=old, merged=merged.tree
     )

@@ -98,7 +98,9 @@ def _entry(scene: Scene, found: Found, offer: Offer) -> Entry:
     [changes] = log.changes_between(git, [(found.base, found.commit)])
     part = Part(landing, found.base, found.commit, commits, changes)
     part = parts.completed(scene, part, entry.created)
-    declared = overrides.declared(git, entry.agent, part.papers, offer.branch, found.source)
+    declared = overrides.declared(
+        git, entry.agent, part.papers, offer.branch, found.source, found.base
+    )
     declared = [o for o in declared if o.declared <= entry.created]
     declared += overrides.by_trailer(git, entry.agent, commits, declared)
     declared += overrides.by_revert(git, entry.agent, commits, scene.protected)

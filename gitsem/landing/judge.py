@@ -68,7 +68,7 @@ def judge(scene: Scene, candidate: Candidate, ahead: Sequence[Landing]) -> Link:
         earlier = [p.landing for p in reversed(found[:place])]
         known = _newest_first(earlier, ahead, concurrent, scene.protected)
         others = [x for x in known if history.is_anothers(x, me)]
-        own = overrides.declared(git, me.agent, part.papers, me.branch, me.source)
+        own = overrides.declared(git, me.agent, part.papers, me.branch, me.source, part.before)
         own += overrides.by_trailer(git, me.agent, part.commits, own)
         own += overrides.by_revert(git, me.agent, part.commits, others)
         declared += own

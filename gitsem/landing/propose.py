@@ -8,7 +8,7 @@ from typing import BinaryIO
 from gitsem import text
 from gitsem.accord import offered, overrides, records
 from gitsem.errors import Hint, Refusal
-from gitsem.git import log
+from gitsem.git import log, naming
 from gitsem.git.log import Commit
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.replay import Committer
@@ -95,7 +95,7 @@ def _would_drop(scene: Scene, entry: Entry, remote: str, theirs: Oid) -> Problem
     rebased_there = any((c.authored, c.message) in own for c in new)
     how = ["--rebase"] if rebased_there else ["--no-rebase", "--no-edit"]
     lines = [f"{remote}'s {entry.branch} has commits that were never on this branch"]
-    pull = text.command("git", "pull", *how, remote, entry.branch)
+    pull = text.command("git", "pull", *how, remote, naming.on_remote(git, entry.branch))
     return Problem("conflict", lines, hints=[Hint("take them in:", pull)])
 
 

@@ -113,7 +113,8 @@ def _complete_push(session: Session, entry: Entry) -> None:
     """Git has no post-push hook, so a push counts as landed once its commit shows on a remote."""
     onto = session.repo.destination if entry.kind == "land" else session.repo.target
     tracking, commit = f"refs/remotes/*/{onto.branch}", entry.result.commit
-    if not session.repo.git.attempt("for-each-ref", f"--contains={commit}", tracking).stdout:
+    lacked = session.repo.git.attempt("rev-list", "-1", f"{commit}", "--not", f"--glob={tracking}")
+    if lacked.returncode or lacked.stdout:
         if entry.created < time.time() - _PUSH_SECONDS:
             entries.set_state(session.db, entry, "passed", entry.result)
         return

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import combinations
 from typing import NamedTuple
 
+from gitsem.git import shallow
 from gitsem.git.merge import Merge, commit_tree, merge_many
 from gitsem.git.run import GitError, Oid
 from gitsem.radar.changes import Changes, changes_over
@@ -78,6 +79,8 @@ class Comparison:
                 self._fail(side, "its history cannot be read", lineage)
             elif not lineage.forks:
                 reason = f"its history is unrelated to {self._workspace.target.name}"
+                if shallow.is_shallow(self._workspace.repo):
+                    reason = "this shallow clone lacks its fork point: git fetch --unshallow"
                 self.skipped.append(Skipped(side.member, reason))
             elif not side.snapshot.unstable and side.snapshot.commit != lineage.forks[0]:
                 related.append((side, lineage, (side.snapshot.commit, lineage.forks[0])))

@@ -12,6 +12,7 @@ from gitsem.cli.main import explain
 from gitsem.cli.reply import Reply, describe
 from gitsem.cli.start import finish, follow_target, tidy
 from gitsem.errors import Hint, Refusal
+from gitsem.git import naming
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.landing import propose, submit
@@ -78,7 +79,7 @@ def _judge(
     if not remote_tip.strip("0"):  # the remote has no target yet
         remote_tip = git.merge_base(target.tip, tip) or tip
     if not git.contains(tip, remote_tip):
-        pull = text.command("git", "pull", "--rebase", remote, target.branch)
+        pull = text.command("git", "pull", "--rebase", remote, naming.on_remote(git, target.branch))
         raise Refusal(
             f"push refused (conflict): {text.clean(remote)} has commits on {target.branch} "
             "that this push would drop",
@@ -98,8 +99,10 @@ def _judge(
     [entry] = submit.follow(session, [entry], None, land_report.Progress(session))
     submit.acknowledge(session, entry)
     if entry.state != "pushing":
-        pushed = "HEAD" if here.head == tip else branch
-        retry = text.command("git", "push", remote, f"{pushed}:{target.branch}")
+        pushed = "HEAD" if here.head == tip else naming.unambiguous(git, branch)
+        retry = text.command(
+            "git", "push", remote, f"{pushed}:{naming.on_remote(git, target.branch)}"
+        )
         raise land_report.refusal(session, entry, retry, "push refused")
     if session.repo.shared:  # this sandbox may never run another command
         courier.request(session)

@@ -2,7 +2,7 @@
 
 from gitsem import text
 from gitsem.errors import Hint, UsageError
-from gitsem.git import transport
+from gitsem.git import naming, transport
 from gitsem.git.refs import RefUpdate
 from gitsem.remote import sync
 from gitsem.store.session import Session
@@ -26,7 +26,10 @@ def prepare(session: Session, remote: str, typed_target: str | None) -> None:
     by_request = known and known.remote and session.config.land_via == "pr"  # maybe from a fork
     target = known if by_request else repo.as_target(f"refs/remotes/{remote}/{branch}")
     if target is None:
-        hint = Hint("put it there:", text.command("git", "push", "-u", remote, branch))
+        hint = Hint(
+            "put it there:",
+            text.command("git", "push", "-u", remote, naming.on_remote(repo.git, branch)),
+        )
         raise UsageError(f"{remote} has no branch {text.shown(branch)}", [hint])
     repo.settings["gitsem.remote"] = remote
     repo.retarget(target)
