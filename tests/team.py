@@ -110,6 +110,9 @@ class Agent:
     def land(self, *args):
         return self.verb("land", *args)
 
+    def try_land(self, *args):
+        return self.verb("land", *args)
+
     def plan(self, *args):
         return self.verb("plan", *args)
 
