@@ -39,14 +39,15 @@ from typing import NamedTuple
 
 from measure import Sandbox, sandbox
 
-from gitsem.accord import lost, rules
+from gitsem import lost_work
 from gitsem.claims.scopes import Scope
 from gitsem.config import Config
 from gitsem.git import diff
 from gitsem.git.run import Git, Oid
+from gitsem.history import file_kinds
 from gitsem.store.landings import Landing
 from gitsem.symbols import languages
-from gitsem.symbols.library import Library
+from gitsem.symbols.cache import Library
 
 CLEAN, REAL, MY_SIDE = "clean merges", "real resolutions", "take-my-side resolutions"
 # The least and the most that may be flagged.
@@ -182,11 +183,13 @@ class Stage:
     def _commit(self, tree: str, case: Case) -> str:
         return self.box.git(self.referee, "commit-tree", tree, "-p", case.ours, "-m", "Candidate")
 
-    def losses(self, case: Case, candidate: str) -> list[lost.Loss]:
-        tip, unguarded = Oid(case.ours), rules.unguarded(Config())
+    def losses(self, case: Case, candidate: str) -> list[lost_work.Loss]:
+        tip, unguarded = Oid(case.ours), file_kinds.unguarded(Config())
         landing = Landing(tip, Oid(case.base), tip, "first-parent", "", "")
         git = Git(str(self.referee), self.box.env)
-        return lost.find(git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p))
+        return lost_work.find(
+            git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p)
+        )
 
 
 def check_radar(stage: Stage, cases: list[Case], verbose: bool) -> bool:

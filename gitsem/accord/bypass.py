@@ -3,10 +3,11 @@
 from functools import partial
 
 from gitsem import text
-from gitsem.accord import authorship, history, review
+from gitsem.accord import review
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Oid
+from gitsem.history import authorship, landed
 from gitsem.store.landings import UNNOTED, Landing
 from gitsem.store.session import Session
 
@@ -20,10 +21,10 @@ def scan(session: Session) -> None:
         return
     git = repo.git
     if last and git.resolve(last):
-        recent = history.between(git, last, target.tip)
+        recent = landed.between(git, last, target.tip)
     else:
         oldest = git.text("rev-list", "--first-parent", f"-{_FIRST_LOOK}", target.tip).split()[-1]
-        recent = history.between(git, oldest, target.tip)
+        recent = landed.between(git, oldest, target.tip)
     unnoted = [x for x in recent if x.via == UNNOTED]
     if unnoted:
         fetched = git.text("rev-parse", "--not", f"--remotes=*/{target.name}").split()

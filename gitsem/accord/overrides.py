@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.accord import papers
-from gitsem.accord.papers import Papers
+from gitsem.accord import paperwork
+from gitsem.accord.paperwork import Papers
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Git, Oid
@@ -35,7 +35,7 @@ class Override(NamedTuple):
     def covers(self, git: Git, landing: Landing, path: str | None = None) -> bool:
         if self.commits is not None:
             return landing.commit in self.commits
-        if not papers.same_name(self.to, landing.agent):
+        if not paperwork.same_name(self.to, landing.agent):
             return False
         if self.paths is not None:
             return landing.commit in self.upto and (path is None or path in self.paths)
@@ -48,7 +48,9 @@ def declared(
     git: Git, agent: str, found: Papers, branch: str, tip: Oid, base: Oid
 ) -> list[Override]:
     records = [m for m in found.messages if m["kind"] == "override"]
-    dated = [papers.when_declared(git, m, branch, tip, base) if "file" in m else m for m in records]
+    dated = [
+        paperwork.when_declared(git, m, branch, tip, base) if "file" in m else m for m in records
+    ]
     return [
         Override(
             m["id"], agent, m["to"], m["text"], m.get("upto", []), m.get("until", 0), m.get("at", 0)

@@ -7,14 +7,15 @@ from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitsem import text
-from gitsem.accord import papers, records, rules
-from gitsem.accord.lens import Lens, Step
-from gitsem.accord.papers import Papers
+from gitsem.accord import paperwork, records
+from gitsem.accord.changed_symbols import Lens, Step
+from gitsem.accord.paperwork import Papers
 from gitsem.claims.arguments import MAX_SCOPES, is_within_limits
 from gitsem.claims.scopes import Scope
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Git, Oid
+from gitsem.history import file_kinds
 from gitsem.store.landings import Landing
 from gitsem.store.session import Session
 
@@ -28,7 +29,7 @@ class Work(NamedTuple):
     agent: str
     branch: str | None
     files: Collection[str]
-    papers: Papers
+    paperwork: Papers
     reasons: Sequence[str] = ()  # newest first
     intent: str = ""  # for want of a plan
     landed: bool = False
@@ -37,10 +38,10 @@ class Work(NamedTuple):
 
     @property
     def goal(self) -> str:
-        return self.papers.goal or self.intent
+        return self.paperwork.goal or self.intent
 
     def scopes(self, field: str) -> list[Scope]:
-        named = self.papers.plan[field][:MAX_SCOPES] if self.papers.plan else []
+        named = self.paperwork.plan[field][:MAX_SCOPES] if self.paperwork.plan else []
         return [Scope.of_pattern(pattern) for pattern in named if is_within_limits(pattern)]
 
 
@@ -96,13 +97,15 @@ class Survey:
     ) -> Work:
         commits = [c for c in log.reachable(self.commits, tip).values() if c.id not in without]
         files, said = log.paths_of(commits), commits
-        found = papers.from_records(agent, self.records.get(agent, []), self.trust)
+        found = paperwork.from_records(agent, self.records.get(agent, []), self.trust)
         if self.trust:
             said = signed_by(self.trust, agent, commits)
         unsigned = log.paths_of(c for c in commits if c not in said)
         if tip:
             git = self._session.repo.git
-            found = found.joined(papers.from_files(git, agent, files - unsigned, tip, self._base))
+            found = found.joined(
+                paperwork.from_files(git, agent, files - unsigned, tip, self._base)
+            )
         intent = said[0].subject if said else ""
         steps = [Step(next(iter(c.parents), None), c.id, c.paths) for c in commits]
         if steps and all(len(commit.parents) == 1 for commit in commits):
@@ -118,7 +121,7 @@ def signed_by(trust: Trust, agent: str, commits: Sequence[Commit]) -> list[Commi
 
 
 def reasons(commits: Sequence[Commit]) -> list[str]:
-    found = (rules.why(commit.message) for commit in commits)
+    found = (file_kinds.why(commit.message) for commit in commits)
     return list(dict.fromkeys(reason[:300] for reason in found if reason))[:10]
 
 
@@ -156,7 +159,7 @@ def overlap(
             found.update(_narrower(mine, x) for x in theirs if mine.meets(x, ignore_case))
 
     def counts(path: str) -> bool:
-        return not rules.is_paper(path) and not unguarded(path)
+        return not file_kinds.is_paper(path) and not unguarded(path)
 
     paths = sorted(filter(counts, doubtful - found))
     ours, others = (lens.changed(x.steps, [p for p in paths if p in x.files]) for x in (a, b))

@@ -68,7 +68,7 @@ def symbol_marks(
     """A fingerprint for each changed symbol of those files."""
     if not paths:
         return {}
-    from gitsem.symbols.library import Library
+    from gitsem.symbols.cache import Library
 
     library, marks = Library(state_dir), {}
     for path, before, after in zip(paths, old(paths), new(paths), strict=True):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitsem import text
 from gitsem.claims.scopes import Scope
 from gitsem.git.repo import Repo
-from gitsem.symbols.library import Library
+from gitsem.symbols.cache import Library
 from gitsem.symbols.outline import read_file
 
 _MOST_LOOKED_UP = 20

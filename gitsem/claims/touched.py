@@ -40,7 +40,7 @@ def within(
     """What changed in each file. One that is gone or does not parse counts whole."""
     found = {path: [Scope(path)] for path in paths}
     if readable := outlined(paths):
-        from gitsem.symbols.library import Library
+        from gitsem.symbols.cache import Library
 
         library = Library(state_dir)
         for path, before, after in zip(readable, old(readable), new(readable), strict=True):

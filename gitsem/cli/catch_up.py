@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from gitsem import identity, text
-from gitsem.accord import writing
+from gitsem.accord import edit_plan
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply
 from gitsem.claims import leases
 from gitsem.claims.leases import Lease
-from gitsem.cli.reply import Reply
-from gitsem.cli.start import tidy
 from gitsem.errors import Refusal, UsageError
 from gitsem.landing import catch_up
 from gitsem.landing.catch_up import Goal
@@ -19,7 +19,7 @@ def on_demand(session: Session, operands: Sequence[str]) -> Reply:
         raise UsageError("--catch-up takes one agent, or none for the target")
     goal = catch_up.target(tidy(session))
     if operands:
-        goal = _result_of(session, writing.recipient(session, operands[0]))
+        goal = _result_of(session, edit_plan.recipient(session, operands[0]))
     moved = catch_up.catch_up(session, goal)
     line = _done(goal) if moved else f"you already have everything on {goal.name}"
     return Reply({"claims": [], "caught_up": [_json(goal)] * moved}, [line])

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 
 from gitsem import config, identity, text
-from gitsem.accord import start
+from gitsem.app.housekeeping import connected, tidy
+from gitsem.app.reply import Reply, say, table
 from gitsem.claims import aliases, grant, holding, leases, writes
 from gitsem.claims.arguments import claim_command, read_scopes
 from gitsem.claims.grant import Answer, Request
@@ -13,9 +14,8 @@ from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
 from gitsem.cli.parser import Parser
 from gitsem.cli.refusals import held_refusal
-from gitsem.cli.reply import Reply, say, table
-from gitsem.cli.start import connected, tidy
 from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.history import work_start
 from gitsem.store.session import Session
 
 _EXAMPLES = """examples:
@@ -174,7 +174,7 @@ def _claim(
     lines += [f"  taken from {name}" for name in dict.fromkeys(x.agent for x in answer.in_the_way)]
     nearby = {"nearby": [lease.as_json() for lease in answer.nearby]}
     reply = Reply(_data(answer.granted) | nearby, lines, leases.describe(answer.nearby))
-    start.sight(session)
+    work_start.sight(session)
     held = [x.scope for x in answer.granted if x.mode != "intent"]
     if before := leases.last_held(session.db, held, session.agent, session.repo.ignore_case):
         from gitsem.cli import catch_up

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from gitsem import config, identity, text
+from gitsem.app.housekeeping import connected, tidy
+from gitsem.app.landing_report import Progress, place, queue_listing, refusal
+from gitsem.app.reply import Reply, say, table
 from gitsem.cli import land_request
-from gitsem.cli.land_report import Progress, place, queue_listing, refusal
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply, say, table
-from gitsem.cli.start import connected, tidy
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
-from gitsem.landing import entries, submit, upkeep
-from gitsem.landing.entries import Entry
+from gitsem.landing import client, queue, worker_control
+from gitsem.landing.queue import Entry
 from gitsem.store import landings
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -84,11 +84,11 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
     with ExitStack() as arriving:
         if os.path.isdir(session.repo.state_dir):  # bad input must not create it
             arriving.enter_context(
-                locked(session.repo.state_dir, upkeep.ARRIVING_LOCK, shared=True)
+                locked(session.repo.state_dir, worker_control.ARRIVING_LOCK, shared=True)
             )
-        found = [submit.enqueue(session, entry) for entry in _drafts(session, args)]
+        found = [client.enqueue(session, entry) for entry in _drafts(session, args)]
     if not args.no_wait:
-        found = submit.follow(session, found, timeout, Progress(session))
+        found = client.follow(session, found, timeout, Progress(session))
 
     again = ["git", "land", *([f"--{args.action}"] if args.action else [])]
     again += [f"--base={args.base}"] if args.base else []
@@ -107,7 +107,7 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
             hint = Hint("it keeps its place; pick up the result with:", retry)
             errors.append(Refusal(message, [hint], reason="timeout"))
         else:
-            submit.acknowledge(session, entry)
+            client.acknowledge(session, entry)
             lines += land_request.annotations(entry) if args.annotate else []
             if entry.state in ("landed", "passed", "proposed"):
                 lines += _success(session, entry)
@@ -122,7 +122,7 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
     if args.action != "check":
         kind = "propose" if land_request.by_pull_request(session) else "land"
     typed = [] if args.action in ("undo", "promote") else args.branches or [None]
-    named = dict(submit.identify(session, name, kind) for name in typed)
+    named = dict(client.identify(session, name, kind) for name in typed)
     target = None if base else repo.target
     if kind != "check" and (trunk := next(filter(repo.is_trunk, named), None)):
         if target and trunk != target.branch:
@@ -131,34 +131,36 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
         raise UsageError(f"{trunk} is the target itself; name the branch to land on it", [hint])
     settings = session.config_at(base, args.base) if base else session.config
     if base or repo.target.remote:  # then much has landed that this clone did not see
-        from gitsem.accord import unrecorded
+        from gitsem.lost_work import without_notes
 
         for tip in named.values():
-            unrecorded.require_history(repo, base or repo.target.tip, tip, settings.accord_protect)
+            without_notes.require_history(
+                repo, base or repo.target.tip, tip, settings.accord_protect
+            )
     config.require_gate(settings)
     if kind == "propose":
         land_request.require_branches(named)
         land_request.fetch(session)
     (tidy if kind == "check" else connected)(session)
     if not named:
-        from gitsem.landing import control
+        from gitsem.landing import commands
 
         if args.action == "promote":
-            return [control.promotion(session)]
-        return [control.undoing(session, args.branches[0].removeprefix("refs/heads/"), kind)]
-    drafts = [submit.draft(session, branch, tip, kind, base) for branch, tip in named.items()]
+            return [commands.promotion(session)]
+        return [commands.undoing(session, args.branches[0].removeprefix("refs/heads/"), kind)]
+    drafts = [client.draft(session, branch, tip, kind, base) for branch, tip in named.items()]
     if any(d.worktree == session.me.id for d in drafts) and (dirty := repo.here.dirty_paths()):
         say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
     return drafts
 
 
 def _cancel(session: Session, typed: Sequence[str]) -> Reply:
-    from gitsem.landing import control
+    from gitsem.landing import commands
 
-    known = {entry.branch for entry in entries.select(session.db, entries.ACTIVE)}
-    names = [n if n in known else submit.identify(session, n, "land")[0] for n in typed]
-    names = names or [submit.identify(session, None, "land")[0]]
-    found = [entry for name in names for entry in control.cancel(session, name)]
+    known = {entry.branch for entry in queue.select(session.db, queue.ACTIVE)}
+    names = [n if n in known else client.identify(session, n, "land")[0] for n in typed]
+    names = names or [client.identify(session, None, "land")[0]]
+    found = [entry for name in names for entry in commands.cancel(session, name)]
     lines = [f"took {entry.branch} out of the queue" for entry in found]
     if missed := [name for name in names if name not in {e.branch for e in found}]:
         message = f"{text.listed(missed)} is not in the queue, or has just landed"
@@ -210,14 +212,14 @@ def _success(session: Session, entry: Entry) -> list[str]:
     moved = result.commit != result.base
     opening = f"landed {entry.branch} on {onto} at {commit}" if moved else "nothing to land"
     owned = entry.worktree and result.commit != entry.source
-    if owned and not submit.bring_up_to_date(session, entry):
+    if owned and not client.bring_up_to_date(session, entry):
         remarks.append(f"  {entry.branch} was left as it is; to move it: git claim --catch-up")
     return [opening, *remarks]
 
 
 def _queue(session: Session) -> Reply:
     db = tidy(session).db
-    found = entries.bound_for_the_target(db) + entries.select(db, "state = 'held' ORDER BY id")
+    found = queue.bound_for_the_target(db) + queue.select(db, "state = 'held' ORDER BY id")
     return Reply(_data(found), queue_listing(found) or ["the queue is empty"])
 
 
@@ -226,7 +228,7 @@ def _log(session: Session) -> Reply:
     finished = (
         "kind != 'check' AND state IN ('landed', 'proposed', 'bounced', 'failed') ORDER BY id DESC"
     )
-    found = entries.select(tidy(session).db, f"{finished} LIMIT ?", _LOG_LENGTH)
+    found = queue.select(tidy(session).db, f"{finished} LIMIT ?", _LOG_LENGTH)
     found = [e for e in found if e.state != "landed" or e.result.commit != e.result.base]
     results = [entry.as_json() | {"at": entry.created} for entry in found]
     if (target := session.repo.target_if_any) and len(found) < _LOG_LENGTH:

@@ -6,7 +6,7 @@ from gitsem import config, text
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
 from gitsem.git.repo import Target
 from gitsem.git.run import GitError, Oid
-from gitsem.landing.entries import Entry
+from gitsem.landing.queue import Entry
 from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from gitsem import identity, text
-from gitsem.cli.reply import Reply, emit
+from gitsem.app.reply import Reply, emit
 from gitsem.errors import GitsemError, Hint, RepositoryError, UsageError
 
 
@@ -44,7 +44,7 @@ def run(verb: str, argv: Sequence[str]) -> Reply:
     try:
         reply: Reply = import_module(f"gitsem.cli.{verb}").run(argv)
         if reply.session and reply.session.repo.shared:
-            from gitsem.cli.start import finish
+            from gitsem.app.housekeeping import finish
 
             reply = reply._replace(remarks=[*reply.remarks, *finish(reply.session)])
     except BrokenPipeError:

@@ -5,16 +5,17 @@ import json
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.accord import news, papers, records, start, writing
-from gitsem.accord.papers import Papers
+from gitsem.accord import edit_plan, overlap_notices, paperwork, records
+from gitsem.accord.paperwork import Papers
 from gitsem.accord.work import Survey, Work
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply
 from gitsem.claims import aliases
 from gitsem.claims.arguments import read_scopes
 from gitsem.claims.scopes import Scope
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
-from gitsem.cli.start import tidy
 from gitsem.errors import UsageError
+from gitsem.history import work_start
 from gitsem.store import landings
 from gitsem.store.ledger import Record
 from gitsem.store.session import Session
@@ -83,10 +84,10 @@ def run(argv: Sequence[str]) -> Reply:
 
 def _speak(session: Session, option: str | None, args: argparse.Namespace, words: str) -> Reply:
     if option is None:
-        record, shown = writing.direction(tidy(session), words)
+        record, shown = edit_plan.direction(tidy(session), words)
         return Reply({"direction": words}, ["the direction is set"], [_UNSIGNED] * (not shown))
     kind, to = _MESSAGES[option], _recipient(session, getattr(args, option))
-    record, shown = writing.message(tidy(session), kind, to, words)
+    record, shown = edit_plan.message(tidy(session), kind, to, words)
     line = f"recorded your {kind} for {to}"
     if kind == "override":
         line += "; it covers what they have landed so far, and a person will review it"
@@ -95,7 +96,7 @@ def _speak(session: Session, option: str | None, args: argparse.Namespace, words
 
 def _recipient(session: Session, typed: str) -> str:
     """One in another clone may be new. Otherwise a bad name must find nothing written."""
-    return writing.recipient(tidy(session) if session.repo.shared else session, typed)
+    return edit_plan.recipient(tidy(session) if session.repo.shared else session, typed)
 
 
 def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
@@ -108,29 +109,31 @@ def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Repl
     lists["tests"] = list(dict.fromkeys(Scope(named).path for named in lists["tests"]))
     next_ = args.next and text.accept(args.next, "text of --next")
     _ = session.config  # a broken file is refused before anything is written
-    record, shown = writing.plan(tidy(session), goal, lists, next_)
+    record, shown = edit_plan.plan(tidy(session), goal, lists, next_)
     mine = Work(session.agent, session.repo.here.branch, (), Papers(record))
     remarks = [_UNSIGNED] * (not shown)
     if session.repo.target_if_any and not args.json:
-        seen = news.survey(session)
-        others = news.others_work(session, seen, start.noted(session))
+        seen = overlap_notices.survey(session)
+        others = overlap_notices.others_work(session, seen, work_start.noted(session))
         mine = seen.work(session.agent, mine.branch, session.repo.here.head) if shown else mine
-        remarks += news.tell_overlaps(session, mine, news.overlaps(session, mine, others))
+        remarks += overlap_notices.tell_overlaps(
+            session, mine, overlap_notices.overlaps(session, mine, others)
+        )
     return Reply({"plans": [_json(mine)]}, [f"recorded {mine.agent}'s plan"], remarks)
 
 
 def _show(session: Session, args: argparse.Namespace) -> Reply:
     repo = session.repo
-    named = session.agent if args.agent is None else writing.recipient(session, args.agent)
+    named = session.agent if args.agent is None else edit_plan.recipient(session, args.agent)
     names = [named]
     if args.all:
         names = list(dict.fromkeys([*(m.agent for m in session.everyone), *records.writers(repo)]))
-    seen = news.survey(session)
+    seen = overlap_notices.survey(session)
     seen.records |= records.read(repo, records.writers(repo))
     shown = [_work_of(session, seen, name) for name in names]
-    if args.agent is not None and not shown[0].papers.plan:
+    if args.agent is not None and not shown[0].paperwork.plan:
         shown = _last_landed(session, named) or shown
-    shown = [work for work in shown if work.papers.plan or work.papers.messages]
+    shown = [work for work in shown if work.paperwork.plan or work.paperwork.messages]
     direction = _direction(session, seen)
     lines = [f"direction: {text.quoted(direction, 1500)}"] if direction else []
     lines += [line for work in shown for line in _describe(work)]
@@ -159,7 +162,7 @@ def _last_landed(session: Session, agent: str) -> list[Work]:
 
 def _direction(session: Session, seen: Survey) -> str:
     """The target's file, then the latest that anybody set."""
-    [file] = session.repo.git.blobs([f"{session.repo.front}:{papers.DIRECTION}"])
+    [file] = session.repo.git.blobs([f"{session.repo.front}:{paperwork.DIRECTION}"])
     stated = [
         record
         for agent, found in seen.records.items()
@@ -176,28 +179,30 @@ def _message_json(message: Record) -> dict[str, object]:
 
 
 def _json(work: Work) -> dict[str, object]:
-    plan = work.papers.plan or {}
+    plan = work.paperwork.plan or {}
     return {
         "agent": work.agent,
         "branch": work.branch,
         "landed": work.landed,
-        "goal": text.clean(work.papers.goal) or None,
+        "goal": text.clean(work.paperwork.goal) or None,
         **{name: plan.get(name, []) for name in _LISTS},
         "next": text.clean(plan.get("next", "")) or None,
         **{
-            f"{kind}s": [_message_json(m) for m in work.papers.messages if m["kind"] == kind]
-            for kind in papers.MESSAGES
+            f"{kind}s": [_message_json(m) for m in work.paperwork.messages if m["kind"] == kind]
+            for kind in paperwork.MESSAGES
         },
     }
 
 
 def _describe(work: Work) -> list[str]:
-    plan = work.papers.plan or {}
+    plan = work.paperwork.plan or {}
     where = "landed" if work.landed else work.branch or "no branch"
-    lines = [f"{work.agent} ({where}): {text.quoted(work.papers.goal, 400) if plan else 'no plan'}"]
+    lines = [
+        f"{work.agent} ({where}): {text.quoted(work.paperwork.goal, 400) if plan else 'no plan'}"
+    ]
     lines += [f"  {name}: {text.listed(plan[name], 12)}" for name in _LISTS if plan.get(name)]
     lines += [f"  next: {text.quoted(plan['next'], 400)}"] if plan.get("next") else []
     return lines + [
         f"  {m['kind']} for {text.clean(m['to'])[:60]}: {text.quoted(m['text'], 400)}"
-        for m in work.papers.messages[-20:]
+        for m in work.paperwork.messages[-20:]
     ]

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gitsem import text
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
-from gitsem.cli.start import tidy
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git import naming
 from gitsem.git.snapshot import LARGE_FILE, MIB
-from gitsem.radar.meaning import describe
 from gitsem.radar.report import MOST_SOURCE_FILES, SEMANTIC, UNSTABLE, Clash, Conflict, Report, Side
 from gitsem.radar.scan import scan
+from gitsem.radar.semantic_report import describe
 from gitsem.radar.workspace import Workspace
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator, Sequence
 
 from gitsem import config, text
-from gitsem.cli.reply import Reply, say
+from gitsem.app.reply import Reply, say
 from gitsem.errors import Hint, Refusal
+from gitsem.gate.on_demand import Rehearsal
 from gitsem.git.run import Oid
-from gitsem.landing.rehearsal import Rehearsal
 from gitsem.radar.report import Report
-from gitsem.radar.trial import MOST_TREES, Enough, Failure, Group, Outcome, Trial
+from gitsem.radar.test_together import MOST_TREES, Enough, Failure, Group, Outcome, Trial
 from gitsem.radar.workspace import Workspace
 from gitsem.store.session import Session
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import bypass, review
-from gitsem.adapters.agents import unfinished
-from gitsem.cli import land_report
-from gitsem.cli.reply import Reply, say
-from gitsem.cli.start import tidy
+from gitsem.app import abandoned, landing_report
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply, say
 from gitsem.errors import Hint, Refusal, UsageError
-from gitsem.landing import control, submit
+from gitsem.landing import client, commands
 from gitsem.store import audit
 from gitsem.store.ledger import Record
 from gitsem.store.session import Session
@@ -36,13 +35,13 @@ def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> 
         refusal = Refusal("only a person accepts a review item", [hint], reason="not-a-person")
         return Reply(_data(items), error=refusal)
 
-    unfinished.dismiss(session, [item["id"] for item in chosen])
+    abandoned.dismiss(session, [item["id"] for item in chosen])
     review.accept(session.repo, [item["id"] for item in chosen], session.agent)
     for item in chosen:
         audit.record(session.db, session.agent, "accept", f"{item['id']} ({item['kind']})")
     lines = [f"accepted {text.counted(len(chosen), 'item')}"]
-    resumed = control.resume_accepted(session)
-    found = submit.follow(session, resumed, patience, land_report.Progress(session))
+    resumed = commands.resume_accepted(session)
+    found = client.follow(session, resumed, patience, landing_report.Progress(session))
     lines += [f"{entry.branch}: {entry.as_json()['state']}" for entry in found]
     landings = {"landings": [entry.as_json() for entry in found]}
     accepted = {"accepted": [item["id"] for item in chosen]}
@@ -50,7 +49,7 @@ def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> 
 
 
 def waiting(session: Session) -> list[Record]:
-    return review.waiting(session.repo) + unfinished.abandoned(session)
+    return review.waiting(session.repo) + abandoned.abandoned(session)
 
 
 def _data(items: Sequence[Record]) -> dict[str, object]:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from gitsem import text
-from gitsem.cli.reply import Reply
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply
 from gitsem.cli.sem import status
-from gitsem.cli.start import tidy
 from gitsem.store.session import Session
 
 _SECONDS = 2

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.accord import handed, start
 from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.errors import Hint, Refusal, UsageError
@@ -14,7 +13,9 @@ from gitsem.git.checkout import Blocked
 from gitsem.git.merge import commit_tree, merge
 from gitsem.git.replay import Committer
 from gitsem.git.run import Oid
-from gitsem.landing import fencing
+from gitsem.history import work_start
+from gitsem.landing import fence
+from gitsem.lost_work import handed_over
 from gitsem.store import audit, landings, notices
 from gitsem.store.session import Session
 
@@ -39,7 +40,7 @@ def result_of(
         return target(session, agent), set()
     branch = branch or (member.worktree.branch if member else None)
     tip = session.tip_of(branch, member)
-    if tip and (paths := fencing.unlanded_paths(session, tip, session.repo.front)):
+    if tip and (paths := fence.unlanded_paths(session, tip, session.repo.front)):
         return Goal(tip[:12] if member and member.is_peer else branch or tip, tip, agent), paths
     return target(session, agent), set()
 
@@ -57,7 +58,7 @@ def lacking(session: Session, granted: Sequence[Lease], before: Sequence[Lease])
         theirs, unlanded = result_of(session, lease.agent, lease.branch, lease)
         # What they have begun since, elsewhere, is not part of the hand-over.
         for goal in [*[theirs] * meets(unlanded), target(session, lease.agent)]:
-            if meets(fencing.unlanded_paths(session, goal.commit, head)):
+            if meets(fence.unlanded_paths(session, goal.commit, head)):
                 within = any(git.contains(other, goal.commit) for other in goals)
                 if by_request or not within:
                     goals[goal.commit] = goal
@@ -91,7 +92,7 @@ def catch_up(session: Session, goal: Goal) -> bool:
     came = landings.among(git, f"{old}..{goal.commit}")
     new = _combined(session, goal, old, [x.source for x in came])
     if not repo.is_trunk(here.branch):
-        start.moved(session, old, new, [x.source for x in came])
+        work_start.moved(session, old, new, [x.source for x in came])
     try:
         carry(here, new, f"gitsem: catch up with {goal.name}")
     except Unmergeable as blocked:
@@ -109,7 +110,7 @@ def catch_up(session: Session, goal: Goal) -> bool:
         theirs = [x.commit for x in came if x.agent == goal.agent] + [goal.commit] * (
             not git.contains(repo.front, goal.commit)
         )
-        handed.record(session, [x for x in held if _came_from(session, x, goal.agent)], theirs)
+        handed_over.record(session, [x for x in held if _came_from(session, x, goal.agent)], theirs)
     audit.record(session.db, session.agent, "catch-up", f"{goal.name} at {goal.commit[:12]}")
     return True
 

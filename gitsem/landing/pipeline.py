@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 
 from gitsem import config
-from gitsem.accord import review, signing, unrecorded
+from gitsem.accord import review, signing
 from gitsem.claims import leases
 from gitsem.errors import Refusal
+from gitsem.gate.worktree import Scratch
 from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.landing import candidate as candidates
-from gitsem.landing import (
-    checks,
-    entries,
-    fencing,
-    judge,
-    order,
-    outcome,
-    propose,
-    publish,
-    staging,
-    trial,
-)
-from gitsem.landing.entries import Entry, Problem
-from gitsem.landing.judge import Link
-from gitsem.landing.scene import Scene
-from gitsem.landing.scratch import Scratch
-from gitsem.landing.trial import Trial
+from gitsem.landing import fence, queue
+from gitsem.landing.build import combine as candidates
+from gitsem.landing.build import order, staging
+from gitsem.landing.checks import checklist, markers
+from gitsem.landing.checks.checklist import Link
+from gitsem.landing.publish import after_landing, move_target
+from gitsem.landing.pull_request import propose
+from gitsem.landing.queue import Entry, Problem
+from gitsem.landing.target_view import Scene
+from gitsem.landing.verify import batch
+from gitsem.landing.verify.batch import Trial
+from gitsem.lost_work import without_notes
 from gitsem.store.landings import Landing
 from gitsem.store.session import Session
 
@@ -53,16 +48,16 @@ def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> N
             raise Overtaken
 
     scene, old = Scene(session, scratch, onto, settings, interrupt), onto.tip
-    if first.kind == "check" and first.base and not unrecorded.has_notes(repo):
+    if first.kind == "check" and first.base and not without_notes.has_notes(repo):
         scene.history_alone = True
-        scene.now = unrecorded.last_change(repo.git, first.base, first.source)
+        scene.now = without_notes.last_change(repo.git, first.base, first.source)
     if onto != repo.target and not first.base:
         try:
             onto = onto._replace(tip=staging.with_target(scene, onto))
         except Refusal as refusal:
             if not repo.git.contains(first.source, repo.target.tip):
                 problem = Problem("conflict", [refusal.message], hints=refusal.hints)
-                return outcome.bounce(session, first, old, [problem])
+                return after_landing.bounce(session, first, old, [problem])
             waiting = [first]
         scene = Scene(session, scratch, onto, settings, interrupt)
 
@@ -76,33 +71,33 @@ def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> N
 def _stack(scene: Scene, waiting: Sequence[Entry], old: Oid, taken: list[int]) -> list[Link]:
     session, stack, ahead = scene.session, list[Link](), list[Landing]()
     with session.db.transaction():
-        waiting = [entry for entry in waiting if entries.take(session.db, entry)]
+        waiting = [entry for entry in waiting if queue.take(session.db, entry)]
     for entry in waiting:
         top = stack[-1].candidate.commit if stack else scene.onto.tip
         built = candidates.build(scene, entry, top, ahead)
         if isinstance(built, Problem):
-            unmerged = fencing.as_it_stands(session, entry, scene.onto.tip)
-            link = Link(unmerged, [built, *checks.quick(session, unmerged)])
+            unmerged = fence.as_it_stands(session, entry, scene.onto.tip)
+            link = Link(unmerged, [built, *markers.quick(session, unmerged)])
         elif built.commit == top and (entry.lane == "land" or entry.is_for_landing):
             if not stack:
-                outcome.already_landed(session, entry, scene.onto)
+                after_landing.already_landed(session, entry, scene.onto)
             continue
         else:
-            link = judge.judge(scene, built, ahead)
+            link = checklist.judge(scene, built, ahead)
 
         if link.problems and not (stack and _RELATIVE & {p.reason for p in link.problems}):
             blocked = (
                 []
                 if isinstance(built, Problem)
-                else publish.in_the_way(session.repo, scene.onto.name, old, link)
+                else move_target.in_the_way(session.repo, scene.onto.name, old, link)
             )
-            outcome.bounce(session, entry, scene.onto.tip, [*link.problems, *blocked])
+            after_landing.bounce(session, entry, scene.onto.tip, [*link.problems, *blocked])
         elif not link.problems:
             alone = _goes_alone(scene, link)
             if not (alone and stack):
                 stack.append(link)
                 taken.append(entry.id)
-                ahead = judge.as_landed(link) + ahead
+                ahead = checklist.as_landed(link) + ahead
             if alone:
                 break
     return stack
@@ -116,7 +111,7 @@ def _goes_alone(scene: Scene, link: Link) -> bool:
 
 def _settle(scene: Scene, stack: Sequence[Link], old: Oid) -> None:
     session, onto = scene.session, scene.onto
-    good, passed = trial.longest_passing(scene, stack)
+    good, passed = batch.longest_passing(scene, stack)
     # Worktrees come and go, and the target can move, while a gate runs.
     session.refresh()
     if session.members:
@@ -128,35 +123,37 @@ def _settle(scene: Scene, stack: Sequence[Link], old: Oid) -> None:
     if passed and (not lands or _held(scene, stack[0], passed)):
         return None if lands else _report(scene, stack[0], passed)
     if passed:
-        publish.publish(scene, stack[:good], passed, old)
+        move_target.publish(scene, stack[:good], passed, old)
     if good < len(stack):
         link = stack[good]
-        if not (problems := trial.blame(scene, stack[: good + 1])):
+        if not (problems := batch.blame(scene, stack[: good + 1])):
             return None  # a flake: the next round finds its pass
-        problems += fencing.check(session, link.candidate) if link.landings else []
-        problems += [] if good else publish.in_the_way(session.repo, onto.name, old, link)
-        outcome.bounce(session, link.candidate.entry, link.candidate.base, problems)
+        problems += fence.check(session, link.candidate) if link.landings else []
+        problems += [] if good else move_target.in_the_way(session.repo, onto.name, old, link)
+        after_landing.bounce(session, link.candidate.entry, link.candidate.base, problems)
     return None
 
 
 def _held(scene: Scene, link: Link, passed: Trial) -> bool:
-    result = publish.result_of(scene, link, passed)
-    if items := publish.awaiting_a_person(scene, link, result):
+    result = move_target.result_of(scene, link, passed)
+    if items := move_target.awaiting_a_person(scene, link, result):
         review.add(scene.session.repo, items)
-        outcome.conclude(scene.session, link.candidate.entry, "held", result._replace(review=items))
+        after_landing.conclude(
+            scene.session, link.candidate.entry, "held", result._replace(review=items)
+        )
     return bool(items)
 
 
 def _report(scene: Scene, link: Link, passed: Trial) -> None:
     """The result of a check, a push or a proposal, none of which moves the target."""
     session, entry = scene.session, link.candidate.entry
-    if fenced := fencing.check(session, link.candidate):
-        outcome.bounce(session, entry, scene.onto.tip, fenced)
+    if fenced := fence.check(session, link.candidate):
+        after_landing.bounce(session, entry, scene.onto.tip, fenced)
     elif entry.kind == "check" or not _held(scene, link, passed):
-        result = publish.result_of(scene, link, passed)
+        result = move_target.result_of(scene, link, passed)
         if entry.kind == "propose":
             propose.propose(scene, entry, result)
         else:
-            outcome.conclude(
+            after_landing.conclude(
                 session, entry, "pushing" if entry.kind == "push" else "passed", result
             )

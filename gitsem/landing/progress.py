@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
-from gitsem.landing.entries import Entry
+from gitsem.landing.queue import Entry
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 

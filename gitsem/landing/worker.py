@@ -15,11 +15,12 @@ from filelock import FileLock, Timeout
 from gitsem import text
 from gitsem.claims import leases
 from gitsem.errors import GitsemError
+from gitsem.gate.worktree import Scratch
 from gitsem.git import journal
 from gitsem.git.refs import Overtaken
-from gitsem.landing import entries, outcome, pipeline, upkeep
-from gitsem.landing.entries import Entry, Result
-from gitsem.landing.scratch import Scratch
+from gitsem.landing import pipeline, queue, worker_control
+from gitsem.landing.publish import after_landing
+from gitsem.landing.queue import Entry, Result
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 
@@ -28,17 +29,17 @@ _FOLLOWED_SECONDS = 5
 
 def work(session: Session, lane: str) -> None:
     """Returns when the lane has nothing for this realm, or another worker is seeing to it."""
-    db, realm = session.db, upkeep.realm()
+    db, realm = session.db, worker_control.realm()
     # Asked again after the lock is given up: an entry may have come in just before.
-    while any(entry.realm == realm for entry in entries.active(db, lane)):
+    while any(entry.realm == realm for entry in queue.active(db, lane)):
         try:
             with _lock(db, lane).acquire(timeout=0.1, poll_interval=0.02):
-                db.put(upkeep.lock_name(lane), realm)
+                db.put(worker_control.lock_name(lane), realm)
                 _empty(session, lane, realm)
         except Timeout:
-            if db.get(upkeep.lock_name(lane)) in (realm, upkeep.EVERY_REALM):
+            if db.get(worker_control.lock_name(lane)) in (realm, worker_control.EVERY_REALM):
                 return
-        if entries.active(db, lane):
+        if queue.active(db, lane):
             time.sleep(0.2)  # another realm's turn
 
 
@@ -46,15 +47,15 @@ def serve(session: Session, report: Callable[[Entry], None]) -> NoReturn:
     """Land every realm's entries, until interrupted."""
     db = session.db
     with _lock(db, "land"):
-        db.put(upkeep.lock_name("land"), upkeep.EVERY_REALM)
+        db.put(worker_control.lock_name("land"), worker_control.EVERY_REALM)
         while True:
-            if entries.active(db):
-                _empty(session, "land", upkeep.EVERY_REALM, report)
+            if queue.active(db):
+                _empty(session, "land", worker_control.EVERY_REALM, report)
             time.sleep(0.1)
 
 
 def _lock(db: Sidecar, lane: str) -> FileLock:
-    return FileLock(os.path.join(db.folder, f"{upkeep.lock_name(lane)}.lock"))
+    return FileLock(os.path.join(db.folder, f"{worker_control.lock_name(lane)}.lock"))
 
 
 def _empty(
@@ -63,7 +64,7 @@ def _empty(
     db, singly = session.db, 0
     with _renewing(db.folder):
         while True:
-            upkeep.let_callers_arrive(db)
+            worker_control.let_callers_arrive(db)
             _recover(session, lane)
             if not (waiting := _waiting(db, lane, realm)):
                 return
@@ -84,7 +85,7 @@ def _empty(
                     singly = len(waiting)
                 elif waiting:
                     _fail(session, waiting[0], error)
-            for entry in filter(None, (entries.get(db, e.id) for e in waiting if report)):
+            for entry in filter(None, (queue.get(db, e.id) for e in waiting if report)):
                 if report and not entry.active:
                     report(entry)
 
@@ -97,8 +98,8 @@ def _turn(session: Session, lane: str) -> Iterator[None]:
         return
     from gitsem.remote import sync, turns
 
-    with turns.ours(session, lambda: bool(entries.active(session.db))):
-        upkeep.complete_pushes(session)
+    with turns.ours(session, lambda: bool(queue.active(session.db))):
+        worker_control.complete_pushes(session)
         yield
     with suppress(GitsemError):
         sync.send(session, 0)  # the plans that have closed
@@ -107,8 +108,8 @@ def _turn(session: Session, lane: str) -> Iterator[None]:
 def _waiting(db: Sidecar, lane: str, realm: str) -> list[Entry]:
     """This realm's entries, up to one of another realm for which somebody there is waiting."""
     found = []
-    for entry in entries.active(db, lane):
-        if realm in (entry.realm, upkeep.EVERY_REALM):
+    for entry in queue.active(db, lane):
+        if realm in (entry.realm, worker_control.EVERY_REALM):
             found.append(entry)
         elif entry.followed > time.time() - _FOLLOWED_SECONDS:
             break
@@ -118,9 +119,9 @@ def _waiting(db: Sidecar, lane: str, realm: str) -> list[Entry]:
 def _fail(session: Session, entry: Entry, error: Exception) -> None:
     broke = GitsemError(f"{type(error).__name__}: {text.clean(str(error))}")
     known = error if isinstance(error, GitsemError) else broke
-    if (current := entries.get(session.db, entry.id)) and current.active:
+    if (current := queue.get(session.db, entry.id)) and current.active:
         failure = Result(error=(known.exit_code, known.reason, known.message))
-        outcome.conclude(session, entry, "failed", failure)
+        after_landing.conclude(session, entry, "failed", failure)
 
 
 def _recover(session: Session, lane: str) -> None:
@@ -130,22 +131,22 @@ def _recover(session: Session, lane: str) -> None:
     journal.recover(repo)
     if session.members:
         leases.sweep(db)
-    left = [entry for entry in entries.active(db, lane) if entry.state == "running"]
+    left = [entry for entry in queue.active(db, lane) if entry.state == "running"]
     if any(entry.result.commit for entry in left):
         repo.refresh()
     if repo.shared and lane == "land":  # only the next fetch can tell
-        from gitsem.landing import shared_target
+        from gitsem.landing.publish import remote
 
         for entry in (entry for entry in left if entry.result.commit):
-            shared_target.look_up(session, entry)
-        left = [entry for entry in entries.active(db, lane) if entry.state == "running"]
+            remote.look_up(session, entry)
+        left = [entry for entry in queue.active(db, lane) if entry.state == "running"]
     landed = []
     for entry in left:
         tip = repo.target.tip if entry.kind == "promote" else repo.destination.tip
         if entry.result.commit and repo.git.contains(tip, entry.result.commit):
             landed.append((entry, entry.result))
     if landed:
-        outcome.landed(session, landed)
+        after_landing.landed(session, landed)
     with db.transaction():
         again = (
             "UPDATE queue SET state = 'queued', result = NULL WHERE id = ? AND state = 'running'"
@@ -166,7 +167,7 @@ def _renewing(state_dir: str) -> Iterator[None]:
                 "UPDATE leases SET expires = ?1 + ttl "
                 "WHERE ending IS NULL AND home IS NULL "
                 "AND expires > ?1 AND expires < ?1 + ttl * 0.9 "
-                f"AND agent IN (SELECT agent FROM queue WHERE {entries.ACTIVE} AND renews)",
+                f"AND agent IN (SELECT agent FROM queue WHERE {queue.ACTIVE} AND renews)",
                 time.time(),
             )
         db.close()
@@ -189,8 +190,8 @@ def main(common_dir: str, lane: str) -> NoReturn:
             work(session, lane)
         except Exception as error:  # between rounds, so its successor would meet the same
             traceback.print_exc()
-            for entry in entries.active(session.db, lane):
-                if entry.realm == upkeep.realm() and entry.state == "queued":
+            for entry in queue.active(session.db, lane):
+                if entry.realm == worker_control.realm() and entry.state == "queued":
                     _fail(session, entry, error)
     os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow
 

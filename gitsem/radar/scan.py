@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from gitsem.errors import ConfigError
 from gitsem.git.run import GitError
 from gitsem.git.snapshot import Snapshot, Unreadable, take
-from gitsem.radar import meaning
+from gitsem.radar import semantic_report
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
 from gitsem.radar.report import HEAVY, HEAVY_ABOVE, Conflict, Report, Side, Skipped, status_of
@@ -49,7 +49,7 @@ def scan(
             conflicts = _without_regenerated(session, report.conflicts)
             report = report._replace(conflicts=conflicts)
             try:
-                report = meaning.with_clashes(workspace, report)
+                report = semantic_report.with_clashes(workspace, report)
             except GitError as error:
                 if cached:
                     raise

@@ -12,9 +12,9 @@ from gitsem.radar.compare import merge_pairs
 from gitsem.radar.report import MOST_SOURCE_FILES, Meeting
 from gitsem.radar.workspace import Workspace, digest
 from gitsem.symbols import clashes, edits
+from gitsem.symbols.cache import FORMAT, Library
 from gitsem.symbols.clashes import Changer, Clash
 from gitsem.symbols.edits import Edit
-from gitsem.symbols.library import FORMAT, Library
 from gitsem.symbols.resolve import Step
 from gitsem.symbols.tree import Blobs, Tree
 

@@ -12,9 +12,9 @@ from gitsem.git import transport
 from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Oid
 from gitsem.git.transport import Offline, Raced
-from gitsem.remote import board as boards
 from gitsem.remote import clone, mirror, report
-from gitsem.remote.board import Board
+from gitsem.remote import shared_claims as boards
+from gitsem.remote.shared_claims import Board
 from gitsem.store import ledger
 from gitsem.store.locks import locked
 from gitsem.store.session import Session

@@ -5,7 +5,7 @@ import json
 from gitsem import text
 from gitsem.claims import holding, leases
 from gitsem.claims.leases import Lease
-from gitsem.remote.board import Board, Key, scope_of
+from gitsem.remote.shared_claims import Board, Key, scope_of
 from gitsem.store import audit, notices, roster
 from gitsem.store.ledger import Record
 from gitsem.store.notices import Notice

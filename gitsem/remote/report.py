@@ -5,7 +5,7 @@ import time
 from gitsem.claims import leases, waiters
 from gitsem.claims.leases import Lease
 from gitsem.remote import mirror
-from gitsem.remote.board import Board, Key, record
+from gitsem.remote.shared_claims import Board, Key, record
 from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 

@@ -5,7 +5,7 @@ import time
 import zlib
 
 from gitsem import text
-from gitsem.accord import news, papers, records
+from gitsem.accord import overlap_notices, paperwork, records
 from gitsem.git.refs import RefUpdate
 from gitsem.git.transport import Declined, Offline, Raced
 from gitsem.remote import ledgers, tips
@@ -105,13 +105,13 @@ def take_in(link: Link) -> dict[str, str]:
 def _deliver(session: Session, writers: list[str]) -> None:
     if not writers:
         return
-    trust = papers.trust_of(session, session.repo.target.tip, session.config.accord_signed)
+    trust = paperwork.trust_of(session, session.repo.target.tip, session.config.accord_signed)
     for agent, found in records.read(session.repo, writers).items():
-        said = papers.from_records(agent, found, trust)
+        said = paperwork.from_records(agent, found, trust)
         note_goal(session, agent, said.goal)
         for message in said.messages:
             if message["kind"] != "override" and message["to"] != agent:
-                news.deliver(session, agent, message["to"], message)
+                overlap_notices.deliver(session, agent, message["to"], message)
 
 
 def pending_notes(link: Link) -> list[RefUpdate]:

@@ -4,12 +4,12 @@ import json
 import os
 import time
 
-from gitsem.accord import authorship
 from gitsem.git import log
 from gitsem.git.merge import commit_tree
 from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Oid
 from gitsem.git.worktrees import Worktree
+from gitsem.history import authorship
 from gitsem.remote.link import Link
 from gitsem.store import ledger
 from gitsem.store.roster import Peer

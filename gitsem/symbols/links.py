@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gitsem.symbols import languages
-from gitsem.symbols.library import Library
+from gitsem.symbols.cache import Library
 from gitsem.symbols.outline import MAX_BYTES, plain
 
 Chain = tuple[str, ...]  # `a.b().c` is (a, b, c)

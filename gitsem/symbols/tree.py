@@ -7,8 +7,8 @@ from functools import cached_property
 
 from gitsem.git.run import Git, Oid
 from gitsem.symbols import languages, links
+from gitsem.symbols.cache import Library
 from gitsem.symbols.languages import Language
-from gitsem.symbols.library import Library
 from gitsem.symbols.links import Links
 
 _NOTHING = Links({}, {}, [], "", frozenset())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from gitsem.cli.reply import Reply
+from gitsem.app.reply import Reply
 
 if TYPE_CHECKING:
     from gitsem.cli.parser import Parser
@@ -54,17 +54,17 @@ def _parser(prog: str, description: str, epilog: str | None = None) -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     if argv[:1] == ["hook"]:  # called by the hooks' shim, not by users
-        from gitsem.adapters import git_hooks
+        from gitsem.handlers import git
 
-        return git_hooks.run(argv[1:])
+        return git.run(argv[1:])
     if argv[:1] == ["agent-hook"]:  # called by gitsem-hook
-        from gitsem.adapters.agents import events
+        from gitsem.handlers.agent import events
 
         return events.run(argv[1:])
     if argv[:1] == ["pre-receive"]:  # called by the server's hook
-        from gitsem.adapters import server_hook
+        from gitsem.handlers import server
 
-        return server_hook.run()
+        return server.run()
     rest = list(argv)
     name = next((word for word in rest if word != "--json"), "")
     if name in COMMANDS:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from gitsem.app.reply import Reply
 from gitsem.cli import manual
 from gitsem.cli.manual import completion
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gitsem import text
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError
 

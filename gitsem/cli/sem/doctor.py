@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitsem import config, text
-from gitsem.accord import unrecorded
-from gitsem.adapters import hook_install
-from gitsem.adapters.agents import install, payloads, places, programs, trust
-from gitsem.adapters.project import wrong_tree
+from gitsem.app.reply import Reply, say
 from gitsem.cli import VERBS, land_request
 from gitsem.cli.main import explain
 from gitsem.cli.manual import pages
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply, say
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
-from gitsem.landing import scratch_home
+from gitsem.gate import location
+from gitsem.guard import paths, payloads
+from gitsem.install import git_hooks
+from gitsem.install.agents import programs, trust
+from gitsem.install.agents import settings as install
+from gitsem.install.project import gate_risks
+from gitsem.lost_work import without_notes
 from gitsem.store import sidecar
 from gitsem.store.session import Session
 
@@ -91,7 +93,7 @@ def _target(session: Session) -> Iterator[Finding]:
     yield Finding(f"work lands on {session.repo.target.name}" + ", by pull request" * by_request)
     if (target := session.repo.target).remote:
         protect = session.config.accord_protect
-        unrecorded.require_history(session.repo, target.tip, target.tip, protect)
+        without_notes.require_history(session.repo, target.tip, target.tip, protect)
     if by_request and not session.config.land_propose:
         fault = "land.propose is not set, so `git land` pushes a branch and opens nothing"
         yield Finding(fault, Hint("have a command proposed:", "git sem init --via pr"))
@@ -146,7 +148,7 @@ def _gate(session: Session) -> Iterator[Finding]:
 
 def _gate_run(session: Session) -> Iterator[Finding]:
     """Run the gate on the target, in a scratch worktree, as a landing would."""
-    from gitsem.landing.rehearsal import Rehearsal
+    from gitsem.gate.on_demand import Rehearsal
 
     config.require_gate(session.config._replace(land_via="ref"))
     target = session.repo.target
@@ -166,18 +168,18 @@ def _gate_run(session: Session) -> Iterator[Finding]:
 
 def _isolation(session: Session) -> Iterator[Finding]:
     checkouts = [m.worktree.path for m in session.members if not m.worktree.bare]
-    risks = wrong_tree.risks(session.config, Path(session.repo.here.path), checkouts)
+    risks = gate_risks.risks(session.config, Path(session.repo.here.path), checkouts)
     for fault, remedy in risks:
         yield Finding(fault, Hint(remedy))
     if not risks:
         yield Finding(
-            f"the gate runs under {text.shown(scratch_home.home(session.repo))}, "
+            f"the gate runs under {text.shown(location.home(session.repo))}, "
             "with Python installs of a checkout turned to the candidate"
         )
 
 
 def _hooks(session: Session) -> Iterator[Finding]:
-    faults = hook_install.faults(session.repo)
+    faults = git_hooks.faults(session.repo)
     yield from (Finding(fault, Hint("", "git sem install git")) for fault in faults)
     if not faults:
         yield Finding("installed for every worktree")
@@ -206,7 +208,7 @@ def _agents(session: Session) -> Iterator[Finding]:
 
 
 def _guard(session: Session) -> Iterator[Finding]:
-    log = Path(session.repo.state_dir, "guard", places.FAULTS)
+    log = Path(session.repo.state_dir, "guard", paths.FAULTS)
     traces = re.findall(r"^(\d+) (.*)", log.read_text() if log.exists() else "", re.MULTILINE)
     if recent := [what for at, what in traces if int(at) > time.time() - 86400]:
         fault = f"agents' hooks failed open {text.counted(len(recent), 'time')} in the last day"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from gitsem import identity, text
 from gitsem.accord import signing
+from gitsem.app.housekeeping import start
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
-from gitsem.cli.start import start
 from gitsem.errors import GitsemError, UsageError
 from gitsem.git.repo import Repo
 from gitsem.store import audit

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 
 from gitsem import text
+from gitsem.app.housekeeping import start
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
-from gitsem.cli.start import start
 from gitsem.errors import Hint, UsageError
 from gitsem.store import audit
 

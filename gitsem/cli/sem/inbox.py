@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Sequence
 
-from gitsem.accord import news
-from gitsem.accord import start as work_start
+from gitsem.accord import overlap_notices
+from gitsem.app.housekeeping import start
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
-from gitsem.cli.start import start
 from gitsem.errors import ConfigError
+from gitsem.history import work_start as work_start
 from gitsem.store import notices
 
 
@@ -22,8 +22,10 @@ def run(argv: Sequence[str]) -> Reply:
     session = start()
     if session.repo.target_if_any:  # notes in committed files come to nobody by themselves
         with contextlib.suppress(ConfigError):
-            others = news.others_work(session, news.survey(session), work_start.noted(session))
-            news.collect_messages(session, others)
+            others = overlap_notices.others_work(
+                session, overlap_notices.survey(session), work_start.noted(session)
+            )
+            overlap_notices.collect_messages(session, others)
     found = notices.take(session.db, session.agent)
     lines = [f"{notice.kind}: {notice.text}" for notice in found]
     data = {"notices": [notice.as_json() for notice in found]}

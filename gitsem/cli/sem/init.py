@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gitsem import config, text
-from gitsem.adapters import hook_install
-from gitsem.adapters.project import config_file, joining, proposal, protocol, way_of_landing
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
 from gitsem.git.run import Git
+from gitsem.install import git_hooks
+from gitsem.install.project import agents_md, config_file, detect_gate, landing_mode, remote_setup
 from gitsem.store import audit
 from gitsem.store.session import Session
 
@@ -42,9 +42,9 @@ def run(argv: Sequence[str]) -> Reply:
         repo.settings["gitsem.target"] = args.target
 
     if args.remote is not None:
-        joining.prepare(session, args.remote, args.target)
+        remote_setup.prepare(session, args.remote, args.target)
 
-    via, asides = way_of_landing.choose(session, args.via, may_ask=not args.json)
+    via, asides = landing_mode.choose(session, args.via, may_ask=not args.json)
     if args.staging is not None and via == "pr":
         raise UsageError("--staging is for landing here; pull requests have no use for it")
     path, target = Path(session.config_path), repo.target_if_any
@@ -58,7 +58,7 @@ def run(argv: Sequence[str]) -> Reply:
         ):
             raise UsageError(f"--staging: {text.quoted(args.staging)} cannot be the staging branch")
     before = path.read_bytes() if path.exists() else committed
-    after = way_of_landing.written(session, _content(session, before, args.gate), via)
+    after = landing_mode.written(session, _content(session, before, args.gate), via)
     settings = config.from_tables(config.parse(after, str(path)), str(path))
     in_checkout = str(path.parent) != repo.common_dir
     tracked = in_checkout and bool(Git(str(path.parent)).raw("ls-files", "--", config.FILE))
@@ -66,14 +66,14 @@ def run(argv: Sequence[str]) -> Reply:
         raise UsageError(f"{config.FILE} is tracked, so --local cannot change it")
 
     audit.record(session.db, session.agent, "init", text.quoted(settings.gate_run))
-    lines = [] if args.no_hooks else hook_install.install(repo)
+    lines = [] if args.no_hooks else git_hooks.install(repo)
     name = target.name if target else args.target or repo.here.branch
     if name:  # from now on it no longer depends on what the main checkout has checked out
         repo.git.raw("config", "gitsem.target", name)
         lines.append(f"target: {name}")
     if args.staging and target:
         if repo.shared:
-            joining.create_staging(session, args.staging)
+            remote_setup.create_staging(session, args.staging)
         elif not repo.tip(args.staging):
             repo.git.raw("branch", "--no-track", args.staging, target.tip)
         repo.git.raw("config", "gitsem.staging", args.staging)
@@ -95,9 +95,9 @@ def run(argv: Sequence[str]) -> Reply:
     uncommitted = [config.FILE] * (after != committed)
     if args.local and not tracked:
         _exclude(repo.common_dir)
-    elif in_checkout and not args.local and protocol.write(path.parent):
-        lines.append(f"added the agents' protocol to {protocol.FILE}")
-        uncommitted += _changed_by_writing(path.parent, protocol.FILE)
+    elif in_checkout and not args.local and agents_md.write(path.parent):
+        lines.append(f"added the agents' protocol to {agents_md.FILE}")
+        uncommitted += _changed_by_writing(path.parent, agents_md.FILE)
     if uncommitted and in_checkout and not args.local:
         git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
         files = text.command(*uncommitted)
@@ -137,7 +137,7 @@ def _changed_by_writing(root: Path, name: str) -> list[str]:
 
 def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
     here, source = session.repo.here, session.config_path
-    proposed: dict[str, object] = dict(proposal.propose(Path(here.path)))
+    proposed: dict[str, object] = dict(detect_gate.propose(Path(here.path)))
     if gate is not None and gate != proposed.get("run"):
         # A setup proposed for one tool has no business running before another.
         same_tool = str(proposed.get("setup", "")).split()[:1] == gate.split()[:1]

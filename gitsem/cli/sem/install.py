@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.adapters import hook_install
-from gitsem.adapters.agents import install, payloads, trust
-from gitsem.adapters.agents.programs import Options
+from gitsem.app.housekeeping import start, tidy
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
-from gitsem.cli.start import start, tidy
 from gitsem.errors import UsageError
+from gitsem.guard import payloads
+from gitsem.install import git_hooks
+from gitsem.install.agents import settings, trust
+from gitsem.install.agents.programs import Options
 from gitsem.store import audit
 from gitsem.store.session import Session
 
@@ -46,13 +47,13 @@ def run(argv: Sequence[str], verb: str = "install") -> Reply:
         return Reply({"done": done}, done)
     if args.program == "git":
         session = start()
-        done = (hook_install.install if options else hook_install.uninstall)(session.repo)
+        done = (git_hooks.install if options else git_hooks.uninstall)(session.repo)
         reply = Reply({"done": done}, done)
     elif args.program == "server":
-        from gitsem.adapters import server_hook
+        from gitsem.handlers import server
 
         session = Session()
-        done = (server_hook.install if options else server_hook.uninstall)(session.repo)
+        done = (server.install if options else server.uninstall)(session.repo)
         reply = Reply({"done": done}, done)
     else:
         session = Session()
@@ -66,9 +67,9 @@ def _agent(session: Session, program: str, options: Options | None) -> Reply:
     if here.bare:
         raise UsageError(f"{program}'s settings lie in a worktree; run this in one")
     if options:
-        files = install.install(here.path, program, options)
+        files = settings.install(here.path, program, options)
     else:
-        files = install.uninstall(here.path, program)
+        files = settings.uninstall(here.path, program)
     tidy(session)
     done = [f"{'wrote' if options else 'took gitsem out of'} {name}" for name in files]
     steps = [f"commit {text.listed(files)}, so that every worktree has the same"] * bool(files)

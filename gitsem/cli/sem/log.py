@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 
+from gitsem.app.housekeeping import start
+from gitsem.app.reply import Reply, table
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply, table
 from gitsem.cli.sem import subparser
-from gitsem.cli.start import start
 from gitsem.errors import UsageError
 from gitsem.store import audit
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import subparser
 
 
@@ -15,7 +15,7 @@ def parser() -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    from gitsem.adapters import mcp_server  # the SDK takes a second to import
+    from gitsem.mcp import server  # the SDK takes a second to import
 
-    mcp_server.serve(with_guard=args.guard)
+    server.serve(with_guard=args.guard)
     return Reply()

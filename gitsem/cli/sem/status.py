@@ -6,15 +6,15 @@ from typing import Any
 
 from gitsem import text
 from gitsem.accord import bypass
+from gitsem.app.housekeeping import start
+from gitsem.app.landing_report import queue_listing
+from gitsem.app.reply import Reply, table
 from gitsem.claims import leases, waiters
 from gitsem.cli import review
 from gitsem.cli.claim import listing
-from gitsem.cli.land_report import queue_listing
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply, table
 from gitsem.cli.sem import subparser
-from gitsem.cli.start import start
-from gitsem.landing import entries
+from gitsem.landing import queue
 from gitsem.store import notices
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
@@ -54,7 +54,7 @@ def facts(session: Session) -> dict[str, Any]:
             {"agent": w.agent, "scopes": [scope.text for scope in w.scopes], "intent": w.intent}
             for w in waiters.everyone(db)
         ],
-        "queue": [entry.as_json() for entry in entries.bound_for_the_target(db)],
+        "queue": [entry.as_json() for entry in queue.bound_for_the_target(db)],
         "pending_notices": notices.pending(db, session.agent),
     }
 
@@ -71,7 +71,7 @@ def _lines(session: Session, found: dict[str, Any]) -> list[str]:
             "waiting",
             table([(w["agent"], text.listed(w["scopes"])) for w in found["waiting"]], "  "),
         ),
-        ("queue", queue_listing(entries.bound_for_the_target(session.db), "  ")),
+        ("queue", queue_listing(queue.bound_for_the_target(session.db), "  ")),
         ("abandoned", table(dropped, "  ")),
     ):
         lines += ["", title, *section] if section else []
@@ -86,7 +86,7 @@ def _agent(session: Session, member: Member) -> dict[str, Any]:
     if target and worktree.head and worktree.head != target.tip:
         count = ("rev-list", "--count", "--left-right", f"{target.tip}...{worktree.head}")
         behind, ahead = map(int, session.repo.git.text(*count).split())
-    last = entries.select(
+    last = queue.select(
         session.db, "kind = 'land' AND branch = ? ORDER BY id DESC LIMIT 1", worktree.branch
     )
     tried = last[0].as_json() if last and last[0].source == worktree.head else None

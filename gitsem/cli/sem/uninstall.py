@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.reply import Reply
 from gitsem.cli.sem import install
 
 

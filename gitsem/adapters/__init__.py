@@ -1,1 +1,0 @@
-"""Where other programs call gitsem, and the installers that make them do so."""

@@ -1,1 +1,0 @@
-"""gitsem inside coding agents: their hooks, and what installs them."""

@@ -1,0 +1,1 @@
+"""What the shell, the hooks and the MCP server share."""

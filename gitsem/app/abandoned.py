@@ -1,0 +1,112 @@
+"""Refusals and bounces that are still open, and when they count as abandoned."""
+
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.accord import review
+from gitsem.claims import leases, open_work, waiters
+from gitsem.git import log
+from gitsem.git.repo import Repo
+from gitsem.landing import queue
+from gitsem.landing.queue import Entry
+from gitsem.store import notices
+from gitsem.store.ledger import Record
+from gitsem.store.session import Session
+
+
+class Task(NamedTuple):
+    item: Record  # as the review list would show it
+    since: float  # when the agent last tried
+    command: str  # takes it up again
+    refusals: list[int]
+    bounce: Entry | None = None
+
+    @property
+    def id(self) -> str:
+        return str(self.item["id"])
+
+    @property
+    def departure(self) -> str:
+        """On record from when the agent stops with it open until it tries again."""
+        return f"left {self.id} {self.since}"
+
+
+def tasks(session: Session, agent: str | None = None) -> list[Task]:
+    """One agent's, or everybody's."""
+    return _refusals(session, agent) + _bounces(session, agent)
+
+
+def _refusals(session: Session, only: str | None) -> list[Task]:
+    groups: dict[tuple[str, str | None, str], list[open_work.Refused]] = {}
+    for refused in open_work.listed(session.db, only):
+        groups.setdefault((refused.agent, refused.holder, refused.intent), []).append(refused)
+    found = []
+    in_line = {w.agent: w.seen for w in waiters.everyone(session.db)} if groups else {}
+    for (agent, holder, intent), group in groups.items():
+        paths = [x.scope.text for x in group]
+        words = f"was refused {text.listed(paths, 3)} and has not come back to it"
+        key = str(group[-1].id)
+        item = review.item("abandoned", agent, holder, words, key, paths=paths[:50], goal=intent)
+        since = max(in_line.get(agent, 0), *(x.at for x in group))
+        found.append(Task(item, since, open_work.command(session, group), [x.id for x in group]))
+    return found
+
+
+def _bounces(session: Session, only: str | None) -> list[Task]:
+    repo = session.repo
+    bounced = queue.select(
+        session.db,
+        "state IN ('bounced', 'failed') AND (?1 IS NULL OR agent = ?1) AND id IN "
+        "(SELECT max(id) FROM queue WHERE kind NOT IN ('check', 'promote') GROUP BY branch)",
+        only,
+    )
+    accepted = review.accepted(repo) if bounced else set()
+    found = []
+    for entry in bounced:
+        words = f"{entry.branch} bounced ({entry.as_json()['reason']}) and has not landed since"
+        key = f"{entry.source} {entry.created}"
+        item = review.item("abandoned", entry.agent, None, words, key, paths=[], goal=entry.intent)
+        deleted = not repo.tip(entry.branch)
+        later = "SELECT 1 FROM queue WHERE agent = ? AND id > ? AND state = 'landed'"
+        redone = deleted and session.db.value(later, entry.agent, entry.id)
+        if not (item["id"] in accepted or redone or _arrived(repo, entry)):
+            name = entry.source if deleted else entry.branch
+            command = text.command("git", "land", name, "--timeout", "90s")
+            found.append(Task(item, entry.created, command, [], entry))
+    return found
+
+
+def _arrived(repo: Repo, entry: Entry) -> bool:
+    """By another way than the queue, rebased or not. A branch reset to the target has not."""
+    trunks = repo.landed_tips
+    missing = log.commits(repo.git, [entry.source, *(f"^{trunk}" for trunk in trunks)])
+    since = log.commits(repo.git, [*trunks, f"^{entry.source}"]) if missing else []
+    landed = {(commit.authored, commit.subject) for commit in since}
+    return all((c.authored, c.subject) in landed for c in missing if len(c.parents) < 2)
+
+
+def leave(session: Session, task: Task) -> bool:
+    """The caller has stopped with this open. True if that is news."""
+    return notices.first_time(session.db, session.agent, task.departure)
+
+
+def abandoned(session: Session) -> list[Record]:
+    """Its agent stopped without it, or has been idle for as long as a claim lasts."""
+    db, now = session.db, time.time()
+    if not (found := tasks(session)):
+        return []
+    active = {lease.agent for lease in leases.live(db)}
+    active |= {w.agent for w in waiters.everyone(db) if w.seen > now - waiters.RESERVED_SECONDS}
+    return [
+        task.item
+        for task in found
+        if notices.was_told(db, task.item["agent"], task.departure)
+        or (task.item["agent"] not in active and task.since < now - session.config.claims_ttl)
+    ]
+
+
+def dismiss(session: Session, ids: Collection[str]) -> None:
+    """A person has accepted these. For a bounce, the review list remembers that."""
+    open_work.close(session.db, [r for t in tasks(session) if t.id in ids for r in t.refusals])

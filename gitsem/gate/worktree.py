@@ -1,0 +1,192 @@
+"""The worktree in which candidates are built and gated. It is kept, so that builds stay warm."""
+
+import contextlib
+import glob
+import json
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from gitsem import text
+from gitsem.config import Config
+from gitsem.errors import RepositoryError
+from gitsem.gate import location
+from gitsem.gate.submodules import Submodules
+from gitsem.git import diff
+from gitsem.git.repo import Repo
+from gitsem.git.run import Git, GitError, Oid
+from gitsem.git.worktrees import SCRATCH_PREFIX, Worktree
+
+_CONVERSION_SETTINGS = r"^(core\.(autocrlf|eol|symlinks|attributesfile)$|filter\.)"
+_PLAIN = (
+    "core.sparseCheckout=false",
+    "core.fsmonitor=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+
+
+class Scratch:
+    """Only the holder of the lane's lock may use it."""
+
+    def __init__(self, repo: Repo, lane: str) -> None:
+        self._repo = repo
+        self.path = os.path.join(location.home(repo), f"{SCRATCH_PREFIX}-{lane}")
+        self._git_dir = ""
+        self._prepared: Oid | None = None
+        self._overlaid: Oid | None = None
+
+    @property
+    def worktree(self) -> Worktree:
+        return Worktree(self.path, self._git_dir, None, None, detached=True)
+
+    @property
+    def git(self) -> Git:
+        return self.worktree.git.using(config=_PLAIN)
+
+    def check_out(self, commit: Oid, *, keep_ignored: bool = True) -> None:
+        """Exactly the commit's files. A tree that cannot be brought there is made anew."""
+        listed = (w for w in self._repo.worktrees if w.path == self.path and w.present())
+        self._git_dir = self._git_dir or next((w.git_dir for w in listed), "")
+        self._prepared = self._overlaid = None
+        if self._git_dir:
+            with contextlib.suppress(GitError, OSError):
+                self._switch(commit)
+                self.git.raw("clean", "-ffdq" if keep_ignored else "-ffdqx")
+                return
+        self._create(commit)
+        self._switch(commit)
+
+    def _switch(self, commit: Oid) -> None:
+        """Put the commit's tracked files on disk, with the bytes that a clone would write."""
+        memo = Path(self._git_dir, "gitsem-shown")  # missing while the files are changing
+        conversions_hold = self._conversions_hold(memo, commit)
+        memo.unlink(missing_ok=True)
+        if not conversions_hold:  # git writes a file again only if its blob has changed
+            for path in self.git.fields("ls-files", "-z"):
+                file = Path(self.path, path)
+                if file.parent.resolve() == file.parent and not file.is_dir():
+                    file.unlink(missing_ok=True)
+        self._link_filter_folders()
+        self.git.raw("checkout", "-q", "-f", "--detach", commit)
+        memo.write_text(json.dumps([commit, self._conversions]))
+
+    def _conversions_hold(self, memo: Path, commit: Oid) -> bool:
+        """Whether the files on disk were written under the attributes that `commit` has."""
+        if not memo.exists():
+            return False
+        shown, conversions = json.loads(memo.read_text() or "[null, null]")
+        if conversions != self._conversions:
+            return False
+        changed = diff.changed_paths(self.git, shown, commit) if shown != commit else []
+        return not any(os.path.basename(path) == ".gitattributes" for path in changed)
+
+    @cached_property
+    def _conversions(self) -> list[str]:
+        """What decides a file's bytes on disk, apart from the commit."""
+        query = ("config", "-z", "--get-regexp", _CONVERSION_SETTINGS)
+        found = self._repo.git.fields(*query, ok=(0, 1))
+        attributes = Path(self._repo.common_dir, "info", "attributes")
+        if attributes.exists():
+            found.append(attributes.read_bytes().hex())
+        return found
+
+    def _link_filter_folders(self) -> None:
+        """git-crypt and its like keep their keys in the git directory, under the filter's name."""
+        keys = (setting.partition("\n")[0] for setting in self._conversions)
+        for name in {key.split(".")[1] for key in keys if key.startswith("filter.")} - {"", "lfs"}:
+            link = os.path.join(self._git_dir, name)
+            kept = (os.path.join(w.git_dir, name) for w in self._repo.worktrees if not w.is_scratch)
+            folder = next(filter(os.path.isdir, kept), None)
+            if folder and "/" not in name and not os.path.lexists(link):
+                os.symlink(folder, link)
+
+    def _create(self, commit: Oid) -> None:
+        home, name = os.path.split(self.path)
+        for worktree in self._repo.worktrees:  # those of format 1 lay under ~/.cache
+            below_cache = worktree.path.endswith(f"/.cache/gitsem/{os.path.basename(home)}/{name}")
+            if worktree.path == self.path or below_cache:
+                location.remove(worktree.path)
+                location.remove(worktree.git_dir)
+        for folder in filter(None, (self.path, self._git_dir)):
+            location.remove(folder)
+        location.remove_orphans(os.path.dirname(home))
+        add = ("worktree", "add", "-q", "-f", "-f", "--detach", "--no-checkout", self.path, commit)
+        self._repo.git.using(config=_PLAIN).raw(*add)
+        pointer = os.path.join(self.path, ".git")
+        self._git_dir = self._repo.git.text("rev-parse", "--resolve-git-dir", pointer)
+        Path(home, location.OWNER_FILE).write_bytes(os.fsencode(self._repo.common_dir))
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(os.path.join(self._git_dir, "config.worktree"))  # the main checkout's own
+        if self._repo.git.text("config", "--local", "--bool", "core.bare", ok=(0, 1)) == "true":
+            self.git.attempt(
+                "config", "--file", f"{self._git_dir}/config.worktree", "core.bare", "0"
+            )
+
+    def prepare(self, commit: Oid, target: Oid, settings: Config, config_path: str) -> list[str]:
+        """Make the tree ready for the gate. Returns warnings about what it lacks."""
+        self.check_out(commit, keep_ignored=not settings.gate_clean)
+        self._drop_stale_bytecode(commit)
+        warnings = []
+        if os.path.exists(os.path.join(self.path, ".gitmodules")):
+            submodules = Submodules(self._repo, self.git, self._git_dir)
+            warnings += submodules.fill(commit, target, keep_ignored=not settings.gate_clean)
+        self._prepared = commit
+        for path in settings.gate_copy:
+            if not self._copy_in(path, os.path.dirname(config_path)):
+                warnings.append(f"gate.copy found no {text.shown(path)} to copy in")
+        return warnings
+
+    def shows(self, commit: Oid) -> bool:
+        return self._prepared == commit
+
+    def overlay(self, commit: Oid | None) -> None:
+        """Swap the tracked files for those of `commit`, or back, and keep what setup made."""
+        if commit != self._overlaid and (shown := commit or self._prepared):
+            self._switch(shown)
+            self._drop_stale_bytecode(shown)
+            self._overlaid = commit
+
+    def modified(self) -> list[str]:
+        """The tracked files that a command has changed."""
+        status = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
+        return [entry[3:] for entry in self.git.fields(*status, ok=(0, 128))]
+
+    def _drop_stale_bytecode(self, commit: Oid) -> None:
+        """Python trusts a .pyc whose source has the same size and was saved in the same second."""
+        memo = os.path.join(self._git_dir, "gitsem-gated")
+        with contextlib.suppress(FileNotFoundError, GitError), open(memo) as file:
+            for path in diff.changed_paths(self.git, Oid(file.read()), commit):
+                self._drop_bytecode(path)
+        with open(memo, "w") as file:
+            file.write(commit)
+
+    def _drop_bytecode(self, path: str) -> None:
+        folder, name = os.path.split(os.path.join(self.path, path))
+        if name.endswith(".py"):
+            stem = glob.escape(os.path.join(folder, "__pycache__", name[:-3]))
+            for cached in glob.glob(f"{stem}.*.pyc"):
+                os.unlink(cached)
+
+    def _copy_in(self, path: str, copy_from: str) -> bool:
+        source, destination = os.path.join(copy_from, path), os.path.join(self.path, path)
+        if self.git.raw("--literal-pathspecs", "ls-files", "--", path):
+            return True  # the candidate's own version is the one to test
+        if os.path.isdir(source):
+            raise RepositoryError(
+                f"gate.copy names the folder {text.shown(path)}; it takes files only. "
+                "Have gate.setup install dependencies",
+                reason="config",
+            )
+        folder = os.path.dirname(destination)
+        if os.path.realpath(folder) != folder:
+            return False  # the candidate made it a link to somewhere else
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(destination)
+        if not os.path.isfile(source):
+            return False
+        os.makedirs(folder, exist_ok=True)
+        shutil.copy2(source, destination)
+        return True

@@ -1,0 +1,1 @@
+"""The write guard: the hook that a coding agent calls before it changes a file."""

@@ -1,0 +1,95 @@
+"""What a file will hold once a tool has run, and so which symbols the tool touches."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from gitsem.claims.scopes import Scope
+from gitsem.guard.paths import Place
+from gitsem.guard.payloads import Call
+from gitsem.symbols.cache import Library
+from gitsem.symbols.outline import plain, read_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def scopes(place: Place, path: str, call: Call) -> list[Scope]:
+    """The whole file, if the outcome cannot be told."""
+    full = os.path.join(place.root, path)
+    old = plain(read_file(full) or b"")
+    try:
+        new = _outcome(call, full, old.decode(errors="surrogateescape"))
+        content = None if new is None else new.encode(errors="surrogateescape")
+    except (LookupError, TypeError, AttributeError, ValueError):
+        content = None
+    if sys.flags.no_site:  # in an editable install, only gitsem itself is on the path
+        lib = "../lib/python{}.{}/site-packages".format(*sys.version_info)
+        sys.path.append(os.path.join(os.path.dirname(sys.executable), lib))
+    library = Library(os.path.dirname(place.folder))
+    try:
+        return Scope.parts(path, library.touched(path, old, content))
+    except ImportError:
+        return [Scope(path)]
+
+
+def _outcome(call: Call, full: str, old: str) -> str | None:
+    given = call.input
+    if call.tool == "apply_patch":
+        return _patched(call, full, old)
+    if isinstance(given.get("content"), str):
+        return str(given["content"])
+    for edit in given.get("edits") or [given]:
+        old = _replaced(old, edit)
+    return old
+
+
+def _replaced(text: str, edit: dict[str, Any]) -> str:
+    keys = ("oldText", "newText") if "oldText" in edit else ("old_string", "new_string")
+    before, after = (str.replace(edit[key], "\r\n", "\n") for key in keys)
+    if before not in text or (text and not before):
+        raise ValueError("the tool will fail, or match loosely")
+    return text.replace(before, after)  # a tool that is to replace one of several refuses
+
+
+def _patched(call: Call, full: str, old: str) -> str | None:
+    """Codex's patch format. Its hunks have context and no line numbers."""
+    new: str | None = old
+    for section in f"\n{call.input['command']}".replace("\r\n", "\n").split("\n*** ")[1:]:
+        header, *lines = section.split("\n")
+        action, _, name = header.strip().partition(": ")
+        if action == "Move to":
+            return None
+        if not name or os.path.realpath(os.path.join(call.cwd, name)) != full:
+            continue
+        if action == "Add File":
+            new = "".join(f"{line[1:]}\n" for line in lines)
+        else:
+            new = _updated(new, lines) if action == "Update File" and new is not None else None
+    return new
+
+
+def _updated(old: str, patch: list[str]) -> str:
+    lines, at = old.removesuffix("\n").split("\n"), 0
+    for hunk in "\n".join(["", *patch]).split("\n@@"):
+        heading, *body = hunk.split("\n")
+        if heading.strip():
+            at = _find(lines, [heading], at) + 1
+        before = [line[1:] for line in body if not line.startswith("+")]
+        after = [line[1:] for line in body if not line.startswith("-")]
+        if body:
+            at = _find(lines, before, at) if before else len(lines)
+            lines[at : at + len(before)] = after
+            at += len(after)
+    return "\n".join([*lines, ""])
+
+
+def _find(lines: list[str], wanted: list[str], start: int) -> int:
+    for form in (str, str.rstrip, str.strip):
+        have, want = list(map(form, lines)), list(map(form, wanted))
+        for at in range(start, len(have)):
+            if have[at] == want[0] and have[at : at + len(want)] == want:
+                return at
+    raise ValueError("the patch does not apply")

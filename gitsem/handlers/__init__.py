@@ -1,0 +1,1 @@
+"""What runs when git, a server or a coding agent calls one of gitsem's hooks."""

@@ -1,0 +1,99 @@
+"""`git-sem agent-hook PROGRAM EVENT`. It always exits 0: to these programs, 2 means "block"."""
+
+import json
+import os
+import sqlite3
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+
+from gitsem import config, identity
+from gitsem.app.housekeeping import finish, tidy
+from gitsem.app.reply import Reply
+from gitsem.guard import hook, paths, payloads
+from gitsem.guard.payloads import Call
+from gitsem.store import notices
+from gitsem.store.session import Session
+
+EVENTS = ("before", "after", "start", "prompt", "stop", "end")
+_BUSY_SECONDS = 2
+_NOTICE_CHARACTERS = 3000
+
+
+def run(argv: Sequence[str]) -> Reply:
+    if len(argv) != 2 or argv[0] not in payloads.PROGRAMS or argv[1] not in EVENTS:
+        usage = f"usage: gitsem-hook {'|'.join(payloads.PROGRAMS)} {'|'.join(EVENTS)} <PAYLOAD"
+        return Reply(remarks=[usage])
+    program, event = argv
+    near = "."
+    try:
+        call = Call(program, payloads.loads(sys.stdin.buffer.read()))
+        near = call.cwd
+        answer = hook.decide(call) if event == "before" else _answer(call, event)
+    except Exception as error:
+        paths.leave_trace(near, f"{program} {event}", error)
+        return Reply()
+    return Reply(lines=[json.dumps(answer)] if answer else [])
+
+
+def _answer(call: Call, event: str) -> dict[str, object]:
+    if identity.switched_on("GITSEM_HOOK_OFF"):
+        return {}
+    home = paths.root_of(os.path.realpath(call.cwd))
+    if event == "after":
+        return call.context("PostToolUse", _after(call, home))
+    if not home or not (event == "start" or _takes_part(home)):
+        return {}
+    session = _open(home)
+    finish(session)
+    if event in ("stop", "end"):
+        from gitsem.handlers.agent import stop
+
+        return call.resumption((stop.stop if event == "stop" else stop.end)(session, call))
+    if event == "prompt":
+        return call.context("UserPromptSubmit", _notices(session))
+    from gitsem.handlers.agent import after_write
+
+    after_write.take_stock(session)
+    greeting = (
+        f"gitsem: other agents may work in this repository; you are {session.agent}. "
+        "`git sem status` shows who holds what. News reaches you unasked, so do not poll."
+    )
+    return call.context("SessionStart", [greeting, *_notices(session)])
+
+
+def _after(call: Call, home: str | None) -> list[str]:
+    from gitsem.handlers.agent import after_write
+
+    named = paths.by_worktree(call.paths())
+    # An agent may start in the main checkout and work in a worktree. In a worktree, it is at home.
+    settled = home is not None and paths.Place(home).stamp != "."
+    lines = []
+    for root in filter(_takes_part, named or filter(None, [home])):
+        session = _open(root)
+        if named or call.is_shell:
+            lines += after_write.account_for(session, named.get(root))
+        finish(session)
+        lines += [] if settled and root != home else _notices(session)
+    return lines
+
+
+def _takes_part(root: str) -> bool:
+    """An agent can wander into a repository that has nothing to do with gitsem."""
+    signs = (paths.Place(root).database, os.path.join(root, config.FILE))
+    return any(map(os.path.exists, signs))
+
+
+def _open(root: str) -> Session:
+    """A verb waits a minute for the database; a hook must not."""
+    if os.path.exists(database := paths.Place(root).database):
+        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as probe:
+            probe.execute("SELECT 1 FROM sqlite_master")
+    session = Session(root, in_hook=True)
+    session.db.run(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+    return tidy(session)
+
+
+def _notices(session: Session) -> list[str]:
+    taken = notices.take(session.db, session.agent, _NOTICE_CHARACTERS)
+    return [f"gitsem notice: {notice.text}" for notice in taken]

@@ -1,0 +1,131 @@
+"""pre-commit: refuse what would do harm, all at once, and claim what is committed."""
+
+import os
+from collections.abc import Sequence
+
+from gitsem import identity, text
+from gitsem.accord import paperwork, records
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply
+from gitsem.claims import leases, touched, writes
+from gitsem.claims.arguments import claim_command, spell
+from gitsem.claims.scopes import Scope
+from gitsem.cli.refusals import held_refusal, own_intent
+from gitsem.errors import Hint, Refusal
+from gitsem.git import markers
+from gitsem.git.run import Git
+from gitsem.history import file_kinds, work_start
+from gitsem.store import audit, notices
+from gitsem.store.session import Session
+
+
+def run(session: Session, _args: Sequence[str]) -> Reply:
+    db, agent, settings = tidy(session).db, session.agent, session.config
+    paths = staged_paths(session)
+    judged, written = _scopes(session, paths)
+    found = writes.obstacles(session, judged)
+    with db.transaction():
+        unwarned = [x for x in found.held if notices.first_time(db, agent, f"held {x.id}")]
+        # Of automatic claims and plans, post-commit has more to tell.
+        asked = (x for x in found.nearby if x.origin == "asked")
+        news = [x for x in asked if notices.first_time(db, agent, f"near {x.id}")]
+
+    refusals = []
+    if found.held and (unwarned or settings.claims_enforce == "strict"):
+        refusals.append(held_refusal(session, "commit refused:", found.held))
+        if settings.claims_enforce == "warn" and not found.unclaimed_hot:
+            words = "if you must, commit again; it cannot land while they hold it exclusively"
+            refusals[0].hints.append(Hint(words))
+    refusals += [_hot(session, *item) for item in found.unclaimed_hot.items()]
+    refusals += [*_markers(session, paths), *_no_plan(session, paths)]
+    remarks = [f"gitsem: {line}" for line in leases.describe(news, 3)]
+    error = None
+    if refusals:
+        message = "\n".join(refusal.message for refusal in refusals)
+        hints = [hint for refusal in refusals for hint in refusal.hints]
+        error = Refusal(message, hints, reason=refusals[0].reason)
+        audit.record(db, agent, "commit-refused", message.split("\n")[0])
+    elif found.held:
+        audit.record(db, agent, "commit-into-held", leases.scopes_of(list(found.held)))
+
+    on_target = session.repo.is_trunk(session.repo.here.branch)
+    if not error or identity.switched_on("GITSEM_OVERRIDE"):
+        work_start.sight(session)
+        writes.claim_written(session, [] if on_target else written, own_intent(session))
+    return Reply(remarks=remarks, error=error, session=session)
+
+
+def staging(session: Session) -> Git:
+    """Git, reading the index of this commit: `commit -a` and `commit PATH` use a temporary one."""
+    index = os.environ.get("GIT_INDEX_FILE")
+    return session.repo.here.git.using({"GIT_INDEX_FILE": os.path.abspath(index)} if index else {})
+
+
+def staged_paths(session: Session) -> list[str]:
+    """The committer's own changes. What a merge takes from its other side is not among them."""
+    git, here = staging(session), session.repo.here
+    if here.head is None:
+        return git.fields("ls-files", "-z")
+    listing = (
+        "diff-index",
+        "--cached",
+        "-z",
+        "--name-only",
+        "--no-renames",
+        "--ignore-submodules=none",
+    )
+    paths = git.fields(*listing, here.head, "--")
+    if here.operation() == "merge":
+        own = set(git.fields(*listing, "MERGE_HEAD", "--"))
+        return [path for path in paths if path in own]
+    return paths
+
+
+def _scopes(session: Session, paths: Sequence[str]) -> tuple[list[Scope], list[Scope]]:
+    git, here = staging(session), session.repo.here
+    parents = [here.head, "MERGE_HEAD"] if here.operation() == "merge" else [here.head]
+    readers = [touched.at(git, parent) for parent in parents if parent]
+    return touched.by_writer(session, paths, readers, touched.at(git, ":0"))
+
+
+def _markers(session: Session, paths: Sequence[str]) -> list[Refusal]:
+    head = session.repo.here.head
+    added = markers.added(staging(session), head, None) if head and paths else {}
+    found = {path: line for path, line in added.items() if path in paths}
+    if not found:
+        return []
+    places = text.listed([f"{path}:{line}" for path, line in found.items()])
+    hint = Hint("finish resolving them. To see them:", markers.search_command(found))
+    return [Refusal(f"commit refused: conflict markers at {places}", [hint], reason="markers")]
+
+
+def _no_plan(session: Session, paths: Sequence[str]) -> list[Refusal]:
+    repo, agent = session.repo, session.agent
+    owed = "plan" in file_kinds.required(session.config, repo.here.branch)
+    exempt = repo.is_trunk(repo.here.branch) or repo.here.operation()
+    if not owed or exempt or all(map(file_kinds.is_paper, paths)):
+        return []
+    # Signatures are for others' eyes, and for the landing.
+    if paperwork.from_records(agent, records.read(repo, [agent])[agent], None).plan:
+        return []
+    git = staging(session)
+    files = git.fields("ls-files", "-z", "--", f":(top,icase){file_kinds.PAPERS}plans/")
+    found = paperwork.from_files(git, agent, files, "", repo.front)
+    if found.plan:
+        return []
+    lines = [
+        f"commit refused: on {repo.here.branch} a plan comes before code, and {agent} has none"
+    ]
+    touches = (f"--touches={spell(Scope(path), repo.prefix)}" for path in paths[:3])
+    command = text.command("git", "plan", "-m", own_intent(session), *touches)
+    hint = Hint("say what you are after, in your own words; then commit again:", command)
+    return [Refusal("\n  ".join([*lines, *found.faults]), [hint], reason="no-plan")]
+
+
+def _hot(session: Session, name: str, scopes: list[Scope]) -> Refusal:
+    message = (
+        f"commit refused: {text.listed([scope.text for scope in scopes])} is in the hot class "
+        f"{text.shown(name)}, which is written only under an exclusive claim"
+    )
+    command = claim_command(scopes[:1], session.repo.prefix, "-m", own_intent(session), "--wait")
+    return Refusal(message, [Hint("claim the class, then commit again:", command)], reason="hot")

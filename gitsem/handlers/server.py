@@ -1,0 +1,126 @@
+"""pre-receive in a bare repository: the landing checks, where `--no-verify` cannot skip them."""
+
+import os
+import sys
+
+from gitsem import config, text
+from gitsem.accord import review
+from gitsem.app import landing_report
+from gitsem.app.reply import Reply
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.git import log
+from gitsem.git.repo import Repo, Target
+from gitsem.git.run import Git, Oid, neutral_environment
+from gitsem.history import landed
+from gitsem.install import file_changes
+from gitsem.install.git_hooks import shim
+from gitsem.landing import client, queue
+from gitsem.landing.queue import Entry
+from gitsem.remote import tips
+from gitsem.remote.link import Link
+from gitsem.store import landings, ledger
+from gitsem.store.locks import locked
+from gitsem.store.session import Session
+
+_MARK = "# Written by `git sem install server`."
+_QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
+
+
+def install(repo: Repo) -> list[str]:
+    path, command = _path(repo), f"exec {text.command(shim.program())} pre-receive"
+    if (found := file_changes.read(path)) and _MARK.encode() not in found:
+        hint = Hint(f"have it pass its input to this, and fail if that does: {command[5:]}")
+        raise UsageError(f"{text.shown(path)} is somebody else's hook", [hint])
+    with file_changes.all_or_nothing(repo.common_dir) as made:
+        made.make_folder(os.path.dirname(path))
+        made.write(path, os.fsencode(f"#!/bin/sh\n{_MARK}\n{command}\n"), 0o755)
+    return [
+        f"{text.shown(path)} now checks each push to {repo.target.name}",
+        "it runs the pushed code's tests, with the rights of the user who receives the push",
+    ]
+
+
+def uninstall(repo: Repo) -> list[str]:
+    if _MARK.encode() not in file_changes.read(path := _path(repo)):
+        return ["the server's hook is not installed"]
+    os.unlink(path)
+    return [f"removed {text.shown(path)}"]
+
+
+def _path(repo: Repo) -> str:
+    if not repo.here.bare:
+        raise UsageError("the server's hook belongs in the bare repository that clones push to")
+    stated = repo.git.using(hooks=True).text("rev-parse", "--git-path", "hooks")
+    usual = os.path.join(repo.common_dir, "hooks")
+    if os.path.join(repo.common_dir, stated) != usual:
+        raise UsageError(f"core.hooksPath leads to {text.shown(stated)}; unset it here first")
+    return os.path.join(usual, "pre-receive")
+
+
+def run() -> Reply:
+    """Any exit but 0 refuses the push, so this fails closed."""
+    rows = (line.split(" ", 2) for line in os.fsdecode(sys.stdin.buffer.read()).splitlines())
+    updates = {ref: (Oid(old), Oid(new)) for old, new, ref in rows}
+    if all(ref.startswith(ledger.PREFIX) for ref in updates):
+        return Reply()
+    session = Session()
+    target = session.repo.target_if_any
+    if target is None or target.ref not in updates:
+        return Reply()
+    old, new = updates[target.ref]
+    # What is being pushed lies in a quarantine, which only this process can see.
+    arriving = session.repo.git.using({k: os.environ[k] for k in _QUARANTINE if k in os.environ})
+    if not new.strip("0") or not arriving.contains(new, old):
+        raise Refusal(f"push refused (conflict): it would drop commits of {target.name}")
+    _, notes = updates.get(landings.REF, ("", landings.REF))
+    base = _gated(arriving, old, new, notes, session.config.gate_run)
+    if base != new:
+        pack = arriving.raw(
+            "pack-objects", "-q", "--revs", "--stdout", stdin=f"{new}\n^{old}\n".encode()
+        )
+        session.repo.git.raw("unpack-objects", "-q", stdin=pack)
+        _judge(session, target, base, new)
+    return Reply()
+
+
+def _gated(git: Git, old: Oid, new: Oid, notes: str, gate: str) -> Oid:
+    """The newest commit that `git land` has brought from `old`, each step through this gate."""
+    descent = ("rev-list", "--ancestry-path", "--topo-order", f"-{landed.MOST_COMMITS}")
+    commits = git.text(*descent, f"{old}..{new}").split()[::-1]
+    passed = [old]
+    for commit, note in zip(
+        commits, git.blobs([f"{notes}:{c[:2]}/{c[2:]}" for c in commits]), strict=True
+    ):
+        for x in landings.parse(os.fsdecode(note or b""), landings.REF):
+            if (x.commit, x.gate.get("run")) == (commit, gate) and x.base in passed:
+                passed.append(x.commit)
+    return passed[-1]
+
+
+def _judge(session: Session, target: Target, base: Oid, tip: Oid) -> None:
+    for name in os.environ.keys() - neutral_environment().keys():
+        del os.environ[name]
+    config.require_gate(session.config_at(base, target.name))
+    with locked(session.db.folder, "remote"):
+        link = Link(session)
+        link.read(on_server=True)
+        tips.take_in(link)
+    entry = client.enqueue(session, _entry(session, base, tip))
+    [entry] = client.follow(session, [entry], None, landing_report.Progress(session))
+    client.acknowledge(session, entry)
+    if entry.state != "pushing":
+        raise landing_report.refusal(session, entry, "git land", "push refused")
+    review.add(session.repo, entry.result.review)
+    queue.set_state(session.db, entry, "passed", entry.result)
+
+
+def _entry(session: Session, base: Oid, tip: Oid) -> Entry:
+    """For the agent whose published tip is the newest of these commits, else for their author."""
+    git, entry = session.repo.git, client.draft(session, tip, tip, "push", base)
+    peers = {peer.worktree.head: peer for peer in session.peers}
+    for commit in log.commits(git, [tip, f"^{base}"]):
+        if peer := peers.get(commit.id):
+            entry = client.draft(session, peer.worktree.branch or tip, tip, "push", base)
+            return entry._replace(agent=peer.agent, worktree=None)
+    author = git.text("rev-list", "-1", "--no-commit-header", "--format=%an", tip)
+    return entry._replace(agent=text.clean(author)[:200], worktree=None)

@@ -1,0 +1,88 @@
+"""Which agent made a commit. Git's author is usually the same person for all of them."""
+
+import os
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gitsem import identity
+from gitsem.git.log import LOG, Commit
+from gitsem.git.run import Oid
+from gitsem.history import file_kinds
+from gitsem.store.session import Session
+
+_KEPT_SECONDS = 90 * 86400
+_AGENT_PROGRAMS = ("CLAUDECODE", "CODEX_SESSION_ID", "PI_SESSION_ID", "GEMINI_CLI")
+
+
+class Author(NamedTuple):
+    agent: str
+    branch: str | None
+    commit: Oid  # as they made it, before any rebase
+    is_agent: bool  # as opposed to a person
+
+
+def mark(authored: int, message: str) -> str:
+    """What a rebase or a cherry-pick leaves as it was."""
+    return f"{authored} {zlib.crc32(os.fsencode(message.strip())):08x}"
+
+
+def remember(session: Session, commit: Commit) -> None:
+    """The caller has just made this commit."""
+    branch = session.repo.here.branch
+    scripted = session.stated_name or any(map(os.environ.get, _AGENT_PROGRAMS))
+    is_agent = bool(scripted or file_kinds.is_accord_branch(session.config, branch))
+    is_agent &= not identity.switched_on("GITSEM_HUMAN")
+    row = (commit.id, mark(commit.authored, commit.message), session.agent, branch, is_agent)
+    session.db.run(
+        "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?, ?, ?, NULL)", *row, time.time()
+    )
+
+
+def forget_old(session: Session) -> None:
+    session.db.run("DELETE FROM commits WHERE at < ?", time.time() - _KEPT_SECONDS)
+
+
+def authors(
+    session: Session,
+    commits: Sequence[Commit],
+    branch: str | None,
+    reflogs: Callable[[str | None], list[tuple[str, Author]]],
+) -> dict[Oid, Author]:
+    """By the hook's record, else by the branches' reflogs. In doubt, a commit is `branch`'s own."""
+    marks = {commit.id: mark(commit.authored, commit.message) for commit in commits}
+    query = "SELECT agent, branch, id, by_agent FROM commits WHERE mark = ?"
+    made = {key: [Author(*row) for row in session.db.rows(query, key)] for key in marks.values()}
+    if any(all(author.commit != id_ for author in made[key]) for id_, key in marks.items()):
+        for key, author in reflogs(branch):
+            made.get(key, []).append(author)
+    return {
+        id_: min(made[key], key=lambda author: (author.commit != id_, author.branch != branch))
+        for id_, key in marks.items()
+        if made[key]
+    }
+
+
+def from_reflogs(session: Session, own: str | None) -> list[tuple[str, Author]]:
+    """The commits made on worktrees' branches, accord branches and `own`, each with its mark."""
+    git = session.repo.git
+    names = {m.worktree.branch: m.agent for m in session.members if m.worktree.branch}
+    for branch in git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").split():
+        if branch == own or file_kinds.is_accord_branch(session.config, branch):
+            names.setdefault(branch, identity.name_in_branch(branch) or branch)
+    refs = [f"refs/heads/{branch}" for branch in names if not session.repo.is_trunk(branch)]
+    if not refs:
+        return []
+    found = []
+    options = ("--walk-reflogs", "--grep-reflog=^commit", "--format=%gD %H %at%n%B", "-5000")
+    request = os.fsencode("".join(f"{ref}\n" for ref in refs))
+    for field in git.fields(*LOG, *options, "--ignore-missing", "--stdin", stdin=request):
+        head, _, message = field.partition("\n")
+        entry, commit, authored = head.rsplit(" ", 2)
+        branch = entry.rpartition("@{")[0].removeprefix("refs/heads/")
+        if branch in names:
+            is_agent = file_kinds.is_accord_branch(session.config, branch)
+            author = Author(names[branch], branch, Oid(commit), is_agent)
+            found.append((mark(int(authored), message), author))
+    return found

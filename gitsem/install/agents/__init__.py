@@ -1,0 +1,1 @@
+"""Putting gitsem's hooks and tools into coding agents' settings."""

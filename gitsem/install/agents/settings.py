@@ -1,0 +1,169 @@
+"""Merging gitsem into an agent program's settings, and taking it out again."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from gitsem import text
+from gitsem.errors import UsageError
+from gitsem.install import file_changes
+from gitsem.install.agents import programs
+from gitsem.install.agents.json_file import JsonFile
+from gitsem.install.agents.programs import Options, Settings
+
+# Only its keys: Codex adds tables to this file, also between a table and a closing comment.
+_OUR_TABLE = re.compile(r"(\r?\n)?^\[mcp_servers\.gitsem\]\r?\n((?:\w+ *=.*\n?)+)", re.MULTILINE)
+_OUR_KEY = re.compile(r"(?m)^(?:command|args|env_vars|default_tools_approval_mode) *=.*\n?")
+
+
+def install(root: str, program: str, options: Options) -> list[str]:
+    """Returns the files that changed."""
+    return _apply(root, _edited(root, program, options))
+
+
+def uninstall(root: str, program: str) -> list[str]:
+    return _apply(root, _edited(root, program, None))
+
+
+def is_installed(root: str, program: str) -> bool:
+    hooks = next(iter(programs.files(program, Options())))
+    return programs.HOOK.encode() in file_changes.read(os.path.join(root, hooks))
+
+
+def is_current(root: str, program: str) -> bool:
+    every = (Options(land, guard) for land in (False, True) for guard in (False, True))
+    return any(not _edited(root, program, options) for options in every)
+
+
+def _edited(root: str, program: str, options: Options | None) -> dict[str, str]:
+    """The new content of each file that must change. Empty: the file goes."""
+    edited = {}
+    for name, ours in programs.files(program, options or Options(allow_land=True)).items():
+        try:
+            before = _content(root, name)
+            if isinstance(ours, Settings):
+                file = JsonFile(before, comments=program == "gemini")
+                after = _merged(file, ours, before, keep=options is not None)
+            elif name.endswith(".toml"):
+                after = _with_table(before, ours if options else "")
+            elif before and programs.SIGNATURE not in before.partition("\n")[0]:
+                if options:
+                    raise ValueError("gitsem did not write it, and needs that name; rename it")
+                continue
+            else:
+                same = before.replace("\r\n", "\n") == ours
+                after = (before if same else ours) if options else ""
+        except (ValueError, RecursionError) as error:
+            cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else str(error)
+            message = f"cannot edit {name}: {text.clean(cause)}. Nothing was changed"
+            raise UsageError(message) from None
+        if after != before:
+            edited[name] = after
+    return edited
+
+
+def _content(root: str, name: str) -> str:
+    parts = name.split("/")
+    for depth in range(1, len(parts) + 1):
+        path, is_last = os.path.join(root, *parts[:depth]), depth == len(parts)
+        if os.path.lexists(path) and not (os.path.isfile if is_last else os.path.isdir)(path):
+            kind = "file" if is_last else "folder"
+            raise ValueError(f"{'/'.join(parts[:depth])} is not a {kind}; move it aside")
+    return file_changes.read(os.path.join(root, name)).decode()
+
+
+def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
+    start = file.source
+    for event, groups in ours.hooks.items():
+        _set_items(file, ("hooks", event), list(groups) * keep, _is_our_group)
+    if ours.allow_list:
+        # What the user allowed earlier stays through a plain reinstall.
+        wanted = list(ours.allowed) * keep
+        # We add these two together, so one alone is the user's.
+        paired = all(rule in file.items(ours.allow_list) for rule in programs.LAND_RULES)
+        added = [rule for rule in ours.allowed if paired or rule not in programs.LAND_RULES]
+        _set_items(file, ours.allow_list, wanted, lambda rule: rule in added)
+    if ours.server:
+        command = file.get(("mcpServers", "gitsem", "command"))
+        if keep and file.get(("mcpServers", "gitsem")) and command != ours.server["command"]:
+            raise ValueError("take your own mcpServers.gitsem out of it first")
+        if keep:
+            for key, value in ours.server.items():
+                if file.get(("mcpServers", "gitsem", key)) != value:
+                    file.put(("mcpServers", "gitsem", key), value)
+        elif command == ours.server["command"]:
+            file.remove(("mcpServers",), "gitsem")
+    if file.source == start:
+        return before
+    return "" if file.source.strip() == "{}" else file.source
+
+
+def _set_items(
+    file: JsonFile, path: tuple[str, ...], wanted: list[Any], is_ours: Callable[[Any], bool]
+) -> None:
+    """What is already right keeps its position, by which Codex remembers its trust."""
+    for index, item in reversed(list(enumerate(file.items(path)))):
+        if is_ours(item) and item not in wanted:
+            file.remove(path, index)
+    for item in wanted:
+        if item not in file.items(path):
+            file.append(path, item)
+
+
+def _is_our_group(group: object) -> bool:
+    """A group to which the user has added a hook of their own is theirs."""
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(hooks, list) or len(hooks) != 1 or not isinstance(hooks[0], dict):
+        return False
+    ours = f"exec {programs.HOOK} " in str(hooks[0].get("command"))
+    return ours or programs.MCP_GUARD.items() <= hooks[0].items()
+
+
+def _with_table(before: str, table: str) -> str:
+    """Codex's config.toml with our table, or without it if `table` is empty."""
+    newline = "\r\n" if "\r\n" in before else "\n"
+    spelled = table.replace("\n", newline)
+    if found := _OUR_TABLE.search(before):
+        rest = before[found.end() :]
+        gap = (found[1] or "") if table or rest[:1].strip() else ""
+        added_by_hand = _OUR_KEY.sub("", found[2]) if table else ""
+        after = before[: found.start()] + gap + spelled + added_by_hand + rest
+    else:
+        after = before + (newline if before and table else "") + spelled
+    theirs, _ = _apart(before)
+    with suppress(tomllib.TOMLDecodeError):
+        kept, server = _apart(after)
+        if kept == theirs and bool(server) == bool(table):
+            return after
+    raise ValueError("take your own mcp_servers.gitsem, or inline mcp_servers, out of it first")
+
+
+def _apart(source: str) -> tuple[dict[str, Any], object]:
+    """The user's settings, and our server's."""
+    settings = tomllib.loads(source.removeprefix("\ufeff"))
+    if not isinstance(servers := settings.setdefault("mcp_servers", {}), dict):
+        raise ValueError("mcp_servers is not a table")
+    return settings, servers.pop("gitsem", None)
+
+
+def _apply(root: str, edited: dict[str, str]) -> list[str]:
+    with file_changes.all_or_nothing(root) as made:
+        for name, content in edited.items():
+            parts = name.split("/")
+            folders = [os.path.join(root, *parts[:depth]) for depth in range(1, len(parts))]
+            path = os.path.join(root, name)
+            if content or os.path.islink(path):  # a linked file is edited where it lies
+                for folder in folders:
+                    made.make_folder(folder)
+                mode = file_changes.mode_of(path) if os.path.exists(path) else 0o644
+                empty = "{}\n" if name.endswith(".json") else ""
+                made.write(os.path.realpath(path), (content or empty).encode(), mode)
+                continue
+            made.remove(path)
+            for folder in reversed(folders):
+                if not os.listdir(folder) and not os.path.islink(folder):
+                    made.remove(folder)
+    return list(edited)

@@ -1,0 +1,46 @@
+"""Ways in which a gate could test a user's checkout in place of the candidate."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gitsem import text
+from gitsem.config import Config
+from gitsem.install.project import detect_gate, python_installs
+
+_INSTALLS_NODE = r"\b(pnpm|npm|yarn|bun)\b[^;&|]*\b(install|ci|i)\b|^\s*yarn\s*$"
+_INSTALLS_PYTHON = (
+    r"\b(pip[\d.]*|poetry|pdm|flit|uv)\b[^;&|]*\b(install|sync)\b"
+    r"|\b(uv|hatch) (run|test)\b|\b[tn]ox\b"
+)
+# Each of these keeps Python from loading the hook that turns installs to the candidate.
+_DEAF_PYTHON = (
+    r"\bpython[\d.]*\s+-[A-Za-z]*[IE]|\benv\s+-i\b|\bPYTHONPATH=(?![^\s]*\$\{?PYTHONPATH)"
+)
+
+
+def risks(settings: Config, root: Path, checkouts: Sequence[str]) -> list[tuple[str, str]]:
+    """Each risk, with its remedy."""
+    commands = " ; ".join([settings.gate_setup, settings.gate_run, settings.gate_test])
+    found = []
+    for checkout in checkouts:
+        # An interpreter or a tool that lives in a checkout is fine.
+        if re.search(rf"{re.escape(checkout)}(?![\w.-]|/[^\s]*/bin/python|/\.?venv/)", commands):
+            fault = f"the gate or its setup names the checkout {text.shown(checkout)}"
+            found.append((fault, "use paths relative to the candidate, in which they run"))
+    if re.search(r"\bln\s+-\w*s[^;&|]*(node_modules|venv)", commands):
+        fault = "a linked dependency folder leads back to the code of the checkout it came from"
+        found.append((fault, "have gate.setup install the dependencies"))
+    if deaf := re.search(_DEAF_PYTHON, commands):
+        fault = f"with `{deaf[0]}`, an install can make the gate import a checkout's code"
+        found.append((fault, "leave PYTHONPATH in force; to add to it: PYTHONPATH=$PYTHONPATH:src"))
+    if not re.search(_INSTALLS_PYTHON, commands):
+        remedy = "have gate.setup install the candidate into an environment of its own"
+        found += [(fault, remedy) for fault in python_installs.faults(commands, root, checkouts)]
+    workspace = (root / "pnpm-workspace.yaml").exists() or "workspaces" in detect_gate.package_json(
+        root
+    )
+    if workspace and not settings.gate_setup and not re.search(_INSTALLS_NODE, commands):
+        fault = "this is a JavaScript workspace, and nothing links its packages in the scratch tree"
+        found.append((fault, f'set gate.setup = "{detect_gate.node_setup(root)}"'))
+    return found

@@ -1,0 +1,70 @@
+"""For `git sem init`: whether the team lands here, or by pull request."""
+
+import contextlib
+import os
+import sys
+
+from gitsem import config, resources, text
+from gitsem.errors import ConfigError, Hint, UsageError
+from gitsem.install.project import config_file
+from gitsem.store.session import Session
+
+# Both succeed if somebody has opened the request by hand.
+_GITHUB = (
+    'gh pr view "$GITSEM_BRANCH" --json state 2>/dev/null | grep -q OPEN || '
+    'gh pr create --head "$GITSEM_BRANCH" --base "$GITSEM_TARGET" '
+    '--title "$GITSEM_TITLE" --body-file "$GITSEM_DESCRIPTION"'
+)
+_GITLAB = (
+    'glab mr view "$GITSEM_BRANCH" --output json 2>/dev/null | grep -q \'"state": *"opened"\' || '
+    'glab mr create --yes --source-branch "$GITSEM_BRANCH" --target-branch "$GITSEM_TARGET" '
+    '--title "$GITSEM_TITLE" --description "$(cat "$GITSEM_DESCRIPTION")"'
+)
+
+
+def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | None, list[str]]:
+    """The way, or None to leave it as it is, and remarks. Points the target to match."""
+    repo, remarks = session.repo, list[str]()
+    with contextlib.suppress(ConfigError):  # init reports that, about the file on disk
+        _ = session.config
+    target, upstream = repo.target_if_any, repo.upstream
+    first_time = not os.path.exists(session.config_path)
+    if repo.shared and target and target.remote == repo.shared:
+        if via != "pr":
+            return via, []
+    elif target and target.remote:
+        via = via or "pr"
+    elif upstream and first_time and via is None:
+        question = f"Does your team merge into {upstream.name} by pull request?"
+        if may_ask and os.isatty(0) and os.isatty(2):
+            print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+            via = "pr" if sys.stdin.readline().strip().lower() in ("y", "yes") else None
+        else:
+            remarks = [f"hint: {question} Then run:", "hint:   git sem init --via pr"]
+    if via == "pr":
+        if not upstream:
+            hint = Hint("name it with --target REMOTE/BRANCH, after a fetch:", "git fetch --all")
+            raise UsageError("pull requests need a target on a remote, and there is none", [hint])
+        repo.retarget(upstream)
+        copy = text.command(
+            "cp", resources.hook_file("github-workflow.yml"), ".github/workflows/gitsem.yml"
+        )
+        remarks = [
+            "hint: to check everybody's pull requests in GitHub Actions:",
+            f"hint:   mkdir -p .github/workflows && {copy}",
+        ]
+    elif via and target and target.remote:
+        if not (local := repo.as_target(target.branch)):
+            raise UsageError(f"there is no local branch {target.branch} to land on")
+        repo.retarget(local)
+    return via, remarks
+
+
+def written(session: Session, content: bytes, via: str | None) -> bytes:
+    source = session.config_path
+    settings = config.from_tables(config.parse(content, source), source)
+    changes: dict[str, object] = {"via": via} if via not in (None, settings.land_via) else {}
+    if via == "pr" and not settings.land_propose:
+        url = session.repo.settings[f"remote.{session.repo.target.remote}.url"]
+        changes["propose"] = _GITLAB if "gitlab" in url.lower() else _GITHUB
+    return config_file.edited(content, "land", changes) if changes else content

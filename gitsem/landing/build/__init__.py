@@ -1,0 +1,1 @@
+"""Stage 1: building the commit that the target would move to."""

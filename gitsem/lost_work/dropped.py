@@ -1,0 +1,193 @@
+"""The lines that a landing added, and whether what it put in them survives the candidate."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gitsem.git.diff import Change
+from gitsem.lost_work.align import Alignment, Edit
+from gitsem.lost_work.versions import Candidate, Versions
+from gitsem.lost_work.words import (
+    RELATED,
+    SAME,
+    Bag,
+    Pool,
+    bag,
+    is_constant,
+    is_word,
+    tokens,
+    words,
+)
+
+_COMMENT = re.compile(r"\s*(#|//|/\*|<!--|-- )")
+_OPERATORS = frozenset("<>=!+-*/%&|^~")
+_WITNESSES = 40
+_REFLOW = 8  # lines on either side that one line may have been spread over
+
+
+class Addition(NamedTuple):
+    at: int  # where the line stands now
+    edit: Edit  # the landing's
+    put: Bag  # what the landing put in the line
+    novel: frozenset[str]  # those of its words that the file did not have
+
+
+def additions(versions: Versions) -> list[Addition]:
+    """Those that stand now."""
+    before, after, now = versions.before, versions.after, versions.now
+    removed = Pool([before.lines[at] for at in versions.theirs.removing])
+    moved = Counter(map(tokens, removed.lines))
+    found = []
+    for at, edit in versions.theirs.adding.items():
+        line = after.lines[at]
+        if moved[tokens(line)]:
+            moved[tokens(line)] -= 1
+        elif (place := versions.since.follow(at)) is not None:
+            put = _put_in(line, edit, removed)
+            standing = put & bag([now.lines[place]])
+            if standing and 2 * len(words(standing)) >= len(words(put)):
+                novel = frozenset(word for word in words(standing) if word not in before.tokens)
+                found.append(Addition(place, edit, standing, novel))
+    return found
+
+
+def _put_in(line: str, edit: Edit, removed: Pool) -> Bag:
+    source = edit.removed.closest(line)
+    put = _beyond(line, removed) if source is None else bag([line]) - edit.removed.bags[source]
+    return put & edit.gained  # the rest was only wrapped from one line to the next
+
+
+def _beyond(line: str, sources: Pool) -> Bag:
+    """What the line has, over the one of these that it was moved from."""
+    source = sources.closest(line, SAME)
+    return bag([line]) if source is None else bag([line]) - sources.bags[source]
+
+
+def not_moved_in(versions: Versions, added: Sequence[Addition], sources: Pool) -> list[Addition]:
+    """Less what the landing brought from `sources`, the lines that it took out of other files."""
+    own = (a._replace(put=a.put & _beyond(versions.now.lines[a.at], sources)) for a in added)
+    return [addition for addition in own if addition.put]
+
+
+class Survival:
+    """Judges additions. A word changed in one of `theirs` is no sign of a rename."""
+
+    def __init__(self, candidate: Candidate, theirs: Mapping[Versions, Sequence[Addition]]) -> None:
+        self._candidate = candidate
+        self._owned: dict[tuple[Change, int], Bag] = {}
+        for versions, added in theirs.items():
+            for addition in added:
+                self._owned.setdefault((versions.meeting.mine, addition.at), Bag()).update(
+                    addition.put
+                )
+        self._new_names: dict[str, list[set[str]]] = {}
+        self._gains: dict[tuple[Edit, int], set[str]] = {}
+
+    def dropped(self, versions: Versions, added: Sequence[Addition]) -> list[Addition]:
+        mine, theirs = versions.mine, {addition.at for addition in added}
+        return [
+            addition
+            for addition in added
+            if addition.at in mine.removing
+            and not _may_be_the_old_copy(versions, addition, theirs)
+            and not self._survives(mine, addition)
+        ]
+
+    def _survives(self, mine: Alignment, addition: Addition) -> bool:
+        edit, line = mine.removing[addition.at], mine.before.lines[addition.at]
+        heir = edit.added.closest(line, RELATED)
+        if heir is not None and tokens(edit.added.lines[heir]) == tokens(line):
+            return True
+        if heir is not None and _commented_out(line, edit.added.lines[heir]):
+            return mine.before.keys[addition.at] in self._candidate.added_keys
+        missing = _missing(addition, line, edit, heir)
+        if all(self._renamed(word, line, mine, edit) for word in missing):
+            return True
+        # A line as common as `return True` turns up in new code without having moved there.
+        changed_in_place = heir is not None and not addition.novel
+        if changed_in_place and not self._moved_with_a_neighbour(mine, addition.at):
+            return False
+        return self._moved(mine, addition)
+
+    def _moved_with_a_neighbour(self, mine: Alignment, at: int) -> bool:
+        near = (n for n in (at - 1, at + 1) if n in mine.removing)
+        return any(mine.before.keys[n] in self._candidate.added_keys for n in near)
+
+    def _moved(self, mine: Alignment, addition: Addition) -> bool:
+        """Whether the line is somewhere else in the candidate, perhaps edited or reflowed."""
+        candidate, line = self._candidate, mine.before.lines[addition.at]
+        if mine.before.keys[addition.at] in candidate.added_keys:
+            return True
+        here, all_words = mine.removing[addition.at], words(tokens(line))
+        heir = candidate.added.closest(line)
+        for lead in candidate.added.leads(line):
+            file, at = candidate.places[lead]
+            if (edit := file.adding[at]) is here:
+                continue
+            if lead == heir:
+                missing = addition.put - candidate.added.bags[lead]
+                if all(self._renamed(token, line, file, edit) for token in missing):
+                    return True
+            at -= edit.new.start
+            around = edit.added.bags[max(at - _REFLOW, 0) : at + _REFLOW + 1]
+            if len(all_words) > 2 and all(
+                any(token in found for found in around) for token in (*all_words, *addition.put)
+            ):
+                return True
+        return False
+
+    def _renamed(self, word: str, line: str, file: Alignment, edit: Edit) -> bool:
+        """Whether the edit has the name that the candidate gives the word in others' lines."""
+        if not is_word(word) or is_constant(word):
+            return False
+        # A string that the file still uses was not renamed: another value was chosen.
+        if word in file.after.tokens and any(f"{q}{word}{q}" in line for q in "\"'"):
+            return False
+        if word not in self._new_names:
+            removals = self._candidate.removals.get(word, ())
+            others = [(e, at) for c, e, at in removals if word not in self._owned.get((c, at), ())]
+            self._new_names[word] = [self._gained(*other) for other in others[:_WITNESSES]]
+        return any(name in edit.gained for names in self._new_names[word] for name in names)
+
+    def _gained(self, edit: Edit, at: int) -> set[str]:
+        """The words that are new in the line that took the place of this one."""
+        if (edit, at) not in self._gains:
+            old = at - edit.old.start
+            heir = edit.added.closest(edit.removed.lines[old], RELATED)
+            new = Bag() if heir is None else edit.added.bags[heir]
+            self._gains[edit, at] = words(new - edit.removed.bags[old])
+        return self._gains[edit, at]
+
+
+def _commented_out(line: str, heir: str) -> bool:
+    same_words = words(tokens(line)) == words(tokens(heir))
+    return same_words and bool(_COMMENT.match(heir)) and not _COMMENT.match(line)
+
+
+def _missing(addition: Addition, line: str, edit: Edit, heir: int | None) -> set[str]:
+    """What the landing put in the line, and its replacement lacks."""
+    put = addition.put
+    missing = {word for word in words(put) if word not in edit.added.all}
+    if heir is not None:
+        old, new = tokens(line), tokens(edit.added.lines[heir])
+        # A flipped value may well occur a second time in the replacement.
+        if len(old) == len(new) and (edit.lost or len(edit.old) == 1):
+            flips = {a for a, b in zip(old, new, strict=True) if a != b and a in put}
+            missing |= {t for t in flips if t in edit.lost or is_constant(t)}
+        short = bag([line]) - edit.added.bags[heir]
+        operators = _OPERATORS if words(old) == words(new) else ()
+        values = {t for t in short if is_constant(t) or t in operators}
+        missing |= {t for t in values if t in put and t in edit.lost}
+    if not words(put):
+        missing |= {sign for sign in put if sign in edit.lost}
+    return missing
+
+
+def _may_be_the_old_copy(versions: Versions, addition: Addition, theirs: set[int]) -> bool:
+    """Where a new block begins or ends like the old one beside it, a diff may credit either."""
+    at, keys, removed = addition.at, versions.now.keys, versions.mine.removing[addition.at].old
+    if keys[at] not in versions.before.count or {removed[0], removed[-1]} <= theirs:
+        return False
+    twins = (at + way * len(run) for run in (removed, addition.edit.new) for way in (-1, 1))
+    return any(0 <= n < len(keys) and n not in removed and keys[n] == keys[at] for n in twins)

@@ -1,0 +1,168 @@
+"""The MCP tools. Each spells a command line and runs the verb, so the two cannot differ.
+
+Docstrings here are what the model reads, on every turn: the whole list must stay under 5 KB.
+"""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import Any, Literal
+
+from gitsem import text
+from gitsem.app.housekeeping import tidy
+from gitsem.app.reply import Reply
+from gitsem.cli.main import run
+from gitsem.errors import GitsemError, Refusal, UsageError
+from gitsem.store import notices
+from gitsem.store.session import Session, current_folder
+
+Answer = dict[str, Any]
+
+_WAIT = "50s"  # clients give up on a call after a minute
+_MOST_ITEMS = 20
+_NOTICE_CHARACTERS = 3000
+
+
+def claim(
+    scopes: list[str],
+    intent: str,
+    mode: Literal["exclusive", "shared", "intent"] = "exclusive",
+    ttl: str = "",
+    wait: bool = False,
+    worktree: str = "",
+) -> Answer:
+    """Lease files, folders, globs or FILE::Symbol first. wait: queue, get the holder's work."""
+    options = _options(mode=mode, ttl=ttl, timeout=_WAIT * wait) + ["--wait"] * wait
+    return _verb(worktree, "claim", f"--intent={intent}", *options, *_operands(scopes))
+
+
+def release(scopes: Sequence[str] = (), worktree: str = "") -> Answer:
+    """Give up claims; by default all."""
+    return _verb(worktree, "claim", "--release", *_operands(scopes))
+
+
+def check(paths: list[str], worktree: str = "") -> Answer:
+    """May I write there?"""
+    return _verb(worktree, "claim", "--check", *_operands(paths))
+
+
+def status(worktree: str = "") -> Answer:
+    """Agents, claims and the queue."""
+    return _verb(worktree, "sem", "status")
+
+
+def extend(scopes: Sequence[str] = (), ttl: str = "", worktree: str = "") -> Answer:
+    """Renew claims; by default all."""
+    return _verb(worktree, "claim", "--extend", *_options(ttl=ttl), *_operands(scopes))
+
+
+def report_intent(scopes: list[str], intent: str, worktree: str = "") -> Answer:
+    """Say where you work, blocking nobody."""
+    return claim(scopes, intent, "intent", worktree=worktree)
+
+
+def radar(mine: bool = True, diff: bool = False, worktree: str = "") -> Answer:
+    """Conflicts between worktrees, committed or not."""
+    return _verb(worktree, "radar", *["--mine"] * mine, *["--diff"] * diff)
+
+
+def enqueue_land(branch: str = "", wait: bool = False, worktree: str = "") -> Answer:
+    """Queue your commits to be tested and landed."""
+    patience = f"--timeout={_WAIT}" if wait else "--no-wait"
+    return _verb(worktree, "land", patience, *_operands([branch] if branch else []))
+
+
+def land_status(worktree: str = "") -> Answer:
+    """Queued landings, then the latest results."""
+    queued = _verb(worktree, "land", "--queue")
+    if not queued["ok"]:
+        return queued
+    done = _verb(worktree, "land", "--log")
+    landings = queued["landings"] + done.get("landings", [])[:10]
+    return done | {"landings": landings, "notices": queued["notices"] + done["notices"]}
+
+
+def plan(
+    goal: str = "",
+    touches: Sequence[str] = (),
+    depends: Sequence[str] = (),
+    tests: Sequence[str] = (),
+    worktree: str = "",
+) -> Answer:
+    """Record your plan before coding. No arguments: read all plans."""
+    lists = {"touches": touches, "depends": depends, "test": tests}
+    options = [f"--{name}={item}" for name, items in lists.items() for item in items]
+    return _verb(worktree, "plan", *(_options(message=goal) + options or ["--all"]))
+
+
+def note(agent: str, text: str, worktree: str = "") -> Answer:
+    """Leave an agent a note."""
+    return _verb(worktree, "plan", f"--note={agent}", f"--message={text}")
+
+
+def agree(agent: str, text: str, worktree: str = "") -> Answer:
+    """Record how your work and theirs fit."""
+    return _verb(worktree, "plan", f"--agree={agent}", f"--message={text}")
+
+
+def override(agent: str, text: str, worktree: str = "") -> Answer:
+    """Say why you replace their work. A person reviews it."""
+    return _verb(worktree, "plan", f"--override={agent}", f"--message={text}")
+
+
+def catch_up(agent: str = "", worktree: str = "") -> Answer:
+    """Take in the target, or an agent's commits."""
+    return _verb(worktree, "claim", "--catch-up", *_operands([agent] if agent else []))
+
+
+READING = (check, status, radar, land_status)
+WRITING = (claim, release, extend, report_intent, plan, note, agree, override, catch_up)
+RUNNING_CODE = (enqueue_land,)
+
+
+def _options(**values: str) -> list[str]:
+    """Joined by `=`, so that no value is taken for an option."""
+    return [f"--{name}={value}" for name, value in values.items() if value]
+
+
+def _operands(words: Sequence[str]) -> list[str]:
+    return ["--", *words] if words else []
+
+
+def _verb(worktree: str, verb: str, *argv: str) -> Answer:
+    token = current_folder.set(worktree or ".")
+    try:
+        missing = UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
+        reply = run(verb, argv) if os.path.isdir(worktree or ".") else Reply(error=missing)
+    finally:
+        current_folder.reset(token)
+    return _answer(reply) | {"notices": _notices(worktree, reply.session)}
+
+
+def _notices(worktree: str, session: Session | None) -> list[dict[str, str]]:
+    """They come with errors too. If they cannot be read they stay pending."""
+    with suppress(GitsemError, OSError, ValueError):
+        session = session or Session(worktree)
+        if os.path.isdir(session.repo.state_dir):
+            with closing(tidy(session).db) as db:
+                return [n.as_json() for n in notices.take(db, session.agent, _NOTICE_CHARACTERS)]
+    return []
+
+
+def _answer(reply: Reply) -> Answer:
+    """As --json, with long lists cut."""
+    answer: Answer = {"ok": reply.error is None, **reply.data}
+    if reply.remarks:
+        answer["remarks"] = list(reply.remarks)
+    for key, value in list(answer.items()):
+        if isinstance(value, list) and len(value) > _MOST_ITEMS:
+            answer |= {key: value[:_MOST_ITEMS], f"more_{key}": len(value) - _MOST_ITEMS}
+    if error := reply.error:
+        answer |= {
+            "reason": error.reason,
+            "message": error.message,
+            "next": list(dict.fromkeys(hint.command for hint in error.hints if hint.command)),
+            "advice": [hint.text for hint in error.hints if hint.text and not hint.command],
+            "refused": isinstance(error, Refusal),
+        }
+    return answer

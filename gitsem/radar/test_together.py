@@ -1,0 +1,179 @@
+"""`--test`: which worktrees fail the gate only together. The gate is the caller's to run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from gitsem.git.merge import Merge, commit_tree
+from gitsem.git.run import Oid
+from gitsem.radar.compare import merge_pairs
+from gitsem.radar.report import SEMANTIC, Conflict, Report, Side
+from gitsem.radar.semantic_report import pair_of, with_conflicts
+from gitsem.radar.workspace import Workspace
+
+Group = tuple[Side, ...]
+# Gets a commit and whose work it holds. Returns what went wrong, or nothing.
+Runner = Callable[[Oid, Group], Sequence[str]]
+
+MOST_TREES = 100
+
+
+class Failure(NamedTuple):
+    """A group that fails and is no pair: the target (nobody), one worktree, or three or more."""
+
+    sides: Group
+    lines: Sequence[str]
+
+
+class Outcome(NamedTuple):
+    report: Report
+    tested: Group
+    passed: Sequence[Group]
+    failures: Sequence[Failure]
+    untested: Sequence[tuple[Side, str]]  # with why
+    complete: bool
+
+
+class Enough(Exception):
+    """Ends a trial with what it has found. A runner may raise it."""
+
+
+class Trial:
+    """With `only`, just the groups that it is in."""
+
+    def __init__(
+        self, workspace: Workspace, report: Report, only: Side | None, run: Runner
+    ) -> None:
+        self._workspace, self._report, self._only, self._run = workspace, report, only, run
+        self._tip = workspace.target.tip
+        self._verdicts: dict[Oid, Sequence[str]] = {}  # by tree
+        self._conflicts: list[Conflict] = []
+        self._failures: list[Failure] = []
+        self._passed: list[Group] = []
+        # SEMANTIC pairs are tested too, but apart from the rest: they are likely to fail.
+        self._apart = {pair_of(c.a, c.b) for c in report.conflicts if c.b}
+
+    def outcome(self) -> Outcome:
+        sides, untested = [], []
+        for side in sorted(self._report.sides, key=lambda side: side is not self._only):
+            if side.snapshot.unstable:
+                untested.append((side, side.snapshot.unstable))
+            elif side.snapshot.unstored:
+                untested.append((side, "it has a file that is too large to snapshot"))
+            elif (merged := self._merged((side,))) is None:
+                untested.append((side, f"it conflicts with {self._workspace.target.name}"))
+            elif merged[1] != self._workspace.target_tree:
+                sides.append(side)
+        if self._only and self._only not in sides:
+            sides = []
+        complete = True
+        try:
+            self._search(list(sides))
+        except Enough:
+            complete = False
+        report = with_conflicts(self._report, self._conflicts)
+        return Outcome(report, tuple(sides), self._passed, self._failures, untested, complete)
+
+    def _search(self, sides: list[Side]) -> None:
+        """Until every two that can be merged have passed in some group, or have been named."""
+        while sides:
+            failing = next((g for g in self._groups(sides) if self._fails(g)), None)
+            if failing is None:
+                self._passed = list(self._groups(sides))
+                break
+            if lines := self._fails(()):
+                self._failures.append(Failure((), lines))
+                return
+            culprits = self._narrowed(failing)
+            if len(culprits) == 2:
+                self._blame(*culprits)
+                continue
+            self._name(culprits)
+            if culprits == (self._only,):
+                return
+            sides.remove(culprits[-1])
+        for known in self._report.conflicts:
+            if known.b and known.status == SEMANTIC and known.a in sides and known.b in sides:
+                alone = [side for side in (known.a, known.b) if self._fails((side,))]
+                if not alone and self._fails((known.a, known.b)):
+                    self._blame(known.a, known.b)
+
+    def _groups(self, sides: Sequence[Side]) -> Iterator[Group]:
+        """As few as hold every side and every pair that is not known to be at odds."""
+        pairs = [x for x in combinations(sides, 2) if pair_of(*x) not in self._apart]
+        seeds: list[Group] = [*pairs, *((side,) for side in sides)]
+        seeds = [seed for seed in seeds if self._only in (None, *seed)]
+        while seeds:
+            group = seeds.pop(0)
+            if self._merged(group) is None:
+                continue
+            for side in sides:
+                fits = side not in group and all(pair_of(side, x) not in self._apart for x in group)
+                if fits and self._merged((*group, side)):
+                    group = (*group, side)
+            seeds = [seed for seed in seeds if not all(side in group for side in seed)]
+            yield group
+
+    def _narrowed(self, group: Group) -> Group:
+        """A part of it that fails, and does not without its last member. Found by halving."""
+        needed: Group = ()
+        while group and not (needed and self._fails(needed)):
+            passing, failing = 0, len(group)
+            while failing - passing > 1:
+                middle = (passing + failing) // 2
+                if self._fails((*needed, *group[:middle])):
+                    failing = middle
+                else:
+                    passing = middle
+            needed, group = (*needed, group[failing - 1]), group[: failing - 1]
+        alone = next(((side,) for side in needed if self._fails((side,))), None)
+        return alone or needed[::-1]
+
+    def _name(self, group: Group) -> None:
+        lines, [side, *others] = self._fails(group), group
+        behind = any(x.a is side and x.b is None for x in self._report.meetings)
+        own = (side.snapshot.commit, self._workspace.git.tree(side.snapshot.commit))
+        if not others and behind and not self._verdict(*own, group):
+            self._blame(side, None)  # it passes where it stands, and fails on the target's tip
+        else:
+            self._failures.append(Failure(group, lines))
+
+    def _blame(self, a: Side, b: Side | None) -> None:
+        pair, lines = pair_of(a, b), self._fails((a, b) if b else (a,))
+        self._apart.add(pair)
+        if self._only and self._only not in (a, b):
+            return
+        if b is not None and b is self._only:
+            a, b = b, a
+        known = next((c for c in self._report.conflicts if pair_of(c.a, c.b) == pair), None)
+        commits = (a.snapshot.commit, b.snapshot.commit if b else self._tip)
+        conflict = known or Conflict(a, b, SEMANTIC, (), commits)
+        if all(pair_of(c.a, c.b) != pair for c in self._conflicts):
+            self._conflicts.append(conflict._replace(failure=lines))
+
+    def _fails(self, group: Group) -> Sequence[str]:
+        merged = self._merged(group)
+        return self._verdict(*merged, group) if merged else ()
+
+    def _verdict(self, commit: Oid, tree: Oid, group: Group) -> Sequence[str]:
+        if tree not in self._verdicts:
+            if len(self._verdicts) >= MOST_TREES:
+                raise Enough
+            self._verdicts[tree] = self._run(commit, group)
+        return self._verdicts[tree]
+
+    def _merged(self, group: Group) -> tuple[Oid, Oid] | None:
+        """The commit and tree of the target with all of their work, or None if that conflicts."""
+        workspace = self._workspace
+        commit, tree = self._tip, workspace.target_tree
+        for side in group:
+            pair = (commit, self._report.standing.get(side.member.id, self._tip))
+            merged = merge_pairs(workspace, [pair])[pair]
+            if not isinstance(merged, Merge) or not merged.clean:
+                return None
+            key, tree = (merged.tree, *pair), merged.tree
+            made = workspace.cache.many(
+                "commit", [key], lambda new: [commit_tree(workspace.git, k[0], k[1:]) for k in new]
+            )
+            commit = made[key]
+        return commit, tree
