@@ -45,7 +45,7 @@ from gitsem.config import Config
 from gitsem.git import diff
 from gitsem.git.run import Git, Oid
 from gitsem.history import file_kinds
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing
 from gitsem.symbols import languages
 from gitsem.symbols.cache import Library
 

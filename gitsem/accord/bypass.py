@@ -4,11 +4,12 @@ from functools import partial
 
 from gitsem import text
 from gitsem.accord import review
+from gitsem.accord.review import ReviewKind
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Oid
 from gitsem.history import authorship, landed
-from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
 _FIRST_LOOK = 200
@@ -25,14 +26,14 @@ def scan(session: Session) -> None:
     else:
         oldest = git.text("rev-list", "--first-parent", f"-{_FIRST_LOOK}", target.tip).split()[-1]
         recent = landed.between(git, oldest, target.tip)
-    unnoted = [x for x in recent if x.via == UNNOTED]
+    unnoted = [x for x in recent if not x.is_noted]
     if unnoted:
         fetched = git.text("rev-parse", "--not", f"--remotes=*/{target.name}").split()
         found = log.commits(git, [unnoted[0].commit, f"^{unnoted[-1].base}", *fetched])
         known = {commit.id: commit for commit in found}
         around = {id_ for x in unnoted for id_ in _brought(known, x)}
         # A merge can also bring in what did go through the gate.
-        around -= {id_ for x in recent if x.via != UNNOTED for id_ in _brought(known, x)}
+        around -= {id_ for x in recent if x.is_noted for id_ in _brought(known, x)}
         _list(session, [commit for commit in found if commit.id in around])
     db.put("bypass scan", target.tip)
 
@@ -47,19 +48,18 @@ def _brought(known: dict[Oid, Commit], landing: Landing) -> set[Oid]:
 def _list(session: Session, commits: list[Commit]) -> None:
     """One item for each commit, so that an item means the same at any later scan."""
     authors = authorship.authors(session, commits, None, partial(authorship.from_reflogs, session))
-    review.add(
-        session.repo,
-        [
-            review.item(
-                *("bypass", author.agent, None),
-                f"reached {session.repo.target.name} unchecked: {text.clean(commit.subject)[:200]}",
-                commit.id,
-                commit=commit.id,
-                base=commit.parents[0],
-                branch=None,
-                paths=list(commit.paths[:50]),
-            )
-            for commit in reversed(commits)
-            if (author := authors.get(commit.id)) and author.is_agent and commit.parents
-        ],
-    )
+    items = []
+    for commit in reversed(commits):
+        author = authors.get(commit.id)
+        if not (author and author.is_agent and commit.parents):
+            continue
+        subject = text.clean(commit.subject)[:200]
+        item = review.new_item(
+            ReviewKind.BYPASS,
+            agent=author.agent,
+            words=f"reached {session.repo.target.name} unchecked: {subject}",
+            key=commit.id,
+            paths=commit.paths,
+        )
+        items.append(item._replace(base=commit.parents[0], commit=commit.id))
+    review.add(session.repo, items)

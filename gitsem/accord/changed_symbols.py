@@ -19,7 +19,7 @@ class Step(NamedTuple):
     paths: Collection[str]
 
 
-class Lens:
+class ChangedSymbols:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._seen: dict[tuple[Oid | None, Oid, str], list[Scope]] = {}

@@ -1,69 +1,91 @@
 """Writing the caller's plan, notes, agreements, overrides and the shared direction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from gitsem import identity, text
 from gitsem.accord import overlap_notices, paperwork, records, signing
 from gitsem.claims import grant, leases
+from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint, UsageError
 from gitsem.history import landed, work_start
 from gitsem.store import audit, landings, ledger
 from gitsem.store.intents import note_goal
 from gitsem.store.ledger import Record
+from gitsem.store.plans import Message, MessageKind, Plan
 from gitsem.store.session import Session
 
 MAX_ITEMS = 1000
 _TOUCHES_SECONDS = 86400
 
 
-def plan(
-    session: Session, goal: str | None, lists: Mapping[str, Sequence[str]], next_: str | None
-) -> tuple[Record, bool]:
-    """With a goal, the lists that are given replace the old ones; without, they are added to.
+class PlanEdit(NamedTuple):
+    """What the caller has typed. With a goal, a list replaces the old one; without, it adds."""
 
-    Also says whether others will be shown it.
-    """
-    agent = session.agent
-    old = paperwork.from_records(agent, records.read(session.repo, [agent])[agent], None).plan
-    if old is None and goal is None:
-        here = session.repo.here
-        old = overlap_notices.survey(session).work(agent, here.branch, here.head).paperwork.plan
-    if old is None and goal is None:
-        raise UsageError(f'{agent} has no open plan to add to: give its goal with -m "..."')
-    old = old or {"touches": [], "depends": [], "tests": [], "next": ""}
-    fields = {
-        name: list(dict.fromkeys([*(old[name] if goal is None or not new else ()), *new]))
-        for name, new in lists.items()
-    }
-    if max(map(len, fields.values())) > MAX_ITEMS:
-        raise UsageError(f"a plan's lists take at most {MAX_ITEMS} paths each; name directories")
-    record, shown = _store(
-        session,
-        "plan",
-        goal=goal or old["goal"],
-        next=old["next"] if next_ is None else next_,
-        **fields,
+    goal: str | None
+    touches: Sequence[str]
+    depends: Sequence[str]
+    tests: Sequence[str]
+    next: str | None
+
+
+def write_plan(session: Session, edit: PlanEdit) -> tuple[Plan, bool]:
+    """Store the caller's new plan. Also says whether others will be shown it."""
+    old = _plan_to_edit(session, edit)
+
+    def edited(before: Sequence[str], typed: Sequence[str]) -> list[str]:
+        kept = () if edit.goal and typed else before
+        items = list(dict.fromkeys([*kept, *typed]))
+        if len(items) > MAX_ITEMS:
+            limit = f"a plan's lists take at most {MAX_ITEMS} paths each; name directories"
+            raise UsageError(limit)
+        return items
+
+    plan = Plan(
+        goal=edit.goal or old.goal,
+        touches=edited(old.touches, edit.touches),
+        depends=edited(old.depends, edit.depends),
+        tests=edited(old.tests, edit.tests),
+        next=old.next if edit.next is None else edit.next,
     )
-    if shown:
-        note_goal(session, agent, record["goal"])
-        _announce(session, record)
+    _, is_shown = _store(session, "plan", plan.to_json(), words=plan.goal)
+    if is_shown:
+        note_goal(session, session.agent, plan.goal)
+        _announce(session, plan)
     work_start.sight(session)
-    return record, shown
+    return plan, is_shown
 
 
-def message(session: Session, kind: str, to: str, words: str) -> tuple[Record, bool]:
-    repo, more = session.repo, {}
-    if kind == "override":
-        more = {"upto": repo.landed_tips}
-    record, shown = _store(session, kind, to=to, text=words, **more)
-    if shown and kind != "override" and to != session.agent:  # an override is told when it lands
-        overlap_notices.deliver(session, session.agent, to, record)
-    return record, shown
+def _plan_to_edit(session: Session, edit: PlanEdit) -> Plan:
+    agent, here = session.agent, session.repo.here
+    if stored := records.read_one(session.repo, agent).plans:
+        return stored[-1]
+    if edit.goal:
+        return Plan(edit.goal)
+    own_work = overlap_notices.survey(session).work(agent, here.branch, here.head)
+    if in_a_file := own_work.paperwork.plan:
+        return in_a_file
+    raise UsageError(f'{agent} has no open plan to add to: give its goal with -m "..."')
 
 
-def direction(session: Session, words: str) -> tuple[Record, bool]:
-    return _store(session, "direction", text=words)
+def write_message(session: Session, kind: MessageKind, to: str, words: str) -> tuple[Message, bool]:
+    """Store a message from the caller. Also says whether others will be shown it."""
+    fields: Record = {"to": to, "text": words}
+    if kind is MessageKind.OVERRIDE:
+        fields["upto"] = session.repo.landed_tips
+    record, is_shown = _store(session, kind.value, fields, words=words, to=to)
+    message = Message.from_json(record)
+    is_told_now = kind is not MessageKind.OVERRIDE  # an override is told when it lands
+    if is_shown and is_told_now and to != session.agent:
+        overlap_notices.deliver(session, session.agent, to, message)
+    return message, is_shown
+
+
+def write_direction(session: Session, words: str) -> bool:
+    """Store the team's direction. Says whether others will be shown it."""
+    _, is_shown = _store(session, "direction", {"text": words}, words=words)
+    return is_shown
 
 
 def recipient(session: Session, typed: str) -> str:
@@ -90,47 +112,39 @@ def recipient(session: Session, typed: str) -> str:
     raise UsageError(f"there is no agent {text.quoted(typed)}{guess}", [hint])
 
 
-def _store(session: Session, kind: str, **fields: object) -> tuple[Record, bool]:
+def _store(
+    session: Session, kind: str, fields: Record, *, words: str, to: str | None = None
+) -> tuple[Record, bool]:
+    """Sign and store a record. Others are not shown one that lacks a required signature."""
     repo, agent = session.repo, session.agent
     record = ledger.new_record(kind, agent=agent, branch=repo.here.branch, **fields)
     record = signing.signed(repo, record)
-    target = repo.target_if_any
-    trust = paperwork.trust_of(
-        session, target.tip if target else None, session.config.accord_signed
-    )
-    shown = trust is None or trust.wrote(agent, record)
+    tip = repo.target_if_any.tip if repo.target_if_any else None
+    trust = paperwork.trust_of(session, tip, session.config.accord_signed)
+    is_shown = trust is None or trust.wrote(agent, record)
 
-    def void(old: Record) -> bool:
+    def is_void(old: Record) -> bool:
         """Once the agent can sign, what it wrote before it could no longer stands in its way."""
-        written = old.get("kind") not in ("landed", "proposed")
-        return trust is not None and shown and written and not trust.wrote(agent, old)
+        return trust is not None and is_shown and not trust.wrote(agent, old)
 
-    records.add(repo, agent, record, void)
+    records.add_written(repo, agent, record, is_void)
+    said = text.quoted(words) if is_shown else "(unsigned)"
     with session.db.transaction():
-        said = text.quoted(record.get("goal") or record["text"]) if shown else "(unsigned)"
-        audit.record(
-            session.db, agent, kind, f"to {record['to']}: {said}" if "to" in record else said
-        )
+        audit.record(session.db, agent, kind, f"to {to}: {said}" if to else said)
         leases.renew(session.db, agent)
         session.sign_in()
-    return record, shown
+    return record, is_shown
 
 
-def _announce(session: Session, plan: Record) -> None:
-    """Touches show to others as `intent` claims."""
-    mine = leases.live(session.db, session.agent)
-    leases.end(
-        session.db,
-        [
-            x
-            for x in mine
-            if x.origin == "plan"
-            or ((x.origin, x.mode) == ("auto", "intent") and x.scope.text in plan["touches"])
-        ],
-        "replaced",
-    )
-    held = {x.scope for x in leases.live(session.db, session.agent)}
-    if scopes := [scope for scope in map(Scope.of_pattern, plan["touches"]) if scope not in held]:
-        grant.claim(
-            session, grant.Request(scopes, plan["goal"], "intent", _TOUCHES_SECONDS, "plan")
-        )
+def _announce(session: Session, plan: Plan) -> None:
+    """Show the plan's Touches to others, as `intent` claims."""
+
+    def is_replaced(lease: Lease) -> bool:
+        is_automatic = (lease.origin, lease.mode) == ("auto", "intent")
+        return lease.origin == "plan" or (is_automatic and lease.scope.text in plan.touches)
+
+    db = session.db
+    leases.end(db, list(filter(is_replaced, leases.live(db, session.agent))), "replaced")
+    held = {lease.scope for lease in leases.live(db, session.agent)}
+    if scopes := [scope for scope in map(Scope.of_pattern, plan.touches) if scope not in held]:
+        grant.claim(session, grant.Request(scopes, plan.goal, "intent", _TOUCHES_SECONDS, "plan"))

@@ -1,4 +1,4 @@
-"""Overrides: what each one lifts."""
+"""Overrides: where they are declared, and which landings each one lifts protection from."""
 
 import re
 import zlib
@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.accord import paperwork
-from gitsem.accord.paperwork import Papers
+from gitsem.accord.paperwork import Paperwork
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Git, Oid
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing, OverrideSource
 
 MOST_RANGES = 20
+
 _RANGE = r"[0-9a-f]{7,64}(?:\.\.[0-9a-f]{7,64})?"
 _TRAILER = (
     rf"(?im)^Override:[ \t]*(\S.{{0,200}}?)(?: \(({_RANGE}(?: {_RANGE})*)\))?"
@@ -23,44 +24,55 @@ _TRAILER = (
 
 class Override(NamedTuple):
     id: str
+    source: OverrideSource
     by: str
     to: str
     text: str
-    upto: Sequence[Oid]  # it covers what these commits contain...
+    upto: Sequence[Oid] = ()  # it covers what these commits contain...
     until: float = 0  # ...and what had landed by this time
     declared: float = 0
-    paths: Collection[str] | None = None  # a revert: only what the reverted commit changed
-    commits: Collection[Oid] | None = None  # a trailer that names them: these, whoever made them
+    reverted_paths: Collection[str] = ()  # a revert covers only what the reverted commit changed
+    commits: Collection[Oid] = ()  # a trailer that names commits covers those, whoever made them
 
     def covers(self, git: Git, landing: Landing, path: str | None = None) -> bool:
-        if self.commits is not None:
+        """Whether it lifts the protection of that landing, or of one path in it."""
+        if self.commits:
             return landing.commit in self.commits
         if not paperwork.same_name(self.to, landing.agent):
             return False
-        if self.paths is not None:
-            return landing.commit in self.upto and (path is None or path in self.paths)
-        if landing.via == "carried" and not landing.gate:  # in this very candidate
+        if self.source is OverrideSource.REVERT:
+            return landing.commit in self.upto and (path is None or path in self.reverted_paths)
+        in_this_candidate = landing.is_carried and landing.gate is None
+        if in_this_candidate:
             return landing.at <= max(self.declared, self.until)
         return landing.at <= self.until or any(git.contains(x, landing.commit) for x in self.upto)
 
 
-def declared(
-    git: Git, agent: str, found: Papers, branch: str, tip: Oid, base: Oid
-) -> list[Override]:
-    records = [m for m in found.messages if m["kind"] == "override"]
-    dated = [
-        paperwork.when_declared(git, m, branch, tip, base) if "file" in m else m for m in records
-    ]
-    return [
-        Override(
-            m["id"], agent, m["to"], m["text"], m.get("upto", []), m.get("until", 0), m.get("at", 0)
+def in_paperwork(git: Git, landing: Landing, written: Paperwork) -> list[Override]:
+    """Those that the landing's agent declared with `git plan`, or in its plan file."""
+    found = []
+    for message in written.overrides:
+        if message.file:
+            message = paperwork.dated(git, message, landing)
+        override = Override(
+            id=message.id,
+            source=OverrideSource.PLAN,
+            by=landing.agent,
+            to=message.to,
+            text=message.text,
+            upto=message.upto,
+            until=message.until,
+            declared=message.at,
         )
-        for m in dated
-    ]
+        found.append(override)
+    return found
 
 
 def trailer(to: str, covers: Sequence[str], words: str) -> str:
-    """A clone with no notes knows landings only by their commits, so `covers` names those."""
+    """The line that declares an override in a commit's message.
+
+    A clone with no notes knows landings only by their commits, so `covers` names those.
+    """
     ranges = f" ({' '.join(covers)})" if covers else ""
     return f"Override: {to}{ranges} -- {words}"
 
@@ -71,6 +83,7 @@ def trailer_lines(message: str) -> list[str]:
 
 
 def span(landing: Landing) -> str:
+    """A landing's commits, as a trailer names them."""
     return f"{landing.base[:12]}..{landing.commit[:12]}"
 
 
@@ -78,52 +91,66 @@ def by_trailer(
     git: Git, agent: str, commits: Sequence[Commit], known: Sequence[Override] = ()
 ) -> list[Override]:
     """Those in the commits' messages, apart from copies of the `known` ones."""
-    seen, found = {(o.to.lower(), o.text) for o in known}, []
+    seen = {(override.to.lower(), override.text) for override in known}
+    found = []
     for commit in commits:
-        for name, ranges, words in re.findall(_TRAILER, commit.message):
-            to, words = text.clean(name).strip("`")[:200], text.clean(words)[: text.MAX_TEXT]
-            if to and words and (to.lower(), words) not in seen:
-                seen.add((to.lower(), words))
-                id_ = f"trailer-{zlib.crc32(ascii((to, words)).encode()):08x}"
-                named = {c for one in ranges.split()[:MOST_RANGES] for c in _commits_in(git, one)}
-                at = commit.authored + 1  # git counts whole seconds
-                # A rebase would widen "what this commit contains", so it goes by its date.
-                found.append(Override(id_, agent, to, words, [], at, at, None, named or None))
+        for name, ranges, said in re.findall(_TRAILER, commit.message):
+            to, words = text.clean(name).strip("`")[:200], text.clean(said)[: text.MAX_TEXT]
+            if not to or not words or (to.lower(), words) in seen:
+                continue
+            seen.add((to.lower(), words))
+            # A rebase would widen "what this commit contains", so it goes by its date.
+            declared = commit.authored + 1  # git counts whole seconds
+            override = Override(
+                id=f"trailer-{zlib.crc32(ascii((to, words)).encode()):08x}",
+                source=OverrideSource.TRAILER,
+                by=agent,
+                to=to,
+                text=words,
+                until=declared,
+                declared=declared,
+                commits=_commits_in(git, ranges.split()[:MOST_RANGES]),
+            )
+            found.append(override)
     return found
 
 
-def _commits_in(git: Git, spelled: str) -> list[Oid]:
-    alone = [] if ".." in spelled else ["-1"]
-    return list(map(Oid, git.text("rev-list", *alone, spelled, "--", ok=(0, 128)).split()))
+def _commits_in(git: Git, ranges: Sequence[str]) -> set[Oid]:
+    found: set[Oid] = set()
+    for spelled in ranges:
+        alone = [] if ".." in spelled else ["-1"]
+        found.update(map(Oid, git.text("rev-list", *alone, spelled, "--", ok=(0, 128)).split()))
+    return found
 
 
 def by_revert(
     git: Git, agent: str, commits: Sequence[Commit], others: Sequence[Landing]
 ) -> list[Override]:
-    """A revert counts as an override of the landing that brought the commit it names."""
+    """One for each landing in `others` that brought a commit which these commits revert."""
     reverts = {name: commit for commit in commits for name in log.reverted(commit)}
     found: dict[Oid, Override] = {}
     for name, revert in reverts.items():
-        target = git.resolve(name)
-        undone = log.commits(git, [target, f"^{target}^"]) if target else []
-        landing = _bringer(git, target, others) if target else None
-        if landing:
-            earlier = found.get(landing.commit)
-            paths = log.paths_of(undone).union((earlier and earlier.paths) or ())
-            words = text.clean(revert.subject)[:200]
-            found[landing.commit] = Override(
-                f"revert-{landing.commit[:12]}",
-                agent,
-                landing.agent,
-                words,
-                [landing.commit],
-                paths=paths,
-            )
+        reverted = git.resolve(name)
+        landing = _landing_that_brought(git, reverted, others) if reverted else None
+        if reverted is None or landing is None:
+            continue
+        paths = log.paths_of(log.commits(git, [reverted, f"^{reverted}^"]))
+        if earlier := found.get(landing.commit):
+            paths.update(earlier.reverted_paths)
+        found[landing.commit] = Override(
+            id=f"revert-{landing.commit[:12]}",
+            source=OverrideSource.REVERT,
+            by=agent,
+            to=landing.agent,
+            text=text.clean(revert.subject)[:200],
+            upto=[landing.commit],
+            reverted_paths=paths,
+        )
     return list(found.values())
 
 
-def _bringer(git: Git, commit: Oid, landings: Sequence[Landing]) -> Landing | None:
-    """Also if the revert names the commit as it was before its rebase."""
+def _landing_that_brought(git: Git, commit: Oid, landings: Sequence[Landing]) -> Landing | None:
+    """Also if `commit` is named as it was before its rebase."""
     tips = "".join(f"{tip}\n" for x in landings for tip in (x.commit, x.source)).encode()
     descent = ("rev-list", "--ignore-missing", "--ancestry-path", "--stdin", f"^{commit}")
     after = {commit, *git.text(*descent, stdin=tips).split()}

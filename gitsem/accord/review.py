@@ -1,115 +1,220 @@
-"""refs/notes/gitsem/review: what waits for a person, and what they have accepted."""
+"""The review list: what waits for a person, and what they have accepted.
+
+It is kept in refs/notes/gitsem/review.
+"""
 
 import hashlib
+import time
 from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import NamedTuple
 
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
+from gitsem.git.run import Oid
 from gitsem.store import ledger, shapes
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing
 from gitsem.store.ledger import Record
-from gitsem.store.shapes import name, oid, words
 
 REF = ledger.REVIEW
 KEPT_ACCEPTED = 2000
+MOST_PATHS = 50
 
-_ITEM: shapes.Shape = {
-    "agent": name,
-    "against?": name,
-    "text": words,
-    "commit?": oid,
-    "paths": [words],
-    "goal?": words,
-    "their_goal?": words,
-    "branch?": name,
+_ACCEPTED = "accepted"  # the kind of record that takes an accepted item's place
+_ITEM_SHAPE: shapes.Shape = {
+    "agent": shapes.name,
+    "against?": shapes.name,
+    "text": shapes.words,
+    "commit?": shapes.oid,
+    "paths": [shapes.words],
+    "goal?": shapes.words,
+    "their_goal?": shapes.words,
+    "branch?": shapes.name,
 }
 
 
-def item(
-    kind: str, agent: str, against: str | None, words: str, key: str, **more: object
-) -> Record:
-    """`key` says which event it is, so that seeing an event twice makes one item."""
-    record = ledger.new_record(kind, agent=agent, against=against, text=words, key=key, **more)
-    return record | {"id": _id_of(record)}
+class ReviewKind(StrEnum):
+    OVERRIDE = "override"
+    APPROVAL = "approval"
+    TEST_CHANGED = "test-changed"
+    CONFIG = "config"
+    BYPASS = "bypass"
+    ABANDONED = "abandoned"
 
 
-def _id_of(record: Record) -> str:
-    event = (record["kind"], record["agent"], record["against"], record["key"])
-    return hashlib.sha256(ascii(event).encode()).hexdigest()[:8]
+class ReviewItem(NamedTuple):
+    id: str
+    kind: str  # a ReviewKind, or one that a later release wrote
+    agent: str
+    against: str | None
+    text: str
+    key: str | None  # which event it is, so that seeing an event twice makes one item
+    at: float
+    paths: Sequence[str] = ()
+    goal: str | None = None
+    their_goal: str | None = None
+    base: Oid | None = None  # the diff to read is from here...
+    commit: Oid | None = None  # ...to here
+    held_branch: str | None = None  # the branch that lands only once this is accepted
+
+    @classmethod
+    def from_json(cls, record: Record) -> "ReviewItem":
+        return cls(
+            id=record["id"],
+            kind=record["kind"],
+            agent=record["agent"],
+            against=record.get("against"),
+            text=record["text"],
+            key=record.get("key"),
+            at=record.get("at", 0),
+            paths=record["paths"],
+            goal=record.get("goal"),
+            their_goal=record.get("their_goal"),
+            base=record.get("base"),
+            commit=record.get("commit"),
+            held_branch=record.get("branch") if record.get("held") else None,
+        )
+
+    def to_json(self) -> Record:
+        record: Record = {
+            "v": ledger.FORMAT,
+            "kind": self.kind,
+            "id": self.id,
+            "at": self.at,
+            "agent": self.agent,
+            "against": self.against,
+            "text": self.text,
+            "key": self.key,
+            "commit": self.commit,
+            "base": self.base,
+            "paths": list(self.paths),
+            "goal": self.goal,
+            "their_goal": self.their_goal,
+        }
+        if self.held_branch:
+            record |= {"held": True, "branch": self.held_branch}
+        return record
 
 
-def about(
-    kind: str, me: Landing, theirs: Landing | None, paths: Sequence[str], words: str, key: str = ""
-) -> Record:
-    """An item on a landing, with both agents' goals and the diff to read."""
-    return item(
-        *(kind, me.agent, theirs.agent if theirs else None, words, f"{me.source} {key or words}"),
-        commit=me.commit,
-        base=me.base,
-        paths=list(paths[:50]),
-        goal=me.goal,
-        their_goal=theirs.goal if theirs else None,
+def new_item(
+    kind: ReviewKind,
+    *,
+    agent: str,
+    words: str,
+    key: str,
+    against: str | None = None,
+    paths: Sequence[str] = (),
+    goal: str | None = None,
+) -> ReviewItem:
+    return ReviewItem(
+        id=_id_of(kind.value, agent, against, key),
+        kind=kind.value,
+        agent=agent,
+        against=against,
+        text=words,
+        key=key,
+        at=time.time(),
+        paths=list(paths[:MOST_PATHS]),
+        goal=goal,
     )
 
 
-def waiting(repo: Repo) -> list[Record]:
-    records = _well_formed(ledger.read(repo, [REF])[0])
-    done = {record["id"] for record in records if record["kind"] == "accepted"}
-    return [record for record in records if record["id"] not in done]
+def about_landing(
+    kind: ReviewKind,
+    landing: Landing,
+    *,
+    words: str,
+    theirs: Landing | None = None,
+    paths: Sequence[str] = (),
+    key: str = "",
+) -> ReviewItem:
+    """An item on a landing, with both agents' goals and the diff to read."""
+    item = new_item(
+        kind,
+        agent=landing.agent,
+        against=theirs.agent if theirs else None,
+        words=words,
+        key=f"{landing.source} {key or words}",
+        paths=paths,
+        goal=landing.goal,
+    )
+    their_goal = theirs.goal if theirs else None
+    return item._replace(base=landing.base, commit=landing.commit, their_goal=their_goal)
+
+
+def _id_of(kind: str, agent: str, against: str | None, key: str) -> str:
+    """Acceptances are stored by id, so every release must compute the same one."""
+    return hashlib.sha256(ascii((kind, agent, against, key)).encode()).hexdigest()[:8]
+
+
+def waiting(repo: Repo) -> list[ReviewItem]:
+    records = _read(repo)
+    done = {record["id"] for record in records if record["kind"] == _ACCEPTED}
+    return [ReviewItem.from_json(record) for record in records if record["id"] not in done]
 
 
 def accepted(repo: Repo) -> set[str]:
-    return {r["id"] for r in _well_formed(ledger.read(repo, [REF])[0]) if r["kind"] == "accepted"}
+    """The ids of the items that a person has accepted."""
+    return {record["id"] for record in _read(repo) if record["kind"] == _ACCEPTED}
 
 
-def _well_formed(records: list[Record]) -> list[Record]:
-    return [
-        {"against": None} | r if r["kind"] != "accepted" else r
-        for r in records
-        if shapes.fits(r, {"kind": name, "id": name})
-        and (r["kind"] == "accepted" or shapes.fits(r, _ITEM))
-        and (not r.get("commit") or oid(r.get("base")))
-    ]
+def _read(repo: Repo) -> list[Record]:
+    [stored] = ledger.read(repo, [REF])
+    return list(filter(_is_well_formed, stored))
 
 
-def _with(items: Sequence[Record]) -> ledger.Change:
-    def change(stored: list[Record]) -> list[Record]:
-        records = _well_formed(stored)
-        # A newer try from a branch takes the place of the one that was held.
-        tried = {new.get("branch") for new in items if new.get("held")}
-        stale = [r for r in records if r.get("held") and r.get("branch") in tried]
-        kept = [r for r in records if r not in stale]
-        known = {record["id"] for record in kept}
-        return kept + [new for new in items if new["id"] not in known]
-
-    return change
+def _is_well_formed(record: Record) -> bool:
+    if not shapes.fits(record, {"kind": shapes.name, "id": shapes.name}):
+        return False
+    if record.get("commit") and not shapes.oid(record.get("base")):
+        return False
+    return record["kind"] == _ACCEPTED or shapes.fits(record, _ITEM_SHAPE)
 
 
-def adding(repo: Repo, items: Sequence[Record]) -> list[RefUpdate]:
-    return ledger.changing(repo, {REF: _with(items)}, "List for review") if items else []
+def adding(repo: Repo, items: Sequence[ReviewItem]) -> list[RefUpdate]:
+    """The update that would list these items, for the caller to make together with others."""
+    if not items:
+        return []
+    return ledger.changing(repo, {REF: lambda stored: _with(items, stored)}, "List for review")
 
 
-def add(repo: Repo, items: Sequence[Record]) -> None:
+def add(repo: Repo, items: Sequence[ReviewItem]) -> None:
     if items:
-        ledger.update(repo, {REF: _with(items)}, "List for review")
+        ledger.update(repo, {REF: lambda stored: _with(items, stored)}, "List for review")
+
+
+def _with(items: Sequence[ReviewItem], stored: list[Record]) -> list[Record]:
+    """A newer try from a branch takes the place of the one that was held."""
+    tried_again = {item.held_branch for item in items if item.held_branch}
+    kept = [r for r in stored if _is_well_formed(r) and not _holds_one_of(r, tried_again)]
+    known = {record["id"] for record in kept}
+    return kept + [item.to_json() for item in items if item.id not in known]
+
+
+def _holds_one_of(record: Record, branches: Collection[str]) -> bool:
+    return bool(record.get("held")) and record.get("branch") in branches
 
 
 def withdraw_held(repo: Repo, branch: str) -> None:
-    def change(records: list[Record]) -> list[Record]:
-        return [r for r in records if not (r.get("held") and r.get("branch") == branch)]
+    """Take off the list the items that hold this branch back."""
 
-    ledger.update(repo, {REF: change}, "Withdraw")
+    def without(stored: list[Record]) -> list[Record]:
+        return [record for record in stored if not _holds_one_of(record, [branch])]
+
+    ledger.update(repo, {REF: without}, "Withdraw")
 
 
 def accept(repo: Repo, ids: Collection[str], by: str) -> None:
-    def change(stored: list[Record]) -> list[Record]:
-        records = _well_formed(stored)
-        # An item whose agent was renamed has another id when its branch is judged again.
-        chosen = [r for r in records if r["id"] in ids and r.get("held") and "key" in r]
-        every_id = dict.fromkeys([*ids, *map(_id_of, chosen)])
-        done = [r for r in records if r["kind"] == "accepted" and r["id"] not in every_id]
-        done += [ledger.new_record("accepted", by=by) | {"id": id_} for id_ in every_id]
-        rest = [r for r in records if r["kind"] != "accepted" and r["id"] not in ids]
-        return done[-KEPT_ACCEPTED:] + rest
+    def with_acceptances(stored: list[Record]) -> list[Record]:
+        records = list(filter(_is_well_formed, stored))
+        items = [record for record in records if record["kind"] != _ACCEPTED]
+        every_id = dict.fromkeys(ids)
+        for item in map(ReviewItem.from_json, items):
+            # If its agent was renamed, it gets another id when its branch is judged again.
+            if item.id in ids and item.held_branch and item.key:
+                every_id[_id_of(item.kind, item.agent, item.against, item.key)] = None
+        done = [r for r in records if r["kind"] == _ACCEPTED and r["id"] not in every_id]
+        done += [ledger.new_record(_ACCEPTED, by=by) | {"id": id_} for id_ in every_id]
+        return done[-KEPT_ACCEPTED:] + [record for record in items if record["id"] not in ids]
 
-    ledger.update(repo, {REF: change}, "Accept")
+    ledger.update(repo, {REF: with_acceptances}, "Accept")

@@ -6,26 +6,28 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.accord import review
+from gitsem.accord.review import ReviewItem, ReviewKind
 from gitsem.claims import leases, open_work, waiters
 from gitsem.git import log
 from gitsem.git.repo import Repo
 from gitsem.landing import queue
-from gitsem.landing.queue import Entry
+from gitsem.landing.model import (
+    Request,
+)
 from gitsem.store import notices
-from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 
 
 class Task(NamedTuple):
-    item: Record  # as the review list would show it
+    item: ReviewItem  # as the review list would show it
     since: float  # when the agent last tried
     command: str  # takes it up again
     refusals: list[int]
-    bounce: Entry | None = None
+    bounce: Request | None = None
 
     @property
     def id(self) -> str:
-        return str(self.item["id"])
+        return self.item.id
 
     @property
     def departure(self) -> str:
@@ -48,7 +50,15 @@ def _refusals(session: Session, only: str | None) -> list[Task]:
         paths = [x.scope.text for x in group]
         words = f"was refused {text.listed(paths, 3)} and has not come back to it"
         key = str(group[-1].id)
-        item = review.item("abandoned", agent, holder, words, key, paths=paths[:50], goal=intent)
+        item = review.new_item(
+            ReviewKind.ABANDONED,
+            agent=agent,
+            against=holder,
+            words=words,
+            key=key,
+            paths=paths,
+            goal=intent,
+        )
         since = max(in_line.get(agent, 0), *(x.at for x in group))
         found.append(Task(item, since, open_work.command(session, group), [x.id for x in group]))
     return found
@@ -56,33 +66,29 @@ def _refusals(session: Session, only: str | None) -> list[Task]:
 
 def _bounces(session: Session, only: str | None) -> list[Task]:
     repo = session.repo
-    bounced = queue.select(
-        session.db,
-        "state IN ('bounced', 'failed') AND (?1 IS NULL OR agent = ?1) AND id IN "
-        "(SELECT max(id) FROM queue WHERE kind NOT IN ('check', 'promote') GROUP BY branch)",
-        only,
-    )
+    bounced = queue.standing_bounces(session.db, only)
     accepted = review.accepted(repo) if bounced else set()
     found = []
-    for entry in bounced:
-        words = f"{entry.branch} bounced ({entry.as_json()['reason']}) and has not landed since"
-        key = f"{entry.source} {entry.created}"
-        item = review.item("abandoned", entry.agent, None, words, key, paths=[], goal=entry.intent)
-        deleted = not repo.tip(entry.branch)
-        later = "SELECT 1 FROM queue WHERE agent = ? AND id > ? AND state = 'landed'"
-        redone = deleted and session.db.value(later, entry.agent, entry.id)
-        if not (item["id"] in accepted or redone or _arrived(repo, entry)):
-            name = entry.source if deleted else entry.branch
+    for request in bounced:
+        words = f"{request.branch} bounced ({request.result.reason}) and has not landed since"
+        key = f"{request.source} {request.created}"
+        item = review.new_item(
+            ReviewKind.ABANDONED, agent=request.agent, words=words, key=key, goal=request.intent
+        )
+        deleted = not repo.tip(request.branch)
+        redone = deleted and queue.has_agent_landed_since(session.db, request)
+        if not (item.id in accepted or redone or _arrived(repo, request)):
+            name = request.source if deleted else request.branch
             command = text.command("git", "land", name, "--timeout", "90s")
-            found.append(Task(item, entry.created, command, [], entry))
+            found.append(Task(item, request.created, command, [], request))
     return found
 
 
-def _arrived(repo: Repo, entry: Entry) -> bool:
+def _arrived(repo: Repo, request: Request) -> bool:
     """By another way than the queue, rebased or not. A branch reset to the target has not."""
     trunks = repo.landed_tips
-    missing = log.commits(repo.git, [entry.source, *(f"^{trunk}" for trunk in trunks)])
-    since = log.commits(repo.git, [*trunks, f"^{entry.source}"]) if missing else []
+    missing = log.commits(repo.git, [request.source, *(f"^{trunk}" for trunk in trunks)])
+    since = log.commits(repo.git, [*trunks, f"^{request.source}"]) if missing else []
     landed = {(commit.authored, commit.subject) for commit in since}
     return all((c.authored, c.subject) in landed for c in missing if len(c.parents) < 2)
 
@@ -92,7 +98,7 @@ def leave(session: Session, task: Task) -> bool:
     return notices.first_time(session.db, session.agent, task.departure)
 
 
-def abandoned(session: Session) -> list[Record]:
+def abandoned(session: Session) -> list[ReviewItem]:
     """Its agent stopped without it, or has been idle for as long as a claim lasts."""
     db, now = session.db, time.time()
     if not (found := tasks(session)):
@@ -102,8 +108,8 @@ def abandoned(session: Session) -> list[Record]:
     return [
         task.item
         for task in found
-        if notices.was_told(db, task.item["agent"], task.departure)
-        or (task.item["agent"] not in active and task.since < now - session.config.claims_ttl)
+        if notices.was_told(db, task.item.agent, task.departure)
+        or (task.item.agent not in active and task.since < now - session.config.claims_ttl)
     ]
 
 

@@ -20,6 +20,7 @@ def request(session: Session) -> None:
 
 def _round(session: Session) -> float:
     from gitsem.app.housekeeping import hear_of_landings, tidy
+    from gitsem.landing import queue
     from gitsem.remote import sync
 
     db = tidy(session).db  # completes a push that has arrived
@@ -28,8 +29,7 @@ def _round(session: Session) -> float:
     except GitsemError:  # `git sem doctor` meets the same, and says so
         return _FETCH_SECONDS
     hear_of_landings(session)
-    awaited = "SELECT 1 FROM queue WHERE kind = 'push' AND state = 'pushing' AND created > ?"
-    if db.value(awaited, time.time() - _PUSH_SECONDS - session.config.gate_timeout):
+    if queue.is_push_awaited(db, time.time() - _PUSH_SECONDS - session.config.gate_timeout):
         request(session)
     return _REST_SECONDS
 

@@ -8,6 +8,7 @@ from gitsem import text
 from gitsem.claims import leases
 from gitsem.errors import ConfigError, Refusal
 from gitsem.install import git_hooks
+from gitsem.store import queue_table
 from gitsem.store.session import Session
 
 
@@ -37,10 +38,12 @@ def tidy(session: Session, *, insist: bool = False) -> Session:
     if session.repo.shared and not session.in_hook:
         _fetch(session, insist)
     follow_target(session)
-    if session.db.value("SELECT 1 FROM queue WHERE state IN ('queued', 'running', 'pushing')"):
+    if queue_table.has_unfinished(session.db):
         from gitsem.landing import worker_control
+        from gitsem.landing.publish import pushes
 
-        worker_control.resume(session)
+        worker_control.revive(session)
+        pushes.complete(session)
     return session
 
 

@@ -1,4 +1,4 @@
-"""How a queue entry is reported: while it waits, and when it has been refused."""
+"""How a request in the queue is reported: while it waits, and when it has been refused."""
 
 import os
 import time
@@ -8,7 +8,15 @@ from gitsem import text
 from gitsem.app.reply import say, table
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
 from gitsem.landing import progress, queue
-from gitsem.landing.queue import REASONS, Entry
+from gitsem.landing.model import (
+    UNDO_PREFIX,
+    Cause,
+    Kind,
+    Reason,
+    Request,
+    State,
+    StoredError,
+)
 from gitsem.store.session import Session
 
 _QUIET_SECONDS = 1  # a quick landing needs no commentary
@@ -16,105 +24,117 @@ _REMINDER_SECONDS = 30
 _STAGING = "git sem init --staging staging"
 
 
-def refusal(session: Session, entry: Entry, retry: str, opening: str = "") -> GitsemError:
-    if entry.result.error:
-        code, reason, message = entry.result.error
-        if reason == "protected":
-            hints = [
-                Hint("if the branch is protected, land by pull request:", "git sem init --via pr"),
-                Hint("or on a staging branch, for a person to promote:", _STAGING),
-            ]
-            if entry.kind == "promote":
-                hints = [Hint(f"open a pull request from {session.repo.destination.branch}")]
-            return Refusal(f"{entry.branch} passed, but {message}", hints, reason=reason)
-        if code == Refusal.exit_code:
-            return Refusal(message, [Hint("put that right, then try again:", retry)], reason=reason)
-        kind = UsageError if code == UsageError.exit_code else GitsemError
-        return kind(f"{entry.branch} could not be judged: {message}", reason=reason)
-    if entry.state == "cancelled":
+def refusal(session: Session, request: Request, retry: str, opening: str = "") -> GitsemError:
+    """The error for a request that has neither landed nor passed. `retry` sends it again."""
+    if request.result.error:
+        return _stored_error(session, request, request.result.error, retry)
+    if request.state is State.CANCELLED:
         hint = Hint("to queue it again:", retry)
-        return Refusal(f"{entry.branch} was taken out of the queue", [hint], reason="cancelled")
-    if entry.state == "held":
-        ids = [item["id"] for item in entry.result.review]
-        then = "then try again" if entry.kind == "push" else "it lands then"
-        hint = Hint(
-            f"tell the person you work for; {then}. They can read it with:", "git plan --review"
-        )
-        message = f"{entry.branch} passed, and is held until a person accepts {text.listed(ids)}"
-        return Refusal(message, [hint], reason="held")
-    opening = opening or f"{entry.branch} {'would bounce' if entry.kind == 'check' else 'bounced'}"
-    bounce = problems(session, entry, f"{opening} ({entry.result.reason}); nothing was changed")
+        return Refusal(f"{request.branch} was taken out of the queue", [hint], reason="cancelled")
+    if request.state is State.HELD:
+        return _held(request)
+    if not opening:
+        verb = "would bounce" if request.mode.only_reports else "bounced"
+        opening = f"{request.branch} {verb}"
+    bounce = problems(session, request, f"{opening} ({request.result.reason}); nothing was changed")
     bounce.hints.append(Hint("then try again:", retry))
     return bounce
 
 
-def problems(session: Session, entry: Entry, opening: str) -> Refusal:
-    found = sorted(entry.result.problems, key=lambda p: REASONS.index(p.reason))
-    lines = [opening]
+def _stored_error(
+    session: Session, request: Request, error: StoredError, retry: str
+) -> GitsemError:
+    if error.reason == "protected":
+        hints = [
+            Hint("if the branch is protected, land by pull request:", "git sem init --via pr"),
+            Hint("or on a staging branch, for a person to promote:", _STAGING),
+        ]
+        if request.kind is Kind.PROMOTE:
+            hints = [Hint(f"open a pull request from {session.repo.destination.branch}")]
+        return Refusal(f"{request.branch} passed, but {error.message}", hints, reason=error.reason)
+    if error.is_refusal:
+        hint = Hint("put that right, then try again:", retry)
+        return Refusal(error.message, [hint], reason=error.reason)
+    error_type = UsageError if error.exit_code == UsageError.exit_code else GitsemError
+    return error_type(f"{request.branch} could not be judged: {error.message}", reason=error.reason)
+
+
+def _held(request: Request) -> Refusal:
+    ids = text.listed([item.id for item in request.result.review])
+    then = "then try again" if request.kind is Kind.PUSH else "it lands then"
+    advice = f"tell the person you work for; {then}. They can read it with:"
+    message = f"{request.branch} passed, and is held until a person accepts {ids}"
+    return Refusal(message, [Hint(advice, "git plan --review")], reason="held")
+
+
+def problems(session: Session, request: Request, opening: str) -> Refusal:
+    """All of a request's problems in one refusal."""
+    found = sorted(request.result.problems, key=lambda problem: problem.reason.rank)
+    lines, hints = [opening], []
     for problem in found:
         lines += [f"{problem.reason}: {problem.lines[0]}", *problem.lines[1:]]
-    hints = _in_its_worktree(session, entry, [hint for problem in found for hint in problem.hints])
-    return Refusal("\n".join(lines), hints, reason=entry.result.reason or "")
+        hints += list(problem.hints)
+    hints = _from_here(session, request, hints)
+    return Refusal("\n".join(lines), hints, reason=request.result.reason or "")
 
 
-def _in_its_worktree(session: Session, entry: Entry, hints: list[Hint]) -> list[Hint]:
-    owner = session.member(entry.worktree)
-    if entry.result.cause in ("target", "environment"):  # nothing is to be done on the branch
-        return hints
-    if entry.kind == "push" and session.repo.here.bare:  # on a server
-        return hints
-    if owner and owner.worktree.git_dir == session.repo.git_dir:
+def _from_here(session: Session, request: Request, hints: list[Hint]) -> list[Hint]:
+    """Make hints that are meant for the branch's worktree run from where the caller is."""
+    repo, owner = session.repo, session.member(request.worktree)
+    is_not_the_branchs_fault = request.result.cause in (Cause.TARGET, Cause.ENVIRONMENT)
+    is_on_a_server = request.kind is Kind.PUSH and repo.here.bare
+    is_here = owner is not None and owner.worktree.git_dir == repo.git_dir
+    if is_not_the_branchs_fault or is_on_a_server or is_here:
         return hints
     if owner:
         go = text.command("cd", owner.worktree.path)
-        return [Hint(h.text, h.command and f"({go} && {h.command})") for h in hints]
-    if entry.kind == "promote" and entry.result.reason == "conflict":
-        return hints
-    if entry.kind == "promote" or entry.branch.startswith("undo/"):
-        return [Hint(hint.text) for hint in hints]
-    detach = [] if session.repo.tip(entry.branch) else ["--detach"]
-    return [Hint("go to the branch:", text.command("git", "switch", *detach, entry.branch)), *hints]
+        return [Hint(hint.text, hint.command and f"({go} && {hint.command})") for hint in hints]
+    if request.kind is Kind.PROMOTE and request.result.reason is Reason.CONFLICT:
+        return hints  # those begin by making a branch
+    if request.kind is Kind.PROMOTE or request.branch.startswith(UNDO_PREFIX):
+        return [Hint(hint.text) for hint in hints]  # there is no branch to work on
+    detach = [] if repo.tip(request.branch) else ["--detach"]
+    switch = text.command("git", "switch", *detach, request.branch)
+    return [Hint("go to the branch:", switch), *hints]
 
 
-def place(session: Session, entry: Entry) -> str:
+def place(session: Session, request: Request) -> str:
     """Where it stands, and what is being tested."""
-    waiting = queue.active(session.db, entry.lane)
-    running = [other for other in waiting if other.state == "running"]
-    testing = progress.current(session.db, entry.lane, running)
+    waiting = queue.active(session.db, request.lane)
+    testing = progress.current(session.db, request.lane)
     branches = testing.branches if testing else []
-    if entry.branch in branches:
-        others = [branch for branch in branches if branch != entry.branch]
+    if request.branch in branches:
+        others = [branch for branch in branches if branch != request.branch]
         return "it is being tested" + (f" with {text.listed(others, 3)}" if others else "")
-    number = 1 + sum(other.id < entry.id for other in waiting)
+    number = 1 + len([other for other in waiting if other.id < request.id])
     meanwhile = f", while {text.listed(branches, 3)} is tested" if branches else ""
     return f"place {number} in the queue{meanwhile}"
 
 
 class Progress:
-    """A line whenever the entry's standing changes. A terminal gets the gate's output too."""
+    """A line whenever the request's standing changes. A terminal gets the gate's output too."""
 
     def __init__(self, session: Session) -> None:
         self._session, self._started = session, time.monotonic()
         self._next, self._said, self._said_at = self._started + _QUIET_SECONDS, "", 0.0
         self._log, self._read = "", 0
 
-    def __call__(self, entry: Entry) -> None:
+    def __call__(self, request: Request) -> None:
         if (now := time.monotonic()) < self._next:
             return
         live = os.isatty(2)
         self._next = now + (0.2 if live else 2)
-        standing = place(self._session, entry)
+        standing = place(self._session, request)
         reminder = now > self._said_at + _REMINDER_SECONDS
         if standing != self._said or reminder:
-            say([f"{entry.branch}: {standing} ({text.duration(now - self._started)})"])
+            say([f"{request.branch}: {standing} ({text.duration(now - self._started)})"])
             self._said, self._said_at = standing, now
         if live or reminder:
-            output = self._new_output(entry)
+            output = self._new_output(request)
             say(f"  | {text.output_line(line)[:240]}" for line in output[-200 if live else -1 :])
 
-    def _new_output(self, entry: Entry) -> list[str]:
-        running = [e for e in queue.active(self._session.db, entry.lane) if e.state == "running"]
-        testing = progress.current(self._session.db, entry.lane, running)
+    def _new_output(self, request: Request) -> list[str]:
+        testing = progress.current(self._session.db, request.lane)
         if testing is None or not os.path.exists(testing.log):
             return []
         if testing.log != self._log:
@@ -126,21 +146,21 @@ class Progress:
         return whole.decode(errors="replace").splitlines()
 
 
-def queue_listing(found: Sequence[Entry], indent: str = "") -> list[str]:
+def queue_listing(found: Sequence[Request], indent: str = "") -> list[str]:
     rows = [
         (
             f"{number}.",
-            entry.branch,
-            entry.agent,
-            _standing(entry),
-            text.duration(time.time() - entry.created),
-            text.quoted(entry.intent, 80),
+            request.branch,
+            request.agent,
+            _standing(request),
+            text.duration(time.time() - request.created),
+            text.quoted(request.intent, 80),
         )
-        for number, entry in enumerate(found, 1)
+        for number, request in enumerate(found, 1)
     ]
     return table(rows, indent)
 
 
-def _standing(entry: Entry) -> str:
-    state = {"running": "testing", "queued": "waiting"}.get(entry.state, entry.state)
-    return f"{state} for a push" if entry.kind == "push" else state
+def _standing(request: Request) -> str:
+    state = {State.RUNNING: "testing", State.QUEUED: "waiting"}.get(request.state, request.state)
+    return f"{state} for a push" if request.kind is Kind.PUSH else state

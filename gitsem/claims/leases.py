@@ -181,3 +181,26 @@ def describe(leases: Sequence[Lease], most: int = 8) -> list[str]:
     if len(grants) > most:
         lines.append(f"and {len(grants) - most} more; `git claim` lists them all")
     return lines
+
+
+def last_claimant_on(db: Sidecar, branch: str) -> str | None:
+    """The agent who last claimed anything while on that branch."""
+    agent: str | None = db.value("SELECT agent FROM leases WHERE branch = ? ORDER BY -id", branch)
+    return agent
+
+
+def keep_alive(db: Sidecar, agents: Sequence[str]) -> None:
+    """Renew these agents' live leases, once a tenth of their time has passed."""
+    db.run(
+        "UPDATE leases SET expires = ?1 + ttl "
+        "WHERE ending IS NULL AND home IS NULL AND expires > ?1 AND expires < ?1 + ttl * 0.9 "
+        f"AND agent IN ({', '.join('?' for _ in agents)})",
+        time.time(),
+        *agents,
+    )
+
+
+def mark_landed(db: Sidecar, found: Sequence[Lease]) -> None:
+    """Their work has landed, so however they ended before, they fence nobody from now on."""
+    for lease in found:
+        db.run("UPDATE leases SET ending = 'landed', handed_over = NULL WHERE id = ?", lease.id)

@@ -2,20 +2,25 @@
 
 import argparse
 import os
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
 from gitsem import config, identity, text
 from gitsem.app.housekeeping import connected, tidy
-from gitsem.app.landing_report import Progress, place, queue_listing, refusal
-from gitsem.app.reply import Reply, say, table
-from gitsem.cli import land_request
+from gitsem.app.landing_report import Progress, place, refusal
+from gitsem.app.reply import Reply, say
+from gitsem.cli import land_listings, land_request
 from gitsem.cli.parser import Parser
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
-from gitsem.landing import client, queue, worker_control
-from gitsem.landing.queue import Entry
-from gitsem.store import landings
+from gitsem.git.run import Oid
+from gitsem.landing import client, codec, queue, worker_control
+from gitsem.landing.model import (
+    Kind,
+    Outcome,
+    Request,
+    State,
+)
+from gitsem.store.landing_note import GateStatus
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
@@ -25,7 +30,6 @@ _EXAMPLES = """examples:
   git land --check            every check and the gate, moving nothing
   git land --queue            what is waiting
   git land --undo agent/bo    land a revert of that branch's last landing"""
-_LOG_LENGTH = 50
 
 
 def parser() -> Parser:
@@ -66,8 +70,12 @@ def run(argv: Sequence[str]) -> Reply:
     if action == "undo" and len(args.branches) != 1:
         raise UsageError("name one branch: git land --undo BRANCH")
     session = Session()
-    if action in ("queue", "log", "serve"):
-        reply = {"queue": _queue, "log": _log, "serve": _serve}[action](session)
+    if action == "queue":
+        reply = land_listings.show_queue(session)
+    elif action == "log":
+        reply = land_listings.show_log(session)
+    elif action == "serve":
+        reply = _serve(session)
     elif action == "cancel":
         reply = _cancel(session, args.branches)
     else:
@@ -75,94 +83,126 @@ def run(argv: Sequence[str]) -> Reply:
     return reply._replace(session=session)
 
 
-def _data(found: Sequence[Entry]) -> dict[str, object]:
-    return {"landings": [entry.as_json() for entry in found]}
+def _data(found: Sequence[Request]) -> dict[str, object]:
+    return {"landings": [codec.as_json(request) for request in found]}
 
 
 def _land(session: Session, args: argparse.Namespace) -> Reply:
     timeout = None if args.timeout is None else text.parse_duration(args.timeout)
+    state_dir = session.repo.state_dir
     with ExitStack() as arriving:
-        if os.path.isdir(session.repo.state_dir):  # bad input must not create it
-            arriving.enter_context(
-                locked(session.repo.state_dir, worker_control.ARRIVING_LOCK, shared=True)
-            )
-        found = [client.enqueue(session, entry) for entry in _drafts(session, args)]
+        if os.path.isdir(state_dir):  # bad input must not create it
+            arriving.enter_context(locked(state_dir, worker_control.ARRIVING_LOCK, shared=True))
+        found = [client.enqueue(session, request) for request in _drafts(session, args)]
     if not args.no_wait:
         found = client.follow(session, found, timeout, Progress(session))
 
-    again = ["git", "land", *([f"--{args.action}"] if args.action else [])]
-    again += [f"--base={args.base}"] if args.base else []
-    again += [f"--timeout={args.timeout}"] if timeout else []
     lines: list[str] = []
     errors: list[GitsemError] = []
-    for entry in found:
-        retry = text.command(*again, *([entry.branch] if len(found) > 1 else args.branches[:1]))
-        if entry.active and args.no_wait:
-            lines += [
-                f"queued {entry.branch}: {place(session, entry)}",
-                f"  for the result: {retry}",
-            ]
-        elif entry.active:
-            message = f"timed out waiting for {entry.branch}: {place(session, entry)}"
+    for request in found:
+        retry = _same_command(args, [request.branch] if len(found) > 1 else args.branches[:1])
+        if request.is_active and args.no_wait:
+            lines.append(f"queued {request.branch}: {place(session, request)}")
+            lines.append(f"  for the result: {retry}")
+        elif request.is_active:
+            message = f"timed out waiting for {request.branch}: {place(session, request)}"
             hint = Hint("it keeps its place; pick up the result with:", retry)
             errors.append(Refusal(message, [hint], reason="timeout"))
         else:
-            client.acknowledge(session, entry)
-            lines += land_request.annotations(entry) if args.annotate else []
-            if entry.state in ("landed", "passed", "proposed"):
-                lines += _success(session, entry)
+            client.acknowledge(session, request)
+            if args.annotate:
+                lines += land_request.annotations(request)
+            if request.state in (State.LANDED, State.PASSED, State.PROPOSED):
+                lines += _success(session, request)
             else:
-                errors.append(refusal(session, entry, retry))
+                errors.append(refusal(session, request, retry))
     return Reply(_data(found), lines, error=_together(errors))
 
 
-def _drafts(session: Session, args: argparse.Namespace) -> list[Entry]:
-    repo, kind = session.repo, "check"
-    base = land_request.base_of(session, args.base) if args.base is not None else None
-    if args.action != "check":
-        kind = "propose" if land_request.by_pull_request(session) else "land"
-    typed = [] if args.action in ("undo", "promote") else args.branches or [None]
-    named = dict(client.identify(session, name, kind) for name in typed)
-    target = None if base else repo.target
-    if kind != "check" and (trunk := next(filter(repo.is_trunk, named), None)):
-        if target and trunk != target.branch:
-            raise UsageError(f"{trunk} is the staging branch", [Hint("", "git land --promote")])
-        hint = Hint("see the branches:", "git branch")
-        raise UsageError(f"{trunk} is the target itself; name the branch to land on it", [hint])
-    settings = session.config_at(base, args.base) if base else session.config
-    if base or repo.target.remote:  # then much has landed that this clone did not see
-        from gitsem.lost_work import without_notes
+def _same_command(args: argparse.Namespace, branches: Sequence[str]) -> str:
+    """The caller's command again, for these branches."""
+    words = ["git", "land"]
+    if args.action:
+        words.append(f"--{args.action}")
+    if args.base:
+        words.append(f"--base={args.base}")
+    if args.timeout:
+        words.append(f"--timeout={args.timeout}")
+    return text.command(*words, *branches)
 
-        for tip in named.values():
-            without_notes.require_history(
-                repo, base or repo.target.tip, tip, settings.accord_protect
-            )
-    config.require_gate(settings)
-    if kind == "propose":
-        land_request.require_branches(named)
+
+def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
+    """The requests that the arguments ask for. Bad input is refused before anything is written."""
+    base = land_request.base_of(session, args.base) if args.base is not None else None
+    kind = _kind(session, args)
+    tips: dict[str, Oid] = {}
+    if args.action not in ("undo", "promote"):
+        typed = args.branches or [None]
+        tips = dict(client.identify(session, x, keep_name=kind is Kind.CHECK) for x in typed)
+    if kind is not Kind.CHECK:
+        _require_no_trunk(session, tips)
+    _require_ready(session, tips, base, args.base)
+    if kind is Kind.PROPOSE:
+        land_request.require_branches(tips)
         land_request.fetch(session)
-    (tidy if kind == "check" else connected)(session)
-    if not named:
+    if kind is Kind.CHECK:
+        tidy(session)
+    else:
+        connected(session)
+
+    if not tips:
         from gitsem.landing import commands
 
         if args.action == "promote":
             return [commands.promotion(session)]
         return [commands.undoing(session, args.branches[0].removeprefix("refs/heads/"), kind)]
-    drafts = [client.draft(session, branch, tip, kind, base) for branch, tip in named.items()]
-    if any(d.worktree == session.me.id for d in drafts) and (dirty := repo.here.dirty_paths()):
+    drafts = [client.draft(session, branch, tip, kind, base) for branch, tip in tips.items()]
+    is_own_branch = any(draft.worktree == session.me.id for draft in drafts)
+    if is_own_branch and (dirty := session.repo.here.dirty_paths()):
         say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
     return drafts
+
+
+def _kind(session: Session, args: argparse.Namespace) -> Kind:
+    if args.action == "check":
+        return Kind.CHECK
+    return Kind.PROPOSE if land_request.by_pull_request(session) else Kind.LAND
+
+
+def _require_no_trunk(session: Session, branches: Iterable[str]) -> None:
+    target = session.repo.target
+    for branch in filter(session.repo.is_trunk, branches):
+        if branch != target.branch:
+            raise UsageError(f"{branch} is the staging branch", [Hint("", "git land --promote")])
+        hint = Hint("see the branches:", "git branch")
+        raise UsageError(f"{branch} is the target itself; name the branch to land on it", [hint])
+
+
+def _require_ready(
+    session: Session, tips: Mapping[str, Oid], base: Oid | None, base_name: str
+) -> None:
+    """There must be a gate, and as much history as the checks read."""
+    repo = session.repo
+    settings = session.config_at(base, base_name) if base else session.config
+    if base or repo.target.remote:  # then much has landed that this clone did not see
+        from gitsem.lost_work import without_notes
+
+        for tip in tips.values():
+            against = base or repo.target.tip
+            without_notes.require_history(repo, against, tip, settings.accord_protect)
+    config.require_gate(settings)
 
 
 def _cancel(session: Session, typed: Sequence[str]) -> Reply:
     from gitsem.landing import commands
 
-    known = {entry.branch for entry in queue.select(session.db, queue.ACTIVE)}
-    names = [n if n in known else client.identify(session, n, "land")[0] for n in typed]
-    names = names or [client.identify(session, None, "land")[0]]
-    found = [entry for name in names for entry in commands.cancel(session, name)]
-    lines = [f"took {entry.branch} out of the queue" for entry in found]
-    if missed := [name for name in names if name not in {e.branch for e in found}]:
+    queued = {request.branch for request in queue.active(session.db)}
+    names = [name if name in queued else client.identify(session, name)[0] for name in typed]
+    names = names or [client.identify(session, None)[0]]
+    found = [request for name in names for request in commands.cancel(session, name)]
+    lines = [f"took {request.branch} out of the queue" for request in found]
+    cancelled = {request.branch for request in found}
+    if missed := [name for name in names if name not in cancelled]:
         message = f"{text.listed(missed)} is not in the queue, or has just landed"
         error = Refusal(message, [Hint("see its result:", "git land --log")], reason="not-queued")
         return Reply(_data(found), lines, error=error)
@@ -179,9 +219,11 @@ def _serve(session: Session) -> Reply:
             message, [Hint("land your own branch with:", "git land")], reason="not-a-person"
         )
     say(["serving the queue; Ctrl-C stops"])
-    worker.serve(
-        session, lambda e: say([f"{e.branch}: {e.state} {e.result.reason or ''}".rstrip()])
-    )
+    worker.serve(session, _say_outcome)
+
+
+def _say_outcome(outcome: Outcome) -> None:
+    say([f"{outcome.request.branch}: {outcome.state} {outcome.result.reason or ''}".rstrip()])
 
 
 def _together(errors: list[GitsemError]) -> GitsemError | None:
@@ -193,63 +235,22 @@ def _together(errors: list[GitsemError]) -> GitsemError | None:
     return worst
 
 
-def _success(session: Session, entry: Entry) -> list[str]:
-    result = entry.result
-    commit, remarks = (result.commit or "")[:12], [f"  {line}" for line in result.remarks]
-    for record in result.records[-1:]:
-        remarks += [f"  warning: {words}" for words in record["gate"].get("warnings", [])]
-    if entry.state == "proposed":
-        return [f"proposed {entry.branch} at {commit}", *remarks]
-    if entry.state != "landed":
-        gated = all(record["gate"]["result"] == "pass" for record in result.records)
-        return [
-            f"{entry.branch} passed every check{' and the gate' * gated}, as {commit}",
-            *remarks,
-            *(f"  to review: {land_request.summary(item)}" for item in result.review),
-        ]
-    repo = session.repo
-    onto = (repo.target if entry.kind == "promote" else repo.destination).name
-    moved = result.commit != result.base
-    opening = f"landed {entry.branch} on {onto} at {commit}" if moved else "nothing to land"
-    owned = entry.worktree and result.commit != entry.source
-    if owned and not client.bring_up_to_date(session, entry):
-        remarks.append(f"  {entry.branch} was left as it is; to move it: git claim --catch-up")
-    return [opening, *remarks]
+def _success(session: Session, request: Request) -> list[str]:
+    repo, result, branch = session.repo, request.result, request.branch
+    commit = (result.commit or "")[:12]
+    remarks = [f"  {line}" for line in result.remarks]
+    if request.state is State.PROPOSED:
+        return [f"proposed {branch} at {commit}", *remarks]
+    if request.state is State.PASSED:
+        was_gated = all(x.gate and x.gate.status == GateStatus.PASSED for x in result.landings)
+        what = "every check and the gate" if was_gated else "every check"
+        to_review = [f"  to review: {land_request.summary(item)}" for item in result.review]
+        return [f"{branch} passed {what}, as {commit}", *remarks, *to_review]
 
-
-def _queue(session: Session) -> Reply:
-    db = tidy(session).db
-    found = queue.bound_for_the_target(db) + queue.select(db, "state = 'held' ORDER BY id")
-    return Reply(_data(found), queue_listing(found) or ["the queue is empty"])
-
-
-def _log(session: Session) -> Reply:
-    """Bounces are known to the sidecar alone; landings also to the notes, which outlive it."""
-    finished = (
-        "kind != 'check' AND state IN ('landed', 'proposed', 'bounced', 'failed') ORDER BY id DESC"
-    )
-    found = queue.select(tidy(session).db, f"{finished} LIMIT ?", _LOG_LENGTH)
-    found = [e for e in found if e.state != "landed" or e.result.commit != e.result.base]
-    results = [entry.as_json() | {"at": entry.created} for entry in found]
-    if (target := session.repo.target_if_any) and len(found) < _LOG_LENGTH:
-        known = {entry.result.commit for entry in found}
-        fields = ("branch", "agent", "commit", "source", "intent", "at")
-        results += [
-            {name: getattr(x, name) for name in fields}
-            | {"state": "landed", "reason": None, "cause": None, "paths": []}
-            for x in landings.among(
-                session.repo.git, "-2000", target.tip, session.repo.destination.tip
-            )
-            if x.commit not in known
-        ][: _LOG_LENGTH - len(found)]
-    rows = [
-        (
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(float(str(r["at"])))),
-            f"{r['state']} ({r['reason']})" if r["reason"] else str(r["state"]),
-            str(r["commit"])[:12],
-            str(r["branch"]),
-            text.quoted(str(r["intent"]), 80),
-        )
-        for r in results
-    ]
-    return Reply({"landings": results}, table(rows) or ["nothing has been landed yet"])
+    is_behind = request.worktree and result.commit != request.source
+    if is_behind and not client.bring_up_to_date(session, request):
+        remarks.append(f"  {branch} was left as it is; to move it: git claim --catch-up")
+    if result.commit == result.base:
+        return ["nothing to land", *remarks]
+    onto = repo.target if request.mode.skips_staging else repo.destination
+    return [f"landed {branch} on {onto.name} at {commit}", *remarks]

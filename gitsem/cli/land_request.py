@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from gitsem import config, text
+from gitsem.accord.review import ReviewItem
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
 from gitsem.git.repo import Target
 from gitsem.git.run import GitError, Oid
-from gitsem.landing.queue import Entry
-from gitsem.store.ledger import Record
+from gitsem.landing.model import (
+    Request,
+)
 from gitsem.store.session import Session
 
 
@@ -69,30 +71,30 @@ def base_of(session: Session, typed: str) -> Oid:
     if (base := repo.here.git.resolve(typed)) is None:
         shallow = repo.git.text("rev-parse", "--is-shallow-repository") == "true"
         every = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'"
-        hints = [Hint("this is a shallow clone; fetch the rest:", every)] * shallow
+        hints = [Hint("this is a shallow clone; fetch the rest:", every)] if shallow else []
         raise UsageError(f"--base: there is no commit {text.quoted(typed)}", hints)
     if repo.target_if_any is None:  # a CI job's checkout has no branches
         repo.retarget(Target(base[:12], base))
     return base
 
 
-def annotations(entry: Entry) -> list[str]:
+def annotations(request: Request) -> list[str]:
     """As workflow commands of GitHub Actions."""
     lines = []
-    for problem in entry.result.problems:
+    for problem in request.result.problems:
         hints = [" ".join(filter(None, hint)) for hint in problem.hints]
         message = _escaped("\n".join([*problem.lines, *hints]))
         places = problem.places or [(path, 1) for path in problem.paths]
         for where in [f"file={_property(p)},line={line}," for p, line in places[:10]] or [""]:
             lines.append(f"::error {where}title=gitsem {problem.reason}::{message}")
-    for item in entry.result.review:
+    for item in request.result.review:
         lines.append(f"::warning title=gitsem review::{_escaped(summary(item))}")
     return lines
 
 
-def summary(item: Record) -> str:
-    against = f" against {item['against']}" if item["against"] else ""
-    return f"{item['kind']}{against}: {text.quoted(item['text'])}"
+def summary(item: ReviewItem) -> str:
+    against = f" against {item.against}" if item.against else ""
+    return f"{item.kind}{against}: {text.quoted(item.text)}"
 
 
 def _escaped(words: str) -> str:

@@ -1,12 +1,12 @@
 """git plan"""
 
 import argparse
-import json
 from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.accord import edit_plan, overlap_notices, paperwork, records
-from gitsem.accord.paperwork import Papers
+from gitsem.accord.edit_plan import PlanEdit
+from gitsem.accord.paperwork import Paperwork
 from gitsem.accord.work import Survey, Work
 from gitsem.app.housekeeping import tidy
 from gitsem.app.reply import Reply
@@ -17,7 +17,7 @@ from gitsem.cli.parser import Parser
 from gitsem.errors import UsageError
 from gitsem.history import work_start
 from gitsem.store import landings
-from gitsem.store.ledger import Record
+from gitsem.store.plans import Message, MessageKind, Plan
 from gitsem.store.session import Session
 
 _EXAMPLES = """examples:
@@ -26,8 +26,11 @@ _EXAMPLES = """examples:
   git plan --agree bo -m "I keep your retry loop and wrap it"
   git plan --override bo -m "the default must be descending"
   git plan --review                              what waits for a person"""
-_MESSAGES = {"note": "note", "agree": "agreement", "override": "override"}
-_LISTS = {"touches": "touches", "depends": "depends", "tests": "test"}
+_MESSAGES = {
+    "note": MessageKind.NOTE,
+    "agree": MessageKind.AGREEMENT,
+    "override": MessageKind.OVERRIDE,
+}
 _UNSIGNED = "nobody is shown this: it is not signed with a registered key. See `git sem enroll -h`"
 
 
@@ -56,25 +59,30 @@ def parser() -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    kind = next((option for option in _MESSAGES if getattr(args, option) is not None), None)
-    plans = args.next is not None or any(getattr(args, option) for option in _LISTS.values())
-    reviews, shows = args.review or args.accept, args.all or args.agent is not None
-    speaks = kind or args.direction
-    writes = plans or speaks or args.message is not None
-    if sum(map(bool, (reviews, shows, writes))) > 1 or (plans and speaks):
+    option = next((name for name in _MESSAGES if getattr(args, name) is not None), None)
+    edits_plan = bool(args.next is not None or args.touches or args.depends or args.test)
+    speaks = bool(option or args.direction)
+    writes = edits_plan or speaks or args.message is not None
+    reviews = bool(args.review or args.accept)
+    shows = args.all or args.agent is not None
+    if [reviews, shows, writes].count(True) > 1 or (edits_plan and speaks):
         raise UsageError("write a plan, send a message, show or review: one at a time")
     if speaks and args.message is None:
-        raise UsageError(f'--{kind or "direction"} needs its text: add -m "..."')
-    words = (
-        None if args.message is None else text.accept(args.message, "text" if speaks else "goal")
-    )
+        raise UsageError(f'--{option or "direction"} needs its text: add -m "..."')
+    words = None
+    if args.message is not None:
+        words = text.accept(args.message, "text" if speaks else "goal")
+
     session = Session()
     if reviews:
         from gitsem.cli import review
 
         reply = review.run(session, args.accept, args.timeout)
-    elif words and speaks:
-        reply = _speak(session, kind, args, words)
+    elif words and option:
+        reply = _send(session, _MESSAGES[option], getattr(args, option), words)
+    elif words and args.direction:
+        is_shown = edit_plan.write_direction(tidy(session), words)
+        reply = Reply({"direction": words}, ["the direction is set"], _if_unsigned(is_shown))
     elif writes:
         reply = _write(session, args, words)
     else:
@@ -82,16 +90,17 @@ def run(argv: Sequence[str]) -> Reply:
     return reply._replace(session=session)
 
 
-def _speak(session: Session, option: str | None, args: argparse.Namespace, words: str) -> Reply:
-    if option is None:
-        record, shown = edit_plan.direction(tidy(session), words)
-        return Reply({"direction": words}, ["the direction is set"], [_UNSIGNED] * (not shown))
-    kind, to = _MESSAGES[option], _recipient(session, getattr(args, option))
-    record, shown = edit_plan.message(tidy(session), kind, to, words)
+def _if_unsigned(is_shown: bool) -> list[str]:
+    return [] if is_shown else [_UNSIGNED]
+
+
+def _send(session: Session, kind: MessageKind, typed_name: str, words: str) -> Reply:
+    to = _recipient(session, typed_name)
+    message, is_shown = edit_plan.write_message(tidy(session), kind, to, words)
     line = f"recorded your {kind} for {to}"
-    if kind == "override":
+    if kind is MessageKind.OVERRIDE:
         line += "; it covers what they have landed so far, and a person will review it"
-    return Reply({kind: _message_json(record)}, [line], [_UNSIGNED] * (not shown))
+    return Reply({kind.value: _message_json(message)}, [line], _if_unsigned(is_shown))
 
 
 def _recipient(session: Session, typed: str) -> str:
@@ -100,18 +109,23 @@ def _recipient(session: Session, typed: str) -> str:
 
 
 def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
-    lists = {}
-    for name, option in _LISTS.items():
-        scopes = read_scopes(session.repo, getattr(args, option) or [])
-        if name != "tests":  # a test is run by the name that it was given
-            scopes = aliases.with_targets(session.repo, scopes)
-        lists[name] = [scope.text for scope in scopes]
-    lists["tests"] = list(dict.fromkeys(Scope(named).path for named in lists["tests"]))
-    next_ = args.next and text.accept(args.next, "text of --next")
+    repo = session.repo
+
+    def with_link_targets(typed: Sequence[str] | None) -> list[str]:
+        return [x.text for x in aliases.with_targets(repo, read_scopes(repo, typed or []))]
+
+    edit = PlanEdit(
+        goal=goal,
+        touches=with_link_targets(args.touches),
+        depends=with_link_targets(args.depends),
+        # A test is run by the name that it was given.
+        tests=[Scope(scope.text).path for scope in read_scopes(repo, args.test or [])],
+        next=args.next and text.accept(args.next, "text of --next"),
+    )
     _ = session.config  # a broken file is refused before anything is written
-    record, shown = edit_plan.plan(tidy(session), goal, lists, next_)
-    mine = Work(session.agent, session.repo.here.branch, (), Papers(record))
-    remarks = [_UNSIGNED] * (not shown)
+    plan, shown = edit_plan.write_plan(tidy(session), edit)
+    mine = Work(session.agent, repo.here.branch, (), Paperwork(plan))
+    remarks = _if_unsigned(shown)
     if session.repo.target_if_any and not args.json:
         seen = overlap_notices.survey(session)
         others = overlap_notices.others_work(session, seen, work_start.noted(session))
@@ -150,13 +164,9 @@ def _work_of(session: Session, seen: Survey, agent: str) -> Work:
 
 
 def _last_landed(session: Session, agent: str) -> list[Work]:
-    theirs = [
-        x
-        for x in landings.mentioning(session.repo.git, json.dumps(agent))
-        if x.agent == agent and x.plan
-    ]
+    theirs = [landing for landing in landings.by_agent(session.repo.git, agent) if landing.plan]
     return [
-        Work(agent, x.branch, (), Papers(x.plan, x.agreements), landed=True) for x in theirs[:1]
+        Work(agent, x.branch, (), Paperwork(x.plan, x.agreements), landed=True) for x in theirs[:1]
     ]
 
 
@@ -164,45 +174,47 @@ def _direction(session: Session, seen: Survey) -> str:
     """The target's file, then the latest that anybody set."""
     [file] = session.repo.git.blobs([f"{session.repo.front}:{paperwork.DIRECTION}"])
     stated = [
-        record
+        direction
         for agent, found in seen.records.items()
-        for record in found
-        if record["kind"] == "direction" and (seen.trust is None or seen.trust.wrote(agent, record))
+        for direction in found.directions
+        if seen.trust is None or seen.trust.wrote(agent, direction.stored)
     ]
-    latest = [max(stated, key=lambda record: record["at"])["text"]] if stated else []
+    latest = [max(stated, key=lambda direction: direction.at).text] if stated else []
     written = (file or b"")[: text.MAX_TEXT].decode("utf-8-sig", "replace")
     return text.clean(" ".join([written, *latest]))
 
 
-def _message_json(message: Record) -> dict[str, object]:
-    return {"id": message["id"], "to": message["to"], "text": text.clean(message["text"])}
+def _message_json(message: Message) -> dict[str, object]:
+    return {"id": message.id, "to": message.to, "text": text.clean(message.text)}
 
 
 def _json(work: Work) -> dict[str, object]:
-    plan = work.paperwork.plan or {}
-    return {
+    plan, messages = work.paperwork.plan or Plan(goal=""), work.paperwork.messages
+    shown: dict[str, object] = {
         "agent": work.agent,
         "branch": work.branch,
         "landed": work.landed,
-        "goal": text.clean(work.paperwork.goal) or None,
-        **{name: plan.get(name, []) for name in _LISTS},
-        "next": text.clean(plan.get("next", "")) or None,
-        **{
-            f"{kind}s": [_message_json(m) for m in work.paperwork.messages if m["kind"] == kind]
-            for kind in paperwork.MESSAGES
-        },
+        "goal": text.clean(plan.goal) or None,
+        "touches": plan.touches,
+        "depends": plan.depends,
+        "tests": plan.tests,
+        "next": text.clean(plan.next) or None,
     }
+    for kind in MessageKind:
+        shown[f"{kind}s"] = [_message_json(message) for message in messages if message.kind is kind]
+    return shown
 
 
 def _describe(work: Work) -> list[str]:
-    plan = work.paperwork.plan or {}
+    plan = work.paperwork.plan
     where = "landed" if work.landed else work.branch or "no branch"
-    lines = [
-        f"{work.agent} ({where}): {text.quoted(work.paperwork.goal, 400) if plan else 'no plan'}"
-    ]
-    lines += [f"  {name}: {text.listed(plan[name], 12)}" for name in _LISTS if plan.get(name)]
-    lines += [f"  next: {text.quoted(plan['next'], 400)}"] if plan.get("next") else []
-    return lines + [
-        f"  {m['kind']} for {text.clean(m['to'])[:60]}: {text.quoted(m['text'], 400)}"
-        for m in work.paperwork.messages[-20:]
-    ]
+    lines = [f"{work.agent} ({where}): {text.quoted(plan.goal, 400) if plan else 'no plan'}"]
+    if plan:
+        lists = {"touches": plan.touches, "depends": plan.depends, "tests": plan.tests}
+        lines += [f"  {name}: {text.listed(items, 12)}" for name, items in lists.items() if items]
+        if plan.next:
+            lines.append(f"  next: {text.quoted(plan.next, 400)}")
+    for message in work.paperwork.messages[-20:]:
+        to, words = text.clean(message.to)[:60], text.quoted(message.text, 400)
+        lines.append(f"  {message.kind} for {to}: {words}")
+    return lines

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from gitsem import config, text
 from gitsem.app.reply import Reply, say
 from gitsem.errors import Hint, Refusal
-from gitsem.gate.on_demand import Rehearsal
+from gitsem.gate.on_demand import OnDemandGate
 from gitsem.git.run import Oid
 from gitsem.radar.report import Report
 from gitsem.radar.test_together import MOST_TREES, Enough, Failure, Group, Outcome, Trial
@@ -31,7 +31,7 @@ class Tests:
         only = next((s for s in report.sides if s.member.id == self._session.me.id), None)
         if self._mine and not only:
             return report
-        gate = Rehearsal(self._session, workspace.git, self._check_time)
+        gate = OnDemandGate(self._session, workspace.git, self._check_time)
 
         def failure(commit: Oid, group: Group) -> Sequence[str]:
             def announce() -> None:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import bypass, review
+from gitsem.accord.review import ReviewItem, ReviewKind
 from gitsem.app import abandoned, landing_report
 from gitsem.app.housekeeping import tidy
 from gitsem.app.reply import Reply, say
 from gitsem.errors import Hint, Refusal, UsageError
-from gitsem.landing import client, commands
+from gitsem.landing import client, codec, commands
 from gitsem.store import audit
-from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 
 _LOOK = "git plan --review"
@@ -22,12 +22,13 @@ def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> 
     items = waiting(session)
     if not accept:
         lines = [line for item in items for line in _describe(item)]
-        lines += ["a person accepts with: git plan --review --accept ID|all"] * bool(items)
+        if items:
+            lines.append("a person accepts with: git plan --review --accept ID|all")
         return Reply(_data(items), lines or ["nothing waits for review"])
 
-    if unknown := set(accept) - {"all", *(item["id"] for item in items)}:
+    if unknown := set(accept) - {"all", *(item.id for item in items)}:
         raise UsageError(f"no review item has the id {text.listed(unknown)}", [Hint("", _LOOK)])
-    chosen = [item for item in items if "all" in accept or item["id"] in accept]
+    chosen = [item for item in items if "all" in accept or item.id in accept]
     if not identity.switched_on("GITSEM_HUMAN"):
         say(line for item in chosen for line in _describe(item))
     if not identity.person_confirms(f"Accept {text.counted(len(chosen), 'item')}?"):
@@ -35,48 +36,62 @@ def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> 
         refusal = Refusal("only a person accepts a review item", [hint], reason="not-a-person")
         return Reply(_data(items), error=refusal)
 
-    abandoned.dismiss(session, [item["id"] for item in chosen])
-    review.accept(session.repo, [item["id"] for item in chosen], session.agent)
+    abandoned.dismiss(session, [item.id for item in chosen])
+    review.accept(session.repo, [item.id for item in chosen], session.agent)
     for item in chosen:
-        audit.record(session.db, session.agent, "accept", f"{item['id']} ({item['kind']})")
+        audit.record(session.db, session.agent, "accept", f"{item.id} ({item.kind})")
     lines = [f"accepted {text.counted(len(chosen), 'item')}"]
     resumed = commands.resume_accepted(session)
     found = client.follow(session, resumed, patience, landing_report.Progress(session))
-    lines += [f"{entry.branch}: {entry.as_json()['state']}" for entry in found]
-    landings = {"landings": [entry.as_json() for entry in found]}
-    accepted = {"accepted": [item["id"] for item in chosen]}
+    lines += [f"{request.branch}: {codec.shown_state(request)}" for request in found]
+    landings = {"landings": [codec.as_json(request) for request in found]}
+    accepted = {"accepted": [item.id for item in chosen]}
     return Reply(_data(waiting(session)) | accepted | landings, lines)
 
 
-def waiting(session: Session) -> list[Record]:
+def waiting(session: Session) -> list[ReviewItem]:
     return review.waiting(session.repo) + abandoned.abandoned(session)
 
 
-def _data(items: Sequence[Record]) -> dict[str, object]:
-    fields = ("id", "kind", "agent", "against", "text", "commit", "goal", "their_goal", "paths")
+def _data(items: Sequence[ReviewItem]) -> dict[str, object]:
+    return {"review": [_json(item) for item in items]}
+
+
+def _json(item: ReviewItem) -> dict[str, object]:
     return {
-        "review": [
-            {name: item.get(name) for name in fields}
-            | {"held": bool(item.get("held")), "diff": _diff(item)}
-            for item in items
-        ]
+        "id": item.id,
+        "kind": item.kind,
+        "agent": item.agent,
+        "against": item.against,
+        "text": item.text,
+        "commit": item.commit,
+        "goal": item.goal,
+        "their_goal": item.their_goal,
+        "paths": item.paths,
+        "held": item.held_branch is not None,
+        "diff": _diff_command(item),
     }
 
 
-def _diff(item: Record) -> str | None:
-    if not item.get("commit"):
+def _diff_command(item: ReviewItem) -> str | None:
+    if not (item.base and item.commit):
         return None
-    paths = [f":(top,literal){path}" for path in item["paths"][:10]]
-    named = ["--", *paths] if paths and item["kind"] in ("config", "test-changed") else []
-    return text.command("git", "diff", item["base"][:12], item["commit"][:12], *named)
+    command = ["git", "diff", item.base[:12], item.commit[:12]]
+    if item.paths and item.kind in (ReviewKind.CONFIG, ReviewKind.TEST_CHANGED):
+        command += ["--", *(f":(top,literal){path}" for path in item.paths[:10])]
+    return text.command(*command)
 
 
-def _describe(item: Record) -> list[str]:
-    agent, against = item["agent"], item["against"]
-    who = f"{agent}, against {against}" if against else agent
-    held = " (held until accepted)" * bool(item.get("held"))
-    lines = [f"{item['id']}  {item['kind']} by {who}{held}: {text.quoted(item['text'], 400)}"]
-    for name, goal in ((agent, item.get("goal")), (against, item.get("their_goal"))):
-        lines += [f"  {name}'s goal: {text.quoted(goal)}"] if goal else []
-    lines += [f"  in {text.listed(item['paths'])}"] if item.get("paths") else []
-    return lines + ([f"  read: {command}"] if (command := _diff(item)) else [])
+def _describe(item: ReviewItem) -> list[str]:
+    who = f"{item.agent}, against {item.against}" if item.against else item.agent
+    held = " (held until accepted)" if item.held_branch else ""
+    lines = [f"{item.id}  {item.kind} by {who}{held}: {text.quoted(item.text, 400)}"]
+    if item.goal:
+        lines.append(f"  {item.agent}'s goal: {text.quoted(item.goal)}")
+    if item.their_goal:
+        lines.append(f"  {item.against}'s goal: {text.quoted(item.their_goal)}")
+    if item.paths:
+        lines.append(f"  in {text.listed(item.paths)}")
+    if command := _diff_command(item):
+        lines.append(f"  read: {command}")
+    return lines

@@ -1,76 +1,93 @@
-"""The gate on work that is not in the queue, in a scratch tree and under a lock of its own."""
+"""The gate outside the queue, for `git radar --test` and `git sem doctor --gate`."""
 
 import contextlib
 import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO
+from pathlib import Path
 
-from gitsem.gate.run import Gate, Verdict
+from gitsem.gate import logs, passes
+from gitsem.gate.run import Caller, Gate, GateResult
 from gitsem.gate.worktree import Scratch
-from gitsem.git.repo import Repo
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Git, Oid, neutral_environment
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
-LANE = "radar"
-FAILURE_SECONDS = 3600  # a failure may have been the machine's
-_KEPT_LOGS = 100
+FAILURE_SECONDS = 3600  # how long a failure is remembered: it may have been the machine's
+
 _POLL_SECONDS = 0.1
 
 
-class Rehearsal(Gate):
-    """Its passes count for a landing of the same tree, and the other way round."""
+class OnDemandGate:
+    """It has a scratch worktree and a lock of its own, and shares its passes with landings."""
 
-    def __init__(self, session: Session, source: Git, interrupt: Callable[[], None]) -> None:
-        """`source` can read the commits, which are not in the repository's own store."""
-        repo = session.repo
-        super().__init__(session, Scratch(repo, LANE), session.config, repo.target.tip, interrupt)
-        self.git = source
-        self._folder = os.path.join(repo.state_dir, "rehearsals")
+    def __init__(self, session: Session, git: Git, interrupt: Callable[[], None]) -> None:
+        """`git` can read the commits, which need not be in the repository's own store."""
+        self._session, self._git, self._interrupt = session, git, interrupt
+        self._folder = Path(session.repo.state_dir, "rehearsals")
         self.runs = 0
 
     def failure(self, commit: Oid, announce: Callable[[], None]) -> Sequence[str]:
         """What goes wrong, if anything. `announce` is called unless the answer is known."""
-        key = self.key(self.git.tree(commit), self.settings.gate_run)
-        memo = os.path.join(self._folder, f"{key[:32]}.json")
-        if (known := self._known(key, memo)) is not None:
+        gate = self._new_gate()
+        key = gate.key(self._git.tree(commit), gate.settings.gate_run)
+        if (known := self._known_failure(key)) is not None:
             return known
         announce()
         with self._turn():
-            if (known := self._known(key, memo)) is not None:  # from whoever had the turn before
+            if (known := self._known_failure(key)) is not None:  # from whoever had the turn before
                 return known
             self.runs += 1
             self._bring_in(commit)
-            self._ready = None
-            verdict = self.run(commit)
-            if verdict.failure and verdict.ran:
-                with open(memo, "w") as file:
-                    json.dump(verdict.failure, file)
-        return verdict.failure
+            result = gate.run(commit)
+            if not result.passed and result.answered:
+                self._remember_failure(key, result.failure)
+        return result.failure
 
-    def try_afresh(self, commit: Oid) -> Verdict:
+    def try_afresh(self, commit: Oid) -> GateResult:
         """Run the gate on a commit of the repository, whatever is remembered of it."""
         with self._turn():
-            return self.run(commit, since=time.time())
+            return self._new_gate().run(commit, since=time.time())
 
-    def _known(self, key: str, memo: str) -> Sequence[str] | None:
-        if self._session.db.value("SELECT 1 FROM passes WHERE key = ?", key):
+    def _new_gate(self) -> Gate:
+        """Another process may have used the scratch worktree since the last run."""
+        repo = self._session.repo
+        caller = Caller(
+            environments=[neutral_environment()],
+            open_log=lambda: logs.new_log(str(self._folder / "logs")),
+            interrupt=self._interrupt,
+        )
+        return Gate(
+            self._session,
+            Scratch(repo, "radar"),
+            self._session.config,
+            target=repo.target.tip,
+            caller=caller,
+            git=self._git,
+        )
+
+    def _known_failure(self, key: str) -> Sequence[str] | None:
+        """No lines for a known pass, and None if nothing is known."""
+        if passes.recall(self._session.db, key):
             return ()
-        with contextlib.suppress(OSError, ValueError), open(memo) as file:
-            if time.time() - os.stat(memo).st_mtime < FAILURE_SECONDS:
-                return list(json.load(file))
+        memo = self._folder / f"{key[:32]}.json"
+        with contextlib.suppress(OSError, ValueError):
+            if time.time() - memo.stat().st_mtime < FAILURE_SECONDS:
+                return list(json.loads(memo.read_text()))
         return None
+
+    def _remember_failure(self, key: str, failure: Sequence[str]) -> None:
+        for old in self._folder.glob("*.json"):
+            if time.time() - old.stat().st_mtime > FAILURE_SECONDS:
+                os.unlink(old)
+        (self._folder / f"{key[:32]}.json").write_text(json.dumps(failure))
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         while True:
             with locked(self._session.db.folder, "rehearsal", wait=False) as mine:
                 if mine:
-                    # Another radar may have made the scratch tree meanwhile.
-                    repo = Repo(self._session.repo.common_dir, is_common_dir=True)
-                    self._scratch = Scratch(repo, LANE)
                     yield
                     return
             self._interrupt()
@@ -78,16 +95,7 @@ class Rehearsal(Gate):
 
     def _bring_in(self, commit: Oid) -> None:
         """A worktree whose HEAD the repository cannot read would break `git gc` and `git fsck`."""
-        request = f"{commit}\n^{self._base}\n".encode()
-        pack = self.git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=request)
-        self._session.repo.git.raw("unpack-objects", "-q", stdin=pack)
-
-    @contextlib.contextmanager
-    def _log(self) -> Iterator[BinaryIO]:
-        os.makedirs(self._folder, exist_ok=True)
-        by_age = sorted(os.scandir(self._folder), key=lambda entry: entry.stat().st_mtime)
-        for old in by_age[: -2 * _KEPT_LOGS]:
-            os.unlink(old.path)
-        name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}.log"
-        with open(os.path.join(self._folder, name), "wb") as log:
-            yield log
+        repo = self._session.repo
+        request = f"{commit}\n^{repo.target.tip}\n".encode()
+        pack = self._git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=request)
+        repo.git.raw("unpack-objects", "-q", stdin=pack)

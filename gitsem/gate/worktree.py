@@ -16,7 +16,7 @@ from gitsem.gate.submodules import Submodules
 from gitsem.git import diff
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, GitError, Oid
-from gitsem.git.worktrees import SCRATCH_PREFIX, Worktree
+from gitsem.git.worktrees import SCRATCH_PREFIX, Worktree, git_dir_of
 
 _CONVERSION_SETTINGS = r"^(core\.(autocrlf|eol|symlinks|attributesfile)$|filter\.)"
 _PLAIN = (
@@ -48,8 +48,7 @@ class Scratch:
 
     def check_out(self, commit: Oid, *, keep_ignored: bool = True) -> None:
         """Exactly the commit's files. A tree that cannot be brought there is made anew."""
-        listed = (w for w in self._repo.worktrees if w.path == self.path and w.present())
-        self._git_dir = self._git_dir or next((w.git_dir for w in listed), "")
+        self._git_dir = self._git_dir or self._existing_git_dir()
         self._prepared = self._overlaid = None
         if self._git_dir:
             with contextlib.suppress(GitError, OSError):
@@ -58,6 +57,12 @@ class Scratch:
                 return
         self._create(commit)
         self._switch(commit)
+
+    def _existing_git_dir(self) -> str:
+        """Read from disk, since another process may have made the worktree a moment ago."""
+        found = git_dir_of(self.path) or ""
+        own = os.path.join(self._repo.common_dir, "worktrees", SCRATCH_PREFIX)
+        return found if found.startswith(own) and os.path.isdir(found) else ""
 
     def _switch(self, commit: Oid) -> None:
         """Put the commit's tracked files on disk, with the bytes that a clone would write."""

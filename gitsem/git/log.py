@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem.git.run import Git, Oid
-from gitsem.git.trees import Entry
+from gitsem.git.trees import TreeEntry
 
 LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--no-notes", "--no-follow")
 
@@ -64,7 +64,7 @@ def paths_of(found: Iterable[Commit]) -> set[str]:
 
 def changes_between(
     git: Git, pairs: Sequence[tuple[Oid, Oid]], paths: Sequence[str] = ()
-) -> list[dict[str, Entry | None]]:
+) -> list[dict[str, TreeEntry | None]]:
     """What each (old, new) changes, from one process. A deleted path has no entry."""
     if not pairs:
         return []
@@ -73,11 +73,11 @@ def changes_between(
     fields = iter(
         git.using({"GIT_LITERAL_PATHSPECS": "1"}).fields(*listing, "--", *paths, stdin=request)
     )
-    found: list[dict[str, Entry | None]] = []
+    found: list[dict[str, TreeEntry | None]] = []
     for field in fields:
         if field.startswith(":"):
             _, mode, _, blob, status = field.split()
-            found[-1][next(fields)] = None if status == "D" else Entry(mode, Oid(blob))
+            found[-1][next(fields)] = None if status == "D" else TreeEntry(mode, Oid(blob))
         else:
             found.append({})
     return found

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from gitsem.git.run import Git, Oid, nul_joined
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: Oid
 
 
-def entries(git: Git, commit: Oid, paths: Sequence[str]) -> dict[str, Entry]:
+def entries(git: Git, commit: Oid, paths: Sequence[str]) -> dict[str, TreeEntry]:
     """The files at, or beneath, those paths."""
     found = {}
     for at in range(0, len(paths), 500):
@@ -20,11 +20,11 @@ def entries(git: Git, commit: Oid, paths: Sequence[str]) -> dict[str, Entry]:
         for field in git.fields(*listing, *paths[at : at + 500]):
             about, _, path = field.partition("\t")
             mode, _, blob = about.split()
-            found[path] = Entry(mode, Oid(blob))
+            found[path] = TreeEntry(mode, Oid(blob))
     return found
 
 
-def edited(git: Git, tree: Oid, changes: Mapping[str, Entry | None]) -> Oid:
+def edited(git: Git, tree: Oid, changes: Mapping[str, TreeEntry | None]) -> Oid:
     """The tree with these files put in or, for None, taken out."""
     import tempfile
 
@@ -32,7 +32,7 @@ def edited(git: Git, tree: Oid, changes: Mapping[str, Entry | None]) -> Oid:
         index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         git = git.using(index, ["core.splitIndex=false", "core.sparseCheckout=false"])
         git.raw("read-tree", tree)
-        gone = Entry("0", Oid("0" * len(tree)))
+        gone = TreeEntry("0", Oid("0" * len(tree)))
         lines = (f"{' '.join(entry or gone)}\t{path}" for path, entry in changes.items())
         git.raw("update-index", "--replace", "-z", "--index-info", stdin=nul_joined(lines))
         return Oid(git.text("write-tree", "--missing-ok"))

@@ -51,7 +51,7 @@ class Worktree(NamedTuple):
         """Whether its folder is at `path`. Folders get moved, and repositories get copied."""
         if self.bare:
             return True
-        leads_to = _git_dir_of(self.path)
+        leads_to = git_dir_of(self.path)
         if leads_to is None:
             return False
         if os.path.exists(leads_to):
@@ -103,7 +103,7 @@ class Worktree(NamedTuple):
         return {*committed, *self._edited(local)}.intersection(paths)
 
 
-def _git_dir_of(folder: str) -> str | None:
+def git_dir_of(folder: str) -> str | None:
     """Where the folder's .git leads, if it has one."""
     marker = os.path.join(folder, ".git")
     if os.path.isdir(marker):

@@ -15,7 +15,11 @@ from gitsem.history import landed
 from gitsem.install import file_changes
 from gitsem.install.git_hooks import shim
 from gitsem.landing import client, queue
-from gitsem.landing.queue import Entry
+from gitsem.landing.model import (
+    Kind,
+    Request,
+    State,
+)
 from gitsem.remote import tips
 from gitsem.remote.link import Link
 from gitsem.store import landings, ledger
@@ -92,7 +96,13 @@ def _gated(git: Git, old: Oid, new: Oid, notes: str, gate: str) -> Oid:
         commits, git.blobs([f"{notes}:{c[:2]}/{c[2:]}" for c in commits]), strict=True
     ):
         for x in landings.parse(os.fsdecode(note or b""), landings.REF):
-            if (x.commit, x.gate.get("run")) == (commit, gate) and x.base in passed:
+            if (
+                x.commit == commit
+                and x.base in passed
+                and x.gate
+                and x.gate.tree
+                and x.gate.command == gate
+            ):
                 passed.append(x.commit)
     return passed[-1]
 
@@ -105,22 +115,21 @@ def _judge(session: Session, target: Target, base: Oid, tip: Oid) -> None:
         link = Link(session)
         link.read(on_server=True)
         tips.take_in(link)
-    entry = client.enqueue(session, _entry(session, base, tip))
-    [entry] = client.follow(session, [entry], None, landing_report.Progress(session))
-    client.acknowledge(session, entry)
-    if entry.state != "pushing":
-        raise landing_report.refusal(session, entry, "git land", "push refused")
-    review.add(session.repo, entry.result.review)
-    queue.set_state(session.db, entry, "passed", entry.result)
+    progress = landing_report.Progress(session)
+    request = client.run_to_the_end(session, _request(session, base, tip), progress)
+    if request.state is not State.PUSHING:
+        raise landing_report.refusal(session, request, "git land", "push refused")
+    review.add(session.repo, request.result.review)
+    queue.transition(session.db, request, State.PASSED, request.result)
 
 
-def _entry(session: Session, base: Oid, tip: Oid) -> Entry:
+def _request(session: Session, base: Oid, tip: Oid) -> Request:
     """For the agent whose published tip is the newest of these commits, else for their author."""
-    git, entry = session.repo.git, client.draft(session, tip, tip, "push", base)
+    git, request = session.repo.git, client.draft(session, tip, tip, Kind.PUSH, base)
     peers = {peer.worktree.head: peer for peer in session.peers}
     for commit in log.commits(git, [tip, f"^{base}"]):
         if peer := peers.get(commit.id):
-            entry = client.draft(session, peer.worktree.branch or tip, tip, "push", base)
-            return entry._replace(agent=peer.agent, worktree=None)
+            request = client.draft(session, peer.worktree.branch or tip, tip, Kind.PUSH, base)
+            return request._replace(agent=peer.agent, worktree=None)
     author = git.text("rev-list", "-1", "--no-commit-header", "--format=%an", tip)
-    return entry._replace(agent=text.clean(author)[:200], worktree=None)
+    return request._replace(agent=text.clean(author)[:200], worktree=None)

@@ -40,6 +40,12 @@ def remember(session: Session, commit: Commit) -> None:
     )
 
 
+def newest_by_branch(session: Session) -> dict[str, Oid]:
+    """The last commit that was seen being made on each branch of this clone."""
+    newest = "SELECT branch, id, max(at) FROM commits WHERE branch NOT NULL AND home IS NULL"
+    return {branch: commit for branch, commit, _ in session.db.rows(f"{newest} GROUP BY branch")}
+
+
 def forget_old(session: Session) -> None:
     session.db.run("DELETE FROM commits WHERE at < ?", time.time() - _KEPT_SECONDS)
 

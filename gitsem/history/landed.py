@@ -4,7 +4,8 @@ from itertools import takewhile
 
 from gitsem.git.run import Git, Oid
 from gitsem.store import landings
-from gitsem.store.landings import UNNOTED, Landing, Logged
+from gitsem.store.landing_note import Landing
+from gitsem.store.landings import Logged
 
 MOST_COMMITS = 16_000
 
@@ -33,14 +34,12 @@ def recent(git: Git, tip: Oid, cutoff: float, *, unnoted: bool = False) -> list[
             or all(x.landing.at < cutoff for x in older_half)
             or (not unnoted and _has_every_note(git, logged))
         ):
-            return [
-                x for x in _chain(logged, tip) if (unnoted or x.via != UNNOTED) and x.at >= cutoff
-            ]
+            return [x for x in _chain(logged, tip) if (unnoted or x.is_noted) and x.at >= cutoff]
         page *= 4
 
 
 def _has_every_note(git: Git, logged: dict[Oid, Logged]) -> bool:
-    return len([x for x in logged.values() if x.landing.via != UNNOTED]) >= landings.count(git)
+    return len([x for x in logged.values() if x.landing.is_noted]) >= landings.count(git)
 
 
 def _chain(logged: dict[Oid, Logged], tip: Oid) -> list[Landing]:
@@ -49,7 +48,7 @@ def _chain(logged: dict[Oid, Logged], tip: Oid) -> list[Landing]:
     while tip in logged and tip not in chain:
         chain[tip] = logged[tip].landing
         tip = chain[tip].base
-    merged_in = {id_ for id_, x in logged.items() if x.landing.via != UNNOTED}
+    merged_in = {id_ for id_, x in logged.items() if x.landing.is_noted}
     return [
         x.landing
         for id_, x in logged.items()
@@ -61,4 +60,4 @@ def is_anothers(landing: Landing, me: Landing) -> bool:
     """Landed by another agent, or from another branch. A detached HEAD is no other branch."""
     detached = me.branch == me.source or landing.branch == landing.source
     same_branch = detached or landing.branch == me.branch
-    return landing.via == UNNOTED or landing.agent != me.agent or not same_branch
+    return not landing.is_noted or landing.agent != me.agent or not same_branch

@@ -9,6 +9,7 @@ from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 from gitsem.history.authorship import mark
 from gitsem.store import landings
+from gitsem.store.landing_note import Landing
 
 
 def notes(repo: Repo, tip: Oid, dropped: Sequence[str]) -> None:
@@ -20,7 +21,7 @@ def notes(repo: Repo, tip: Oid, dropped: Sequence[str]) -> None:
     oldest = [f"^{parent}" for c in old.values() for parent in c.parents if parent not in old]
     copies = {mark(c.authored, c.message): c for c in log.commits(git, [tip, *oldest])}
     noted = {x.commit for x in landings.among(git, tip, *oldest)}
-    moved: dict[Oid, landings.Landing] = {}
+    moved: dict[Oid, Landing] = {}
     for landing in orphans:
         within = log.reachable(old, landing.commit).keys() - log.reachable(old, landing.base).keys()
         marks = {mark(old[id_].authored, old[id_].message) for id_ in within}

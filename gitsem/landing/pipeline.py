@@ -1,159 +1,163 @@
-"""One round of the queue: stack what is waiting, test the top, publish what passes."""
+"""One round of the queue: build, check, verify, publish."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from gitsem import config
 from gitsem.accord import review, signing
 from gitsem.claims import leases
-from gitsem.errors import Refusal
+from gitsem.gate.run import Gate
 from gitsem.gate.worktree import Scratch
-from gitsem.git.refs import Overtaken
-from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.landing import fence, queue
-from gitsem.landing.build import combine as candidates
-from gitsem.landing.build import order, staging
-from gitsem.landing.checks import checklist, markers
-from gitsem.landing.checks.checklist import Link
-from gitsem.landing.publish import after_landing, move_target
+from gitsem.landing import fence, gating, queue, target_view
+from gitsem.landing.build import combine, order, staging
+from gitsem.landing.build.merger import Merger
+from gitsem.landing.checks import checklist
+from gitsem.landing.checks.checklist import Checked
+from gitsem.landing.model import Finish, Outcome, Problem, Reason, Request, StartOver, State
+from gitsem.landing.publish import after_landing, blocked_checkout, move_target, results
 from gitsem.landing.pull_request import propose
-from gitsem.landing.queue import Entry, Problem
-from gitsem.landing.target_view import Scene
-from gitsem.landing.verify import batch
-from gitsem.landing.verify.batch import Trial
-from gitsem.lost_work import without_notes
-from gitsem.store.landings import Landing
+from gitsem.landing.target_view import TargetView
+from gitsem.landing.verify import batch, blame
+from gitsem.landing.verify.batch import TestOutcome
+from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
-# A member of the stack may be the cause of these, and may yet bounce itself.
-_RELATIVE = {"conflict", "fenced", "no-agreement", "lost-work"}
+# A request ahead in the stack may be the cause of these, and may yet bounce itself.
+_DEPENDS_ON_THE_STACK = {Reason.CONFLICT, Reason.FENCED, Reason.NO_AGREEMENT, Reason.LOST_WORK}
 
 
-def run_round(session: Session, scratch: Scratch, waiting: Sequence[Entry]) -> None:
-    """Gives at least one entry its result, unless Overtaken. The rest wait for the next."""
-    first, repo = waiting[0], session.repo
-    if first.lane == "land":
+def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Outcome]]:
+    """Decide about the first request, and about those that can share its gate run.
+
+    Outcomes come as soon as they are known, for the worker to store. A request that gets none
+    waits for the next round.
+    """
+    if not waiting:
+        return
+    repo, first = session.repo, waiting[0]
+    if first.mode.moves_target:
         staging.fast_forward(repo)
-    if first.base and not repo.target_if_any:  # a CI job's checkout has no branches
-        repo.retarget(Target(first.base[:12], first.base))
-    settings = session.config_at(first.base, first.base[:12]) if first.base else session.config
-    onto = repo.target if first.kind == "promote" else repo.destination
-    onto = Target(first.base[:12], first.base) if first.base else onto
-    config.require_gate(settings)
-    taken: list[int] = []
+    view = target_view.for_request(session, first)
+    config.require_gate(view.settings)
+    scratch = Scratch(repo, first.lane)
+    old_tip = view.onto.tip
+    together = [x for x in waiting if x.mode.batches] if first.mode.batches else [first]
 
-    def interrupt() -> None:
-        cancelled = "SELECT id FROM queue WHERE state = 'cancelled' AND id >= ?"
-        if any(id_ in taken for (id_,) in session.db.rows(cancelled, min(taken, default=0))):
-            raise Overtaken
-
-    scene, old = Scene(session, scratch, onto, settings, interrupt), onto.tip
-    if first.kind == "check" and first.base and not without_notes.has_notes(repo):
-        scene.history_alone = True
-        scene.now = without_notes.last_change(repo.git, first.base, first.source)
-    if onto != repo.target and not first.base:
-        try:
-            onto = onto._replace(tip=staging.with_target(scene, onto))
-        except Refusal as refusal:
-            if not repo.git.contains(first.source, repo.target.tip):
-                problem = Problem("conflict", [refusal.message], hints=refusal.hints)
-                return after_landing.bounce(session, first, old, [problem])
-            waiting = [first]
-        scene = Scene(session, scratch, onto, settings, interrupt)
-
-    together = [e for e in waiting if e.kind == "land"] if first.kind == "land" else [first]
-    stack = _stack(scene, order.by_dependency(scene, together)[: settings.land_batch], old, taken)
-    if stack:
-        _settle(scene, stack, old)
-    return None
-
-
-def _stack(scene: Scene, waiting: Sequence[Entry], old: Oid, taken: list[int]) -> list[Link]:
-    session, stack, ahead = scene.session, list[Link](), list[Landing]()
-    with session.db.transaction():
-        waiting = [entry for entry in waiting if queue.take(session.db, entry)]
-    for entry in waiting:
-        top = stack[-1].candidate.commit if stack else scene.onto.tip
-        built = candidates.build(scene, entry, top, ahead)
-        if isinstance(built, Problem):
-            unmerged = fence.as_it_stands(session, entry, scene.onto.tip)
-            link = Link(unmerged, [built, *markers.quick(session, unmerged)])
-        elif built.commit == top and (entry.lane == "land" or entry.is_for_landing):
-            if not stack:
-                after_landing.already_landed(session, entry, scene.onto)
-            continue
+    if view.is_staging:
+        merged = staging.with_target(view, Merger(repo, scratch, attributes_of=old_tip))
+        if not isinstance(merged, Problem):
+            view = view.moved_to(merged)
+        elif repo.git.contains(first.source, repo.target.tip):
+            together = [first]  # it reconciles the two
         else:
-            link = checklist.judge(scene, built, ahead)
+            yield [Outcome.bounced(first, old_tip, [merged])]
+            return
 
-        if link.problems and not (stack and _RELATIVE & {p.reason for p in link.problems}):
-            blocked = (
-                []
-                if isinstance(built, Problem)
-                else move_target.in_the_way(session.repo, scene.onto.name, old, link)
-            )
-            after_landing.bounce(session, entry, scene.onto.tip, [*link.problems, *blocked])
-        elif not link.problems:
-            alone = _goes_alone(scene, link)
-            if not (alone and stack):
-                stack.append(link)
-                taken.append(entry.id)
-                ahead = checklist.as_landed(link) + ahead
-            if alone:
-                break
+    merger = Merger(repo, scratch, attributes_of=view.onto.tip)
+    caller = gating.caller_for(session.db, [first])
+    gate = Gate(session, scratch, view.settings, target=view.onto.tip, caller=caller)
+    requests = _take(session, order.by_dependency(view, together)[: view.settings.land_batch])
+
+    stack = yield from _build_and_check(view, merger, gate, requests, old_tip)
+    if not stack:
+        return
+    passing, tested = batch.longest_passing(view, gate, stack)
+    _look_again(view, first, old_tip)
+
+    if tested:
+        finished = _finish(view, stack[:passing], tested, old_tip)
+        yield finished
+        if [outcome.state for outcome in finished].count(State.LANDED) < passing:
+            return  # the next request was tested on top of something that has not landed
+    if passing < len(stack):
+        yield _bounce_culprit(view, merger, gate, stack[: passing + 1], old_tip)
+
+
+def _take(session: Session, requests: Sequence[Request]) -> list[Request]:
+    """Mark them as running, and leave out those that have been cancelled or replaced."""
+    with session.db.transaction():
+        return [x for x in requests if queue.transition(session.db, x, State.RUNNING)]
+
+
+def _build_and_check(
+    view: TargetView, merger: Merger, gate: Gate, requests: Sequence[Request], old_tip: Oid
+) -> Generator[list[Outcome], None, list[Checked]]:
+    """Stack each request that passes the checks on those before it, and return the stack."""
+    stack: list[Checked] = []
+    ahead: list[Landing] = []  # the stack's landings, newest first
+    for request in requests:
+        top = stack[-1].candidate.commit if stack else view.onto.tip
+        built = combine.build(view, merger, request, onto=top, ahead=ahead, gate=gate)
+        if isinstance(built, Problem):
+            if not stack:
+                problems = [built, *checklist.check_unmerged(view, request)]
+                yield [Outcome.bounced(request, view.onto.tip, problems)]
+            continue
+        if built.is_empty and (request.mode.moves_target or request.mode.is_plain_land):
+            if not stack:
+                yield [after_landing.nothing_to_land(view.session, request, view.onto)]
+            continue
+
+        checked = checklist.check(view, merger, built, ahead)
+        if checked.problems:
+            if not (stack and _DEPENDS_ON_THE_STACK & {p.reason for p in checked.problems}):
+                in_the_way = blocked_checkout.problems(view, built, old_tip)
+                yield [Outcome.bounced(request, view.onto.tip, [*checked.problems, *in_the_way])]
+            continue
+        if _goes_alone(view, checked):
+            return stack or [checked]
+        stack.append(checked)
+        ahead = checked.as_if_landed() + ahead
     return stack
 
 
-def _goes_alone(scene: Scene, link: Link) -> bool:
-    """It changes the rules for those behind it, or must not lend them its exemptions."""
-    rules = {config.FILE, signing.SIGNERS}.intersection(link.candidate.paths)
-    return bool(rules or link.overrides or scene.settings.land_approve)
+def _goes_alone(view: TargetView, checked: Checked) -> bool:
+    """Whether it changes the rules for those behind it, or must not lend them its exemptions."""
+    changes_rules = not {config.FILE, signing.SIGNERS}.isdisjoint(checked.candidate.paths)
+    return changes_rules or bool(checked.overrides) or view.settings.land_approve
 
 
-def _settle(scene: Scene, stack: Sequence[Link], old: Oid) -> None:
-    session, onto = scene.session, scene.onto
-    good, passed = batch.longest_passing(scene, stack)
-    # Worktrees come and go, and the target can move, while a gate runs.
+def _look_again(view: TargetView, first: Request, old_tip: Oid) -> None:
+    """While a gate runs, worktrees come and go and the target can move."""
+    session = view.session
     session.refresh()
     if session.members:
         leases.sweep(session.db)
-    lands = stack[0].candidate.entry.lane == "land"
-    if lands and session.repo.git.resolve(onto.ref) != old:
-        raise Overtaken
-
-    if passed and (not lands or _held(scene, stack[0], passed)):
-        return None if lands else _report(scene, stack[0], passed)
-    if passed:
-        move_target.publish(scene, stack[:good], passed, old)
-    if good < len(stack):
-        link = stack[good]
-        if not (problems := batch.blame(scene, stack[: good + 1])):
-            return None  # a flake: the next round finds its pass
-        problems += fence.check(session, link.candidate) if link.landings else []
-        problems += [] if good else move_target.in_the_way(session.repo, onto.name, old, link)
-        after_landing.bounce(session, link.candidate.entry, link.candidate.base, problems)
-    return None
+    if first.mode.moves_target and session.repo.git.resolve(view.onto.ref) != old_tip:
+        raise StartOver
 
 
-def _held(scene: Scene, link: Link, passed: Trial) -> bool:
-    result = move_target.result_of(scene, link, passed)
-    if items := move_target.awaiting_a_person(scene, link, result):
-        review.add(scene.session.repo, items)
-        after_landing.conclude(
-            scene.session, link.candidate.entry, "held", result._replace(review=items)
-        )
-    return bool(items)
+def _finish(
+    view: TargetView, stack: Sequence[Checked], tested: TestOutcome, old_tip: Oid
+) -> list[Outcome]:
+    """Do with a stack that has passed what its kind of request asks for."""
+    session, first = view.session, stack[0]
+    request, mode = first.request, first.request.mode
+    if not mode.moves_target and (fenced := fence.problems(session, first.candidate.change)):
+        return [Outcome.bounced(request, view.onto.tip, fenced)]
+
+    passed = [results.of_pass(view, checked, tested) for checked in stack]
+    result = passed[0]
+    if mode.finish is Finish.REPORT:
+        return [Outcome(request, State.PASSED, result)]
+    if items := results.awaiting_a_person(view, first, result):  # such a request goes alone
+        review.add(session.repo, items)
+        return [Outcome(request, State.HELD, result._replace(review=items))]
+    if mode.finish is Finish.AWAIT_PUSH:
+        return [Outcome(request, State.PUSHING, result)]
+    if mode.finish is Finish.OPEN_PULL_REQUEST:
+        return [propose.propose(view, request, result)]
+    return move_target.move(view, [checked.candidate for checked in stack], passed, old_tip)
 
 
-def _report(scene: Scene, link: Link, passed: Trial) -> None:
-    """The result of a check, a push or a proposal, none of which moves the target."""
-    session, entry = scene.session, link.candidate.entry
-    if fenced := fence.check(session, link.candidate):
-        after_landing.bounce(session, entry, scene.onto.tip, fenced)
-    elif entry.kind == "check" or not _held(scene, link, passed):
-        result = move_target.result_of(scene, link, passed)
-        if entry.kind == "propose":
-            propose.propose(scene, entry, result)
-        else:
-            after_landing.conclude(
-                session, entry, "pushing" if entry.kind == "push" else "passed", result
-            )
+def _bounce_culprit(
+    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked], old_tip: Oid
+) -> list[Outcome]:
+    """The top of the stack has failed, and all beneath it have passed."""
+    culprit = stack[-1]
+    if not (problems := blame.problems(view, merger, gate, stack)):
+        return []  # a flake: the next round finds its pass
+    if culprit.request.mode.is_checked:
+        problems += fence.problems(view.session, culprit.candidate.change)
+    problems += blocked_checkout.problems(view, culprit.candidate, old_tip)
+    return [Outcome.bounced(culprit.request, culprit.candidate.base, problems)]

@@ -1,4 +1,4 @@
-"""What a lane is testing now, and the logs of its runs."""
+"""What a lane is testing now, so that those who wait can follow its log."""
 
 import contextlib
 import json
@@ -7,38 +7,33 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
-from gitsem.landing.queue import Entry
-from gitsem.store.session import Session
+from gitsem.gate import logs
+from gitsem.landing import queue
+from gitsem.landing.model import Lane, Request
 from gitsem.store.sidecar import Sidecar
-
-KEPT_LOGS = 100
 
 
 class Testing(NamedTuple):
     branches: list[str]
-    since: float
     log: str
 
 
 @contextlib.contextmanager
-def testing(session: Session, entries: Sequence[Entry]) -> Iterator[BinaryIO]:
-    """A new log, which those who wait can follow."""
-    folder = os.path.join(session.db.folder, "logs")
-    os.makedirs(folder, exist_ok=True)
-    for old in sorted(os.listdir(folder))[:-KEPT_LOGS]:
-        with contextlib.suppress(FileNotFoundError):  # the other lane was quicker
-            os.unlink(os.path.join(folder, old))
-    now = time.time()
-    name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{os.urandom(3).hex()}.log"
-    with open(os.path.join(folder, name), "wb") as log:
-        state = Testing([entry.branch for entry in entries], now, log.name)
-        session.db.put(f"testing {entries[0].lane}", json.dumps(state))
+def testing(db: Sidecar, requests: Sequence[Request]) -> Iterator[BinaryIO]:
+    """Open a log for a run on behalf of these requests, and make it known."""
+    branches = [request.branch for request in requests]
+    with logs.new_log(os.path.join(db.folder, "logs")) as log:
+        db.put(f"testing {requests[0].lane}", json.dumps([branches, time.time(), log.name]))
         yield log
 
 
-def current(db: Sidecar, lane: str, running: Sequence[Entry]) -> Testing | None:
-    stored = db.get(f"testing {lane}")
-    state = Testing(*json.loads(stored)) if stored else None
-    oldest = min((entry.created for entry in running), default=float("inf"))
-    fresh = state and state.since >= oldest and {e.branch for e in running} >= set(state.branches)
-    return state if fresh else None
+def current(db: Sidecar, lane: Lane) -> Testing | None:
+    """The latest run in the lane, unless its requests have their results by now."""
+    stored, running = db.get(f"testing {lane}"), queue.running(db, lane)
+    if not stored or not running:
+        return None
+    branches, started, log = json.loads(stored)
+    is_recent = started >= min(request.created for request in running)
+    if is_recent and {request.branch for request in running}.issuperset(branches):
+        return Testing(branches, log)
+    return None

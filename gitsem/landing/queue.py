@@ -1,182 +1,224 @@
-"""The queue: entries, their states and their results."""
+"""The queue's table: every question that is asked of it, and every change that is made to it."""
 
-import json
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any
 
-from gitsem.errors import Hint, Refusal
 from gitsem.git.run import Oid
-from gitsem.store.ledger import Record
+from gitsem.landing import codec
+from gitsem.landing.model import Kind, Lane, Request, Result, State
 from gitsem.store.sidecar import Sidecar
 
-# When several apply, a bounce goes by the first.
-REASONS = (
-    "unsigned",
-    "conflict",
-    "markers",
-    "fenced",
-    "no-plan",
-    "no-why",
-    "no-test",
-    "no-agreement",
-    "lost-work",
-    "broke-tests",
-    "gate",
-    "checkout",
-)
-ACTIVE = "state IN ('queued', 'running')"
 KEPT = 1000
 
-
-class Problem(NamedTuple):
-    reason: str
-    lines: Sequence[str]
-    paths: Sequence[str] = ()
-    hints: Sequence[Hint] = ()  # to run in the branch's worktree
-    against: Sequence[str] = ()  # the other agents
-    places: Sequence[tuple[str, int]] = ()  # path and line, as the branch has them
-    cause: str | None = None  # with the reason `gate`: branch, target or environment
-
-
-class Result(NamedTuple):
-    commit: Oid | None = None  # what landed, or passed
-    base: Oid | None = None  # the target that it was judged against
-    problems: Sequence[Problem] = ()
-    remarks: Sequence[str] = ()
-    records: Sequence[Record] = ()  # the landing notes to be, the entry's own last
-    review: Sequence[Record] = ()  # what a person will have to look at
-    closes: Sequence[tuple[str, str]] = ()  # agent and id of each record that the landing uses up
-    error: tuple[int, str, str] | None = None  # exit code, reason and message of a failure
-
-    @property
-    def reason(self) -> str | None:
-        return min((p.reason for p in self.problems), key=REASONS.index, default=None)
-
-    @property
-    def cause(self) -> str | None:
-        if self.reason != "gate":
-            return None
-        problem = next(p for p in self.problems if p.reason == "gate")
-        # A bounce that was stored before causes were has only its words.
-        return problem.cause or ("target" if "is already red" in problem.lines[0] else "branch")
+_ACTIVE = "state IN ('queued', 'running')"
+_COLUMNS = (
+    "id, kind, branch, agent, source, base, worktree, intent, realm, renews, created, followed, "
+    "state, result, reported"
+)
+# Each state, and the states from which a request can come to it.
+_COMES_FROM = {
+    State.QUEUED: (State.RUNNING, State.HELD),
+    State.RUNNING: (State.QUEUED,),
+    State.LANDED: (State.QUEUED, State.RUNNING, State.PUSHING),
+    State.BOUNCED: (State.QUEUED, State.RUNNING),
+    State.PASSED: (State.RUNNING, State.PUSHING),
+    State.PUSHING: (State.QUEUED, State.RUNNING),
+    State.PROPOSED: (State.RUNNING,),
+    State.HELD: (State.RUNNING,),
+    State.CANCELLED: (State.QUEUED, State.RUNNING, State.HELD),
+    State.FAILED: (State.QUEUED, State.RUNNING),
+}
 
 
-class Entry(NamedTuple):
-    id: int
-    # land, promote, check, push (to the target), propose (a pull request), glance (at a branch
-    # that is being pushed; never queued) or merged (on the host; queued only to be recorded)
-    kind: str
-    branch: str
-    agent: str
-    source: Oid
-    base: Oid | None
-    worktree: str | None
-    intent: str
-    realm: str
-    renews: bool
-    created: float
-    followed: float
-    # queued, running, landed, bounced, passed, pushing (passed, and not yet seen on the remote),
-    # proposed, held (for a person), cancelled, or failed (gitsem could not judge it)
-    state: str
-    result: Result
-    reported: bool
-
-    @property
-    def active(self) -> bool:
-        return self.state in ("queued", "running")
-
-    @property
-    def lane(self) -> str:
-        """Checks have a worker and a scratch tree of their own, and hold up no landing."""
-        return "land" if self.kind in ("land", "promote") else "check"
-
-    @property
-    def is_for_landing(self) -> bool:
-        """Made by a plain `git land`, whichever way the team lands."""
-        return self.kind in ("land", "propose")
-
-    def as_json(self) -> dict[str, object]:
-        shown = {"running": "queued", "pushing": "passed", "failed": "bounced"}
-        shown |= {"pushing": "queued"} if self.result.error else {}  # its fate is not known
-        unjudged = self.result.error and self.result.error[0] != Refusal.exit_code
-        reason = "gate" if unjudged else self.result.reason
-        cause = "environment" if unjudged else self.result.cause
-        paths = [p for problem in self.result.problems for p in problem.paths]
-        return {
-            "branch": self.branch,
-            "agent": self.agent,
-            "state": shown.get(self.state, self.state),
-            "commit": self.result.commit or self.source,
-            "reason": reason,
-            "cause": cause,
-            "kind": self.kind,
-            "paths": list(dict.fromkeys(paths)),
-            "source": self.source,
-            "intent": self.intent,
-            "running": self.state == "running",
-            "problems": [
-                {"reason": p.reason, "message": "\n".join(p.lines), "paths": p.paths}
-                for p in self.result.problems
-            ],
-        }
+# Changes
 
 
-def select(db: Sidecar, condition: str, *values: object) -> list[Entry]:
-    rows = db.rows(f"SELECT {', '.join(Entry._fields)} FROM queue WHERE {condition}", *values)
-    return [Entry._make([*row[:-2], _decode(row[-2]), row[-1]]) for row in rows]
-
-
-def get(db: Sidecar, id_: int) -> Entry | None:
-    return next(iter(select(db, "id = ?", id_)), None)
-
-
-def active(db: Sidecar, lane: str = "land") -> list[Entry]:
-    return [entry for entry in select(db, f"{ACTIVE} ORDER BY id") if entry.lane == lane]
-
-
-def bound_for_the_target(db: Sidecar) -> list[Entry]:
-    """What waits or is being tested in order to land, by whichever way."""
-    return select(db, f"{ACTIVE} AND kind != 'check' ORDER BY id")
-
-
-def add(db: Sidecar, entry: Entry) -> Entry:
-    """An `id` of 0 takes the last place; another takes over that entry's place."""
-    fields = Entry._fields[:-2]
-    names, slots = ", ".join(fields), ", ".join("?" * len(fields))
+def add(db: Sidecar, request: Request) -> Request:
+    """Put a request in the last place or, if it has an id, in that request's place."""
     added = db.run(
-        f"INSERT OR REPLACE INTO queue ({names}) VALUES ({slots})",
-        entry.id or None,
-        *entry[1:-2],
+        f"INSERT OR REPLACE INTO queue ({_COLUMNS}) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', NULL, 0)",
+        request.id or None,
+        request.kind.value,
+        request.branch,
+        request.agent,
+        request.source,
+        request.base,
+        request.worktree,
+        request.intent,
+        request.sandbox,
+        request.renews_leases,
+        request.created,
+        request.followed,
     )
-    return entry._replace(id=added.lastrowid or 0)
+    return request._replace(id=added.lastrowid or 0, state=State.QUEUED, result=Result())
 
 
-def take(db: Sidecar, entry: Entry) -> bool:
-    """False if it has been cancelled or replaced since it was read."""
-    unchanged = "id = ? AND source = ? AND state = 'queued'"
+def transition(db: Sidecar, request: Request, state: State, result: Result | None = None) -> bool:
+    """Move a request to another state. False if it has been cancelled or replaced meanwhile."""
+    allowed = [before.value for before in _COMES_FROM[state]]
     changed = db.run(
-        f"UPDATE queue SET state = 'running' WHERE {unchanged}", entry.id, entry.source
+        "UPDATE queue SET state = ?, result = ?, reported = 0 "
+        f"WHERE id = ? AND source = ? AND state IN ({_slots(allowed)})",
+        state.value,
+        codec.encode_result(result) if result else None,
+        request.id,
+        request.source,
+        *allowed,
     )
     return changed.rowcount > 0
 
 
-def set_state(db: Sidecar, entry: Entry, state: str, result: Result | None = None) -> Entry:
-    encoded = None if result is None else json.dumps(result._asdict())
-    db.run("UPDATE queue SET state = ?, result = ? WHERE id = ?", state, encoded, entry.id)
-    return entry._replace(state=state, result=result or Result())
+def note_result_to_be(db: Sidecar, request: Request, result: Result) -> None:
+    """Store the result of a running request that is about to move the target."""
+    db.run("UPDATE queue SET result = ? WHERE id = ?", codec.encode_result(result), request.id)
+
+
+def mark_reported(db: Sidecar, request: Request) -> None:
+    db.run("UPDATE queue SET reported = 1 WHERE id = ?", request.id)
+
+
+def mark_followed(db: Sidecar, request: Request) -> None:
+    db.run("UPDATE queue SET followed = ? WHERE id = ?", time.time(), request.id)
+
+
+def move_to_sandbox(db: Sidecar, request: Request, sandbox: str) -> None:
+    db.run("UPDATE queue SET realm = ? WHERE id = ?", sandbox, request.id)
+
+
+def forget_proposals(db: Sidecar, branch: str) -> None:
+    db.run("DELETE FROM queue WHERE state = 'proposed' AND branch = ?", branch)
 
 
 def forget_old(db: Sidecar) -> None:
-    db.run(f"DELETE FROM queue WHERE NOT {ACTIVE} AND id < (SELECT max(id) FROM queue) - ?", KEPT)
-    db.run("DELETE FROM told WHERE at < ?", time.time() - 30 * 86400)
+    db.run(f"DELETE FROM queue WHERE NOT {_ACTIVE} AND id < (SELECT max(id) FROM queue) - ?", KEPT)
 
 
-def _decode(encoded: str | None) -> Result:
-    fields = json.loads(encoded or "{}")
-    problems = [
-        Problem(reason, lines, paths, [Hint(*hint) for hint in hints], *rest)
-        for reason, lines, paths, hints, *rest in fields.pop("problems", [])
-    ]
-    return Result(problems=problems, **fields)
+# What is waiting. Each list is in the queue's order.
+
+
+def get(db: Sidecar, id_: int) -> Request | None:
+    return _first(db, "id = ?", id_)
+
+
+def active(db: Sidecar, lane: Lane | None = None) -> list[Request]:
+    """Those that are queued or running, in one lane or in all."""
+    found = _select(db, f"{_ACTIVE} ORDER BY id")
+    return [request for request in found if lane in (None, request.lane)]
+
+
+def running(db: Sidecar, lane: Lane) -> list[Request]:
+    return [request for request in in_state(db, State.RUNNING) if request.lane is lane]
+
+
+def in_state(db: Sidecar, state: State) -> list[Request]:
+    return _select(db, "state = ? ORDER BY id", state.value)
+
+
+def bound_for_the_target(db: Sidecar) -> list[Request]:
+    """The active ones that are meant to land, by whichever way."""
+    return [request for request in active(db) if not request.mode.only_reports]
+
+
+def count_active(db: Sidecar) -> int:
+    return int(db.value(f"SELECT count(*) FROM queue WHERE {_ACTIVE}"))
+
+
+def spans_sandboxes(db: Sidecar) -> bool:
+    return bool(db.value(f"SELECT count(DISTINCT realm) > 1 FROM queue WHERE {_ACTIVE}"))
+
+
+def agents_whose_leases_renew(db: Sidecar) -> list[str]:
+    rows = db.rows(f"SELECT DISTINCT agent FROM queue WHERE {_ACTIVE} AND renews")
+    return [agent for (agent,) in rows]
+
+
+def any_cancelled(db: Sidecar, ids: Collection[int]) -> bool:
+    query = f"SELECT 1 FROM queue WHERE state = 'cancelled' AND id IN ({_slots(ids)})"
+    return bool(db.value(query, *ids))
+
+
+def is_push_awaited(db: Sidecar, since: float) -> bool:
+    """Whether a push that passed after that time has yet to show on the remote."""
+    query = "SELECT 1 FROM queue WHERE kind = 'push' AND state = 'pushing' AND created > ?"
+    return bool(db.value(query, since))
+
+
+# What has been
+
+
+def of_branch(db: Sidecar, branch: str) -> list[Request]:
+    """Those that are active or held, or whose result nobody has seen."""
+    return _select(
+        db, f"branch = ? AND ({_ACTIVE} OR state = 'held' OR NOT reported) ORDER BY id", branch
+    )
+
+
+def latest(db: Sidecar, kind: Kind, branch: str | None, base: Oid | None = None) -> Request | None:
+    condition = "kind = ? AND branch = ? AND base IS ? ORDER BY id DESC LIMIT 1"
+    return _first(db, condition, kind.value, branch, base)
+
+
+def tries_to_land(db: Sidecar, one_agent: str, other_agent: str) -> list[Request]:
+    """The two agents' requests to land that have not landed."""
+    condition = "kind = 'land' AND agent IN (?, ?) AND state != 'landed' ORDER BY id"
+    return _select(db, condition, one_agent, other_agent)
+
+
+def latest_results(db: Sidecar, most: int) -> list[Request]:
+    """Newest first, and without mere checks."""
+    finished = "kind != 'check' AND state IN ('landed', 'proposed', 'bounced', 'failed')"
+    return _select(db, f"{finished} ORDER BY id DESC LIMIT ?", most)
+
+
+def standing_bounces(db: Sidecar, agent: str | None) -> list[Request]:
+    """The bounces that are their branches' latest word: one agent's, or everybody's."""
+    last = "SELECT max(id) FROM queue WHERE kind NOT IN ('check', 'promote') GROUP BY branch"
+    condition = f"state IN ('bounced', 'failed') AND (?1 IS NULL OR agent = ?1) AND id IN ({last})"
+    return _select(db, condition, agent)
+
+
+def has_agent_landed_since(db: Sidecar, request: Request) -> bool:
+    query = "SELECT 1 FROM queue WHERE agent = ? AND id > ? AND state = 'landed'"
+    return bool(db.value(query, request.agent, request.id))
+
+
+def was_sent_from_here(db: Sidecar, source: Oid) -> bool:
+    """Whether this clone has asked for that commit to land."""
+    return bool(db.value("SELECT 1 FROM queue WHERE source = ? AND kind != 'check'", source))
+
+
+def _slots(values: Collection[object]) -> str:
+    return ", ".join("?" for _ in values)
+
+
+def _first(db: Sidecar, condition: str, *values: object) -> Request | None:
+    found = _select(db, condition, *values)
+    return found[0] if found else None
+
+
+def _select(db: Sidecar, condition: str, *values: object) -> list[Request]:
+    rows = db.rows(f"SELECT {_COLUMNS} FROM queue WHERE {condition}", *values)
+    return [_from_row(row) for row in rows]
+
+
+def _from_row(row: Sequence[Any]) -> Request:
+    column = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    return Request(
+        id=column["id"],
+        kind=Kind(column["kind"]),
+        branch=column["branch"],
+        agent=column["agent"],
+        source=column["source"],
+        base=column["base"],
+        worktree=column["worktree"],
+        intent=column["intent"],
+        sandbox=column["realm"],
+        renews_leases=bool(column["renews"]),
+        created=column["created"],
+        followed=column["followed"],
+        state=State(column["state"]),
+        result=codec.decode_result(column["result"]),
+        reported=bool(column["reported"]),
+    )

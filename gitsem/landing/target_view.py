@@ -1,140 +1,158 @@
-"""What one round of the queue works with. It is read once, and holds until the target moves."""
+"""A read-only view of the target: its tip, its configuration, and what has landed on it."""
 
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from gitsem.accord import paperwork, records, review, work
-from gitsem.accord.signing import KEYS, Trust
+from gitsem.accord.records import AgentRecords
+from gitsem.accord.signing import Trust
 from gitsem.accord.work import Survey, Work
 from gitsem.config import Config
-from gitsem.gate.run import Gate
-from gitsem.gate.worktree import Scratch
 from gitsem.git import log
-from gitsem.git.replay import Committer
 from gitsem.git.repo import Target
-from gitsem.git.run import Git, Oid
-from gitsem.git.trees import Entry
-from gitsem.history import authorship, file_kinds
-from gitsem.history import landed as history
+from gitsem.git.run import Oid
+from gitsem.git.trees import TreeEntry
+from gitsem.history import authorship, file_kinds, landed
 from gitsem.history.authorship import Author
 from gitsem.landing import queue
+from gitsem.landing.model import Lane, Request
+from gitsem.lost_work import without_notes
 from gitsem.pins import owed
 from gitsem.store import landings
-from gitsem.store.landings import UNNOTED, Landing
-from gitsem.store.ledger import Record
+from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
 MOST_CONCURRENT = 5000
 
 
-class Scene:
+class TargetView:
+    """Each thing is read at first use, and holds until the target moves."""
+
     def __init__(
         self,
         session: Session,
-        scratch: Scratch,
         onto: Target,
         settings: Config,
-        interrupt: Callable[[], None],
+        *,
+        is_staging: bool = False,
+        history_ends: float | None = None,
     ) -> None:
+        """`history_ends` is for a clone without notes, as in CI: the `protect` period ends then."""
         self.session, self.onto, self.settings = session, onto, settings
         self.git = session.repo.git
-        self.gate = Gate(session, scratch, settings, onto.tip, interrupt)
-        self.history_alone = False  # a check in a clone that has no notes
-        self.now = time.time()
-        self._scratch = scratch
-        self._since: dict[Oid, list[Landing]] = {}
-        self._records: dict[str, list[Record]] = {}
-        self._files: dict[Oid, Collection[str]] = {}
+        self.is_staging = is_staging
+        self.has_history_alone = history_ends is not None
+        self.now = time.time() if history_ends is None else history_ends
+        self._landed_since: dict[Oid, list[Landing]] = {}
+        self._records: dict[str, AgentRecords] = {}
+        self._paths: dict[Oid, Collection[str]] = {}
         self._reflogs: dict[str | None, list[tuple[str, Author]]] = {}
 
+    def moved_to(self, tip: Oid) -> "TargetView":
+        """A view of the same branch, as if it stood at `tip`."""
+        onto = self.onto._replace(tip=tip)
+        return TargetView(self.session, onto, self.settings, is_staging=self.is_staging)
+
     @property
-    def moves_elsewhere(self) -> bool:
-        """Then most landings have no note, and a commit without one is protected too."""
-        return self.history_alone or self.settings.land_via == "pr" or bool(self.onto.remote)
+    def has_unnoted_landings(self) -> bool:
+        """Whether work can reach the target without `git land`, as by a pull request.
 
-    @cached_property
-    def merging(self) -> Git:
-        """Merges read their attributes from disk, so they run where the target's are."""
-        self._scratch.check_out(self.onto.tip)
-        return self._scratch.git
-
-    @cached_property
-    def committer(self) -> Committer:
-        repo = self.session.repo
-        an_agents_key = KEYS in repo.settings.get("user.signingkey", "")  # not for others' commits
-        return Committer(self.git, sign=repo.enabled("commit.gpgsign") and not an_agents_key)
+        Such commits have no landing note, so each is protected as a landing by its author.
+        """
+        return self.has_history_alone or self.settings.land_via == "pr" or bool(self.onto.remote)
 
     @cached_property
     def trust(self) -> Trust | None:
+        """The keys that count; None if no signatures are required."""
         return paperwork.trust_of(self.session, self.onto.tip, self.settings.accord_signed)
 
     @cached_property
     def survey(self) -> Survey:
+        """Everybody's unlanded work."""
         return Survey(self.session, [self.onto.tip, *self.session.repo.landed_tips], self.trust)
 
     @cached_property
     def protected(self) -> list[Landing]:
-        cutoff, unnoted = self.now - self.settings.accord_protect, self.moves_elsewhere
-        return self.with_pins(history.recent(self.git, self.onto.tip, cutoff, unnoted=unnoted))
+        """The landings of the `protect` period, newest first."""
+        cutoff = self.now - self.settings.accord_protect
+        found = landed.recent(self.git, self.onto.tip, cutoff, unnoted=self.has_unnoted_landings)
+        return self.with_tests(found)
 
     @cached_property
-    def accepted(self) -> set[str]:
+    def accepted_review_ids(self) -> set[str]:
         return review.accepted(self.session.repo)
 
     @cached_property
-    def with_acceptance_tests(self) -> list[Landing]:
+    def landings_with_acceptance_tests(self) -> list[Landing]:
         """Of any age, newest first."""
-        return landings.mentioning(self.git, '"acceptance": true')
+        return landings.with_acceptance_tests(self.git)
 
-    def records(self, agent: str) -> list[Record]:
-        if agent not in self._records:
-            queued = [entry.agent for entry in queue.active(self.session.db)]
+    def records_of(self, agent: str) -> AgentRecords:
+        if agent not in self._records:  # one read serves the whole batch
+            queued = [request.agent for request in queue.active(self.session.db, Lane.LAND)]
             self._records |= records.read(self.session.repo, [agent, *queued])
         return self._records[agent]
 
     def reflogs(self, branch: str | None) -> list[tuple[str, Author]]:
-        known = any(member.worktree.branch == branch for member in self.session.members)
-        key = None if known else branch
-        if key not in self._reflogs:
-            self._reflogs[key] = authorship.from_reflogs(self.session, key)
-        return self._reflogs[key]
+        """The commits made on agents' branches and on `branch`, as their reflogs tell."""
+        is_checked_out = any(member.worktree.branch == branch for member in self.session.members)
+        extra = None if is_checked_out else branch
+        if extra not in self._reflogs:
+            self._reflogs[extra] = authorship.from_reflogs(self.session, extra)
+        return self._reflogs[extra]
 
-    def since(self, commit: Oid) -> list[Landing]:
+    def landed_since(self, commit: Oid) -> list[Landing]:
         """The landings that the target has and `commit` lacks, newest first."""
-        if commit not in self._since:
-            found = history.between(self.git, commit, self.onto.tip, MOST_CONCURRENT)
-            self._since[commit] = self.with_pins(found)
-        return self._since[commit]
+        if commit not in self._landed_since:
+            found = landed.between(self.git, commit, self.onto.tip, MOST_CONCURRENT)
+            self._landed_since[commit] = self.with_tests(found)
+        return self._landed_since[commit]
 
-    def work_of(self, landed: Sequence[Landing]) -> list[Work]:
-        new = [x for x in landed if x.commit not in self._files]
-        changes = log.changes_between(self.git, [(x.base, x.commit) for x in new])
-        self._files.update(zip((x.commit for x in new), changes, strict=True))
-        return [work.of_landing(x, self._files[x.commit]) for x in landed]
+    def work_of(self, found: Sequence[Landing]) -> list[Work]:
+        """The landings, each with the paths that it changed."""
+        self._read_changes([x for x in found if x.commit not in self._paths])
+        return [work.of_landing(x, self._paths[x.commit]) for x in found]
 
-    def know(self, landing: Landing, files: Collection[str]) -> None:
-        """Spares `work_of` a diff."""
-        self._files[landing.commit] = files
+    def remember_paths(self, landing: Landing, paths: Collection[str]) -> None:
+        """Spare `work_of` a diff."""
+        self._paths[landing.commit] = paths
 
-    def with_pins(self, found: list[Landing]) -> list[Landing]:
-        """A commit with no note pins the tests that it changed, like any landing."""
-        unnoted = [x for x in found if x.via == UNNOTED]
-        changes = log.changes_between(self.git, [(x.base, x.commit) for x in unnoted])
-        pinned = {
-            x.commit: x._replace(
-                pins=owed.to_record(self.settings, changed, self._acceptance(changed))
-            )
-            for x, changed in zip(unnoted, changes, strict=True)
-        }
-        self._files.update(zip((x.commit for x in unnoted), changes, strict=True))
-        return [pinned.get(x.commit, x) for x in found]
+    def with_tests(self, found: Sequence[Landing]) -> list[Landing]:
+        """The same landings. A commit with no note pins the tests that it changed, like any."""
+        changes = self._read_changes([x for x in found if not x.is_noted])
+        return [x if x.is_noted else self._with_tests(x, changes[x.commit]) for x in found]
 
-    def _acceptance(self, changes: Mapping[str, Entry | None]) -> dict[str, Entry]:
-        return {
+    def _with_tests(self, landing: Landing, changes: Mapping[str, TreeEntry | None]) -> Landing:
+        acceptance = {
             path: entry
             for path, entry in changes.items()
             if entry
             and path.startswith(file_kinds.ACCEPTANCE)
             and file_kinds.is_test(self.settings, path)
         }
+        return landing._replace(tests=owed.landed_tests(self.settings, changes, acceptance))
+
+    def _read_changes(self, found: Sequence[Landing]) -> dict[Oid, dict[str, TreeEntry | None]]:
+        changes = log.changes_between(self.git, [(x.base, x.commit) for x in found])
+        by_commit = dict(zip((x.commit for x in found), changes, strict=True))
+        self._paths.update(by_commit)
+        return by_commit
+
+
+def for_request(session: Session, request: Request) -> TargetView:
+    """A view of what the request is to be judged against."""
+    repo = session.repo
+    if request.base is None:
+        settings = session.config
+        onto = repo.target if request.mode.skips_staging else repo.destination
+        return TargetView(session, onto, settings, is_staging=onto != repo.target)
+
+    onto = Target(request.base[:12], request.base)
+    if repo.target_if_any is None:  # a CI job's checkout has no branches
+        repo.retarget(onto)
+    history_ends = None
+    if request.mode.only_reports and not without_notes.has_notes(repo):
+        history_ends = without_notes.last_change(repo.git, request.base, request.source)
+    settings = session.config_at(onto.tip, onto.name)
+    return TargetView(session, onto, settings, history_ends=history_ends)

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
@@ -15,161 +15,169 @@ from filelock import FileLock, Timeout
 from gitsem import text
 from gitsem.claims import leases
 from gitsem.errors import GitsemError
-from gitsem.gate.worktree import Scratch
 from gitsem.git import journal
 from gitsem.git.refs import Overtaken
-from gitsem.landing import pipeline, queue, worker_control
-from gitsem.landing.publish import after_landing
-from gitsem.landing.queue import Entry, Result
+from gitsem.landing import outcomes, pipeline, queue, worker_control
+from gitsem.landing.model import Lane, Outcome, Request, StartOver, State, StoredError
+from gitsem.landing.publish import after_landing, pushes
+from gitsem.landing.worker_control import EVERY_SANDBOX
+from gitsem.store.locks import locked
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 
-_FOLLOWED_SECONDS = 5
+_FOLLOWED_SECONDS = 5  # a caller who has looked within this time is still waiting
+_ARRIVAL_SECONDS = 5
 
 
-def work(session: Session, lane: str) -> None:
-    """Returns when the lane has nothing for this realm, or another worker is seeing to it."""
-    db, realm = session.db, worker_control.realm()
-    # Asked again after the lock is given up: an entry may have come in just before.
-    while any(entry.realm == realm for entry in queue.active(db, lane)):
+def work(session: Session, lane: Lane) -> None:
+    """Work until the lane has nothing for this sandbox, or another worker is seeing to it."""
+    db, sandbox = session.db, worker_control.this_sandbox()
+    # Asked again after the lock is given up: a request may have come in just before.
+    while any(request.sandbox == sandbox for request in queue.active(db, lane)):
         try:
             with _lock(db, lane).acquire(timeout=0.1, poll_interval=0.02):
-                db.put(worker_control.lock_name(lane), realm)
-                _empty(session, lane, realm)
+                db.put(worker_control.lock_name(lane), sandbox)
+                _empty(session, lane, sandbox, report=lambda _: None)
         except Timeout:
-            if db.get(worker_control.lock_name(lane)) in (realm, worker_control.EVERY_REALM):
+            if worker_control.serves_this_sandbox(db, lane):
                 return
         if queue.active(db, lane):
-            time.sleep(0.2)  # another realm's turn
+            time.sleep(0.2)  # another sandbox's turn
 
 
-def serve(session: Session, report: Callable[[Entry], None]) -> NoReturn:
-    """Land every realm's entries, until interrupted."""
+def serve(session: Session, report: Callable[[Outcome], None]) -> NoReturn:
+    """Land every sandbox's requests, until interrupted."""
     db = session.db
-    with _lock(db, "land"):
-        db.put(worker_control.lock_name("land"), worker_control.EVERY_REALM)
+    with _lock(db, Lane.LAND):
+        db.put(worker_control.lock_name(Lane.LAND), EVERY_SANDBOX)
         while True:
-            if queue.active(db):
-                _empty(session, "land", worker_control.EVERY_REALM, report)
+            if queue.active(db, Lane.LAND):
+                _empty(session, Lane.LAND, EVERY_SANDBOX, report)
             time.sleep(0.1)
 
 
-def _lock(db: Sidecar, lane: str) -> FileLock:
+def _lock(db: Sidecar, lane: Lane) -> FileLock:
     return FileLock(os.path.join(db.folder, f"{worker_control.lock_name(lane)}.lock"))
 
 
-def _empty(
-    session: Session, lane: str, realm: str, report: Callable[[Entry], None] | None = None
-) -> None:
-    db, singly = session.db, 0
-    with _renewing(db.folder):
+def _empty(session: Session, lane: Lane, sandbox: str, report: Callable[[Outcome], None]) -> None:
+    """Run rounds until nothing waits. The caller holds the lane's lock."""
+    db = session.db
+    single_rounds = 0  # after an error in a batch, its requests go one by one to show whose it is
+
+    def store(decided: Sequence[Outcome]) -> None:
+        outcomes.store(session, decided)
+        for outcome in decided:
+            report(outcome)
+
+    with _renewing_leases(db.folder):
         while True:
-            worker_control.let_callers_arrive(db)
+            _let_callers_arrive(db)
             _recover(session, lane)
-            if not (waiting := _waiting(db, lane, realm)):
+            most = 1 if single_rounds else None
+            single_rounds = max(single_rounds - 1, 0)
+            if not (batch := _waiting(db, lane, sandbox)[:most]):
                 return
-            alone, singly = singly > 0, max(singly - 1, 0)
-            waiting = waiting[:1] if alone else waiting
             try:
-                with _turn(session, lane):
+                with _turn_among_clones(session, lane):
                     if session.repo.shared:  # more may have come, or gone, while it waited
-                        waiting = _waiting(db, lane, realm)[: 1 if alone else None]
-                    if waiting:
-                        pipeline.run_round(session, Scratch(session.repo, lane), waiting)
-            except Overtaken:
+                        batch = _waiting(db, lane, sandbox)[:most]
+                    for decided in pipeline.run_round(session, batch):
+                        store(decided)
+            except (StartOver, Overtaken):
                 continue
             except Exception as error:
                 traceback.print_exc()
                 _recover(session, lane)
-                if len(waiting) > 1:  # one at a time, to learn whose it is
-                    singly = len(waiting)
-                elif waiting:
-                    _fail(session, waiting[0], error)
-            for entry in filter(None, (queue.get(db, e.id) for e in waiting if report)):
-                if report and not entry.active:
-                    report(entry)
+                if len(batch) > 1:
+                    single_rounds = len(batch)
+                else:
+                    store([Outcome.failed(request, _explained(error)) for request in batch])
+
+
+def _let_callers_arrive(db: Sidecar) -> None:
+    """Branches that come together should share a gate run."""
+    with locked(db.folder, worker_control.ARRIVING_LOCK, wait=_ARRIVAL_SECONDS):
+        pass
+
+
+def _waiting(db: Sidecar, lane: Lane, sandbox: str) -> list[Request]:
+    """This sandbox's requests, up to one from another for which somebody there is waiting."""
+    found = []
+    for request in queue.active(db, lane):
+        if sandbox in (request.sandbox, EVERY_SANDBOX):
+            found.append(request)
+        elif request.followed > time.time() - _FOLLOWED_SECONDS:
+            break
+    return found
 
 
 @contextmanager
-def _turn(session: Session, lane: str) -> Iterator[None]:
-    """Where clones share the target, this one's turn at it."""
-    if not session.repo.shared or lane != "land":
+def _turn_among_clones(session: Session, lane: Lane) -> Iterator[None]:
+    """Where clones share the target, wait for this one's turn at it."""
+    if not session.repo.shared or lane is not Lane.LAND:
         yield
         return
     from gitsem.remote import sync, turns
 
-    with turns.ours(session, lambda: bool(queue.active(session.db))):
-        worker_control.complete_pushes(session)
+    with turns.ours(session, lambda: bool(queue.active(session.db, Lane.LAND))):
+        pushes.complete(session)
         yield
     with suppress(GitsemError):
         sync.send(session, 0)  # the plans that have closed
 
 
-def _waiting(db: Sidecar, lane: str, realm: str) -> list[Entry]:
-    """This realm's entries, up to one of another realm for which somebody there is waiting."""
-    found = []
-    for entry in queue.active(db, lane):
-        if realm in (entry.realm, worker_control.EVERY_REALM):
-            found.append(entry)
-        elif entry.followed > time.time() - _FOLLOWED_SECONDS:
-            break
-    return found
+def _explained(error: Exception) -> StoredError:
+    if isinstance(error, GitsemError):
+        return StoredError.of(error)
+    return StoredError.of(GitsemError(f"{type(error).__name__}: {text.clean(str(error))}"))
 
 
-def _fail(session: Session, entry: Entry, error: Exception) -> None:
-    broke = GitsemError(f"{type(error).__name__}: {text.clean(str(error))}")
-    known = error if isinstance(error, GitsemError) else broke
-    if (current := queue.get(session.db, entry.id)) and current.active:
-        failure = Result(error=(known.exit_code, known.reason, known.message))
-        after_landing.conclude(session, entry, "failed", failure)
+def _recover(session: Session, lane: Lane) -> None:
+    """Deal with the requests that the last round, or a worker that died, left running.
 
-
-def _recover(session: Session, lane: str) -> None:
-    """Whatever is running between rounds was left by the last one, or by a worker that died."""
+    One whose commit is on the target has landed. The rest are queued again.
+    """
     session.refresh()
     repo, db = session.repo, session.db
     journal.recover(repo)
     if session.members:
         leases.sweep(db)
-    left = [entry for entry in queue.active(db, lane) if entry.state == "running"]
-    if any(entry.result.commit for entry in left):
-        repo.refresh()
-    if repo.shared and lane == "land":  # only the next fetch can tell
+    about_to_land = [request for request in queue.running(db, lane) if request.result.commit]
+    if about_to_land and repo.shared and lane is Lane.LAND:
         from gitsem.landing.publish import remote
 
-        for entry in (entry for entry in left if entry.result.commit):
-            remote.look_up(session, entry)
-        left = [entry for entry in queue.active(db, lane) if entry.state == "running"]
-    landed = []
-    for entry in left:
-        tip = repo.target.tip if entry.kind == "promote" else repo.destination.tip
-        if entry.result.commit and repo.git.contains(tip, entry.result.commit):
-            landed.append((entry, entry.result))
+        outcomes.store(session, remote.look_up(session, about_to_land))
+    landed = [
+        Outcome(request, State.LANDED, request.result)
+        for request in queue.running(db, lane)
+        if _is_on_the_target(session, request)
+    ]
     if landed:
-        after_landing.landed(session, landed)
+        outcomes.store(session, after_landing.follow_up(session, landed))
     with db.transaction():
-        again = (
-            "UPDATE queue SET state = 'queued', result = NULL WHERE id = ? AND state = 'running'"
-        )
-        for entry in left:
-            db.run(again, entry.id)
+        for request in queue.running(db, lane):
+            queue.transition(db, request, State.QUEUED)
+
+
+def _is_on_the_target(session: Session, request: Request) -> bool:
+    repo, commit = session.repo, request.result.commit
+    if commit is None:
+        return False
+    repo.refresh()  # the dead worker's git may only just have finished
+    onto = repo.target if request.mode.skips_staging else repo.destination
+    return repo.git.contains(onto.tip, commit)
 
 
 @contextmanager
-def _renewing(state_dir: str) -> Iterator[None]:
+def _renewing_leases(state_dir: str) -> Iterator[None]:
     """A place in the queue keeps an agent's leases alive, however long the gates ahead take."""
     stop = threading.Event()
 
     def renew() -> None:
         db = Sidecar(state_dir)
         while not stop.wait(0.25):
-            db.run(
-                "UPDATE leases SET expires = ?1 + ttl "
-                "WHERE ending IS NULL AND home IS NULL "
-                "AND expires > ?1 AND expires < ?1 + ttl * 0.9 "
-                f"AND agent IN (SELECT agent FROM queue WHERE {queue.ACTIVE} AND renews)",
-                time.time(),
-            )
+            leases.keep_alive(db, queue.agents_whose_leases_renew(db))
         db.close()
 
     thread = threading.Thread(target=renew, daemon=True)
@@ -181,8 +189,8 @@ def _renewing(state_dir: str) -> Iterator[None]:
         thread.join()
 
 
-def main(common_dir: str, lane: str) -> NoReturn:
-    """Whoever started this process reads its exit code: 0 once the worker is on its way."""
+def main(common_dir: str, lane: Lane) -> NoReturn:
+    """Fork the worker. Whoever started this process reads exit code 0 as "it is on its way"."""
     gc.freeze()  # what has been imported is no garbage
     session = Session(common_dir, is_common_dir=True)
     if os.fork() == 0:  # no longer the caller's child, for those who kill a whole process tree
@@ -190,11 +198,16 @@ def main(common_dir: str, lane: str) -> NoReturn:
             work(session, lane)
         except Exception as error:  # between rounds, so its successor would meet the same
             traceback.print_exc()
-            for entry in queue.active(session.db, lane):
-                if entry.realm == worker_control.realm() and entry.state == "queued":
-                    _fail(session, entry, error)
+            _fail_queued(session, lane, _explained(error))
     os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow
 
 
+def _fail_queued(session: Session, lane: Lane, error: StoredError) -> None:
+    sandbox = worker_control.this_sandbox()
+    for request in queue.in_state(session.db, State.QUEUED):
+        if request.lane is lane and request.sandbox == sandbox:
+            outcomes.store(session, [Outcome.failed(request, error)])
+
+
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2])
+    main(sys.argv[1], Lane(sys.argv[2]))

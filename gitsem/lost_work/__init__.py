@@ -9,7 +9,7 @@ from gitsem.lost_work import prefilter, put_back, shared_files
 from gitsem.lost_work.dropped import Addition, Survival, additions, not_moved_in
 from gitsem.lost_work.shared_files import Meeting
 from gitsem.lost_work.versions import Candidate, Contents, Versions
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing
 
 DROPPED = "dropped"
 PUT_BACK = "put-back"

@@ -6,7 +6,7 @@ from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.git.run import Oid
 from gitsem.store import notices
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
 

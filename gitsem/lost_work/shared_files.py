@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitsem.git import diff
 from gitsem.git.diff import Change
 from gitsem.git.run import Git, Oid
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing
 
 
 class Meeting(NamedTuple):

@@ -12,7 +12,7 @@ from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
 from gitsem.lost_work import DROPPED, Loss
 from gitsem.store import ledger
-from gitsem.store.landings import UNNOTED, Landing
+from gitsem.store.landing_note import Landing
 
 _SERIES_SECONDS = 10
 _MOST_SERIES = 200
@@ -51,14 +51,17 @@ def series(landed: Sequence[Landing]) -> list[Landing]:
     """A host's rebase lands a branch as several commits. These are the ways to read them as one."""
     found, last = [], None
     for newer, older in pairwise(landed):
-        joined = (newer.via, older.via, newer.base, newer.agent) == (
-            UNNOTED,
-            UNNOTED,
-            older.commit,
-            older.agent,
-        ) and newer.at - older.at <= _SERIES_SECONDS
-        last = (last or newer) if joined else None
-        found += [last._replace(base=older.base)] if last else []
+        is_one_series = (
+            not newer.is_noted
+            and not older.is_noted
+            and (newer.base, newer.agent) == (older.commit, older.agent)
+            and newer.at - older.at <= _SERIES_SECONDS
+        )
+        if is_one_series:
+            last = last or newer
+            found.append(last._replace(base=older.base))
+        else:
+            last = None
     return found[:_MOST_SERIES]
 
 
@@ -70,7 +73,7 @@ def credible(git: Git, losses: Sequence[Loss], commits: Sequence[Commit]) -> lis
     resolved = {p.strip("\n") for p in git.fields(*resolving, stdin=request)} if merges else set()
 
     def holds(loss: Loss) -> bool:
-        if loss.landing.via != UNNOTED:
+        if loss.landing.is_noted:
             return True
         telling = [line for line in loss.lines if not re.search(_RELEASE_LINE, line)]
         if re.search(_PROSE, loss.path) or (loss.lines and not telling):

@@ -1,67 +1,74 @@
-"""Pinned tests: which of the landed tests a candidate owes a pass, in their owners' versions."""
+"""Which of the landed tests a candidate must pass, and in which version."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem.config import Config
 from gitsem.git.run import Oid
-from gitsem.git.trees import Entry
+from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
-from gitsem.store.landings import Landing
-from gitsem.store.ledger import Record
+from gitsem.store.landing_note import EndedPin, LandedTest, Landing
 
 
 class Pin(NamedTuple):
-    landing: Landing  # whose it is
+    landing: Landing  # the one that left this version
     path: str
-    entry: Entry
+    entry: TreeEntry
     runs: bool  # False for a helper or a data file that the tests read
     baseline: Oid  # a pin that fails here already is not the candidate's fault
-    owed_by: str = ""  # the agent whose carried commits owe it, if not the lander
+    owed_by: str | None = None  # the agent whose carried commits owe it, if not the lander
+
+    @property
+    def owner(self) -> str:
+        return self.landing.agent
 
 
-def to_record(
-    config: Config, changes: Mapping[str, Entry | None], acceptance: Mapping[str, Entry]
-) -> list[Record]:
-    """The pins of a landing that makes these changes."""
-    tests = {
-        p: e
-        for p, e in changes.items()
-        if file_kinds.is_test(config, p) or file_kinds.in_test_folder(p)
+def landed_tests(
+    config: Config, changes: Mapping[str, TreeEntry | None], acceptance: Mapping[str, TreeEntry]
+) -> list[LandedTest]:
+    """The tests to note for a landing that makes these changes and has these acceptance tests."""
+    changed_tests = {
+        path: entry
+        for path, entry in changes.items()
+        if file_kinds.is_test(config, path) or file_kinds.in_test_folder(path)
     }
     return [
-        {"path": path, "acceptance": path in acceptance} | (entry._asdict() if entry else {})
-        for path, entry in {**tests, **acceptance}.items()
+        LandedTest(path, is_acceptance=path in acceptance, entry=entry)
+        for path, entry in {**changed_tests, **acceptance}.items()
     ]
 
 
 def owed(
     config: Config,
     landings: Sequence[Landing],
+    *,
     concurrent: Collection[Oid],
     is_anothers: Callable[[Landing], bool],
     baseline: Callable[[Landing], Oid],
 ) -> list[Pin]:
-    """`landings`, newest first, are the concurrent ones and those of the `protect` period."""
-    ended: set[tuple[str, str]] = set()
-    newest: dict[tuple[str, str], tuple[Landing, Record]] = {}
+    """The pins that bind a candidate.
+
+    `landings`, newest first, are the concurrent ones and those of the `protect` period.
+    """
+    ended: set[EndedPin] = set()
+    newest: dict[tuple[str, str], tuple[Landing, LandedTest]] = {}
     due: dict[tuple[str, str], Pin] = {}
-    taken: set[str] = set()
+    pinned_paths: set[str] = set()
     for landing in landings:
-        accepted = any(pin["acceptance"] for pin in landing.pins)
-        for pin in landing.pins:
-            key = (landing.agent, path := pin["path"])
-            if key in ended:
+        has_acceptance_test = any(test.is_acceptance for test in landing.tests)
+        for test in landing.tests:
+            if EndedPin(test.path, landing.agent) in ended:
                 continue
-            latest, version = newest.setdefault(key, (landing, pin))
+            key = (landing.agent, test.path)
+            latest, version = newest.setdefault(key, (landing, test))
+            runs = test.is_acceptance or file_kinds.is_test(config, test.path)
             # Of a file that several changed, the last version holds all their tests.
-            wanted = pin["acceptance"] or (landing.commit in concurrent and path not in taken)
-            runs = pin["acceptance"] or file_kinds.is_test(config, path)
-            wanted |= accepted and not runs  # what the acceptance test reads, or compares with
-            if wanted and is_anothers(landing):
-                taken.add(path)
-                if "blob" in version:
-                    entry = Entry(version["mode"], version["blob"])
-                    due[key] = Pin(latest, path, entry, runs, baseline(latest))
-        ended.update((pin["agent"], pin["path"]) for pin in landing.ended_pins)
+            is_last_concurrent = landing.commit in concurrent and test.path not in pinned_paths
+            supports_acceptance_test = has_acceptance_test and not runs
+            binds = test.is_acceptance or is_last_concurrent or supports_acceptance_test
+            if binds and is_anothers(landing):
+                pinned_paths.add(test.path)
+                if version.entry:
+                    due[key] = Pin(latest, test.path, version.entry, runs, baseline(latest))
+        ended.update(landing.ended_pins)
     return list(due.values())

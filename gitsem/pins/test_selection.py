@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from gitsem.config import Config
 from gitsem.git import diff, log
 from gitsem.git.run import Git, Oid
-from gitsem.git.trees import Entry
+from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
 
-Files = Mapping[str, Entry | None]
+Files = Mapping[str, TreeEntry | None]
 
 # These exist to choose tests.
 _RUNNER_CONFIG = (

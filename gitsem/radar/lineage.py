@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.radar.workspace import Workspace
 from gitsem.store import landings
+from gitsem.store.landing_note import Landing
 
 _Graph = dict[Oid, list[Oid]]  # the parents of each commit that the target lacks, newest first
 
@@ -69,7 +70,7 @@ def _lineage(git: Git, graph: _Graph, head: Oid, tip: Oid) -> Lineage:
     return Lineage([Oid(fork) for fork in forks], {c: graph[c] for c in graph if c in history})
 
 
-def _with_source(lineage: Lineage, since: Sequence[landings.Landing]) -> Lineage:
+def _with_source(lineage: Lineage, since: Sequence[Landing]) -> Lineage:
     """As in `git land`, a landed commit counts only if no merge was made on top of it."""
     landed = {landing.source: landing.commit for landing in reversed(since)}
     for commit, parents in lineage.unlanded.items():

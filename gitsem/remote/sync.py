@@ -109,9 +109,9 @@ def _deliver(session: Session, writers: list[str]) -> None:
     for agent, found in records.read(session.repo, writers).items():
         said = paperwork.from_records(agent, found, trust)
         note_goal(session, agent, said.goal)
-        for message in said.messages:
-            if message["kind"] != "override" and message["to"] != agent:
-                overlap_notices.deliver(session, agent, message["to"], message)
+        for message in said.notes_and_agreements:
+            if message.to != agent:
+                overlap_notices.deliver(session, agent, message.to, message)
 
 
 def pending_notes(link: Link) -> list[RefUpdate]:

@@ -14,7 +14,11 @@ def stated_intent(session: Session, agent: str) -> str:
         agent,
         time.time(),
     )
-    return str(intent or session.db.get(f"goal {agent}") or "")
+    return str(intent or noted_goal(session, agent))
+
+
+def noted_goal(session: Session, agent: str) -> str:
+    return str(session.db.get(f"goal {agent}") or "")
 
 
 def note_goal(session: Session, agent: str, goal: str) -> None:

@@ -1,77 +1,21 @@
-"""refs/notes/gitsem/landings: a note on each landed tip, one JSON record to a line."""
+"""Reading and writing refs/notes/gitsem/landings, which has a note on each landed tip."""
 
 import heapq
 import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gitsem import text
 from gitsem.git.log import LOG
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
-from gitsem.store import ledger, shapes
-from gitsem.store.ledger import Record
-from gitsem.store.shapes import flag, name, oid, words
+from gitsem.store import landing_note, ledger
+from gitsem.store.landing_note import Landing
 
 REF = f"{ledger.PREFIX}landings"
-UNNOTED = "commit"
-
-_MODE = shapes.among("100644", "100755", "120000", "160000")
-_SHAPE: shapes.Shape = {
-    "commit": oid,
-    "base": oid,
-    "source": oid,
-    "agent": name,
-    "branch": name,
-    "intent": words,
-    "target?": name,
-    "via?": name,
-    "at?": shapes.number,
-    "gate?": {},
-    "plan?": shapes.PLAN,
-    "reasons?": [words],
-    "pins?": [
-        lambda pin: (
-            shapes.fits(pin, {"path": words, "acceptance": flag})
-            and ("blob" not in pin or shapes.fits(pin, {"blob": oid, "mode": _MODE}))
-        )
-    ],
-    "ended_pins?": [{"path": words, "agent": name}],
-    "agreements?": [
-        {"id": name, "kind": shapes.among("note", "agreement"), "to": name, "text": words}
-    ],
-    "overrides?": [{"id": name, "to": name, "text": words}],
-}
-
-
-class Landing(NamedTuple):
-    commit: Oid  # the landed tip
-    base: Oid  # where the target stood before
-    source: Oid  # the tip of the branch, before any rebase
-    agent: str
-    branch: str
-    intent: str
-    target: str = ""
-    via: str = UNNOTED  # land, push, pr or carried; UNNOTED for a commit that gitsem did not land
-    at: float = 0
-    gate: Mapping[str, Any] = {}
-    plan: Record | None = None
-    reasons: Sequence[str] = ()  # the commits' Why: lines
-    pins: Sequence[Record] = ()  # {path, blob, acceptance}; no blob if the file was deleted
-    ended_pins: Sequence[Record] = ()  # {path, agent}
-    agreements: Sequence[Record] = ()  # {id, kind, to, text}
-    overrides: Sequence[Record] = ()  # {id, to, text, lifted, covers}
-    signed: bool | None = None  # None: signatures were not required
-
-    @property
-    def goal(self) -> str:
-        return str(self.plan["goal"]) if self.plan else self.intent
-
-    def as_record(self) -> Record:
-        return {"v": ledger.FORMAT, **self._asdict(), "range": f"{self.base}..{self.commit}"}
 
 
 class Logged(NamedTuple):
@@ -81,13 +25,10 @@ class Logged(NamedTuple):
     committed: int
 
 
-def from_record(record: Record) -> Landing:
-    return Landing(**{name: record[name] for name in Landing._fields if name in record})
-
-
 def parse(note: str, where: str) -> list[Landing]:
-    found = (record for record in ledger.parse(note, where) if shapes.fits(record, _SHAPE))
-    return [from_record({k: v for k, v in record.items() if v is not None}) for record in found]
+    """The landings in a note. `where` names it in errors."""
+    records = filter(landing_note.is_well_formed, ledger.parse(note, where))
+    return [Landing.from_json(record) for record in records]
 
 
 def log(git: Git, *revisions: str) -> dict[Oid, Logged]:
@@ -129,12 +70,23 @@ def count(git: Git) -> int:
 
 def among(git: Git, *revisions: str) -> list[Landing]:
     """The noted landings among those commits, newest first."""
-    return [x.landing for x in log(git, *revisions).values() if x.landing.via != UNNOTED]
+    return [x.landing for x in log(git, *revisions).values() if x.landing.is_noted]
 
 
-def mentioning(git: Git, json_text: str) -> list[Landing]:
-    """The landings of any age whose notes hold this, newest first."""
-    search = ("grep", "-h", "--no-color", "--no-line-number", "--no-column", "-F", "-e", json_text)
+def with_acceptance_tests(git: Git) -> list[Landing]:
+    """The landings of any age that have one, newest first."""
+    found = _search(git, "-E", '"acceptance" *: *true')
+    return [x for x in found if any(test.is_acceptance for test in x.tests)]
+
+
+def by_agent(git: Git, agent: str) -> list[Landing]:
+    """An agent's landings of any age, newest first."""
+    return [x for x in _search(git, "-F", json.dumps(agent)) if x.agent == agent]
+
+
+def _search(git: Git, syntax: str, pattern: str) -> list[Landing]:
+    """The notes in which git finds the pattern. Parsing all of them would be slow."""
+    search = ("grep", "-h", "--no-color", "--no-line-number", "--no-column", syntax, "-e", pattern)
     lines = os.fsdecode(git.raw(*search, REF, "--", ok=(0, 1, 128)))  # 128: no notes yet
     return sorted(parse(lines, REF), key=lambda x: -x.at)
 
@@ -153,7 +105,7 @@ def noting(repo: Repo, landed: Sequence[Landing]) -> RefUpdate:
     from gitsem.git.notes import commit_files
 
     files = {
-        f"{x.commit[:2]}/{x.commit[2:]}": json.dumps(x.as_record()).encode() + b"\n" for x in landed
+        f"{x.commit[:2]}/{x.commit[2:]}": json.dumps(x.to_json()).encode() + b"\n" for x in landed
     }
     old = repo.git.resolve(REF)
     return RefUpdate(REF, commit_files(repo, old, files, "Record a landing"), old)

@@ -73,3 +73,8 @@ def first_time(db: Sidecar, agent: str, what: str) -> bool:
     """True once for each agent and `what`."""
     added = db.run("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", agent, what, time.time())
     return added.rowcount > 0
+
+
+def forget_old(db: Sidecar) -> None:
+    """After a month, an agent may be told a thing again."""
+    db.run("DELETE FROM told WHERE at < ?", time.time() - 30 * 86400)

@@ -68,7 +68,7 @@ CREATE TABLE open_work (
 
 CREATE TABLE queue (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    kind TEXT NOT NULL,          -- see landing/entries.py
+    kind TEXT NOT NULL,          -- see landing/model.py
     branch TEXT NOT NULL,
     agent TEXT NOT NULL,
     source TEXT NOT NULL,        -- the commit to land

@@ -148,21 +148,21 @@ def _gate(session: Session) -> Iterator[Finding]:
 
 def _gate_run(session: Session) -> Iterator[Finding]:
     """Run the gate on the target, in a scratch worktree, as a landing would."""
-    from gitsem.gate.on_demand import Rehearsal
+    from gitsem.gate.on_demand import OnDemandGate
 
     config.require_gate(session.config._replace(land_via="ref"))
     target = session.repo.target
     say([f"running the gate on {target.name}"])
-    verdict = Rehearsal(session, session.repo.git, lambda: None).try_afresh(target.tip)
-    if verdict.failure:
+    result = OnDemandGate(session, session.repo.git, lambda: None).try_afresh(target.tip)
+    if result.record is None:
         advice = f"repair {target.name}, or [gate] in {config.FILE}, and commit. Then:"
-        if not verdict.ran:
+        if not result.answered:
             advice = f"install what is missing, or put [gate] in {config.FILE} right. Then:"
-        fault = "\n".join([f"on {target.name}, {verdict.failure[0]}", *verdict.failure[1:]])
+        fault = "\n".join([f"on {target.name}, {result.failure[0]}", *result.failure[1:]])
         yield Finding(fault, Hint(advice, "git sem doctor --gate"))
         return
-    yield Finding(f"it passes on {target.name}, in {text.duration(verdict.record['seconds'])}")
-    for warning in verdict.record["warnings"]:
+    yield Finding(f"it passes on {target.name}, in {text.duration(result.record.seconds)}")
+    for warning in result.record.warnings:
         yield Finding(f"warning: {warning}")
 
 

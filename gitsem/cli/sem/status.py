@@ -14,7 +14,8 @@ from gitsem.cli import review
 from gitsem.cli.claim import listing
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
-from gitsem.landing import queue
+from gitsem.landing import codec, queue
+from gitsem.landing.model import Kind
 from gitsem.store import notices
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
@@ -43,9 +44,17 @@ def run(argv: Sequence[str]) -> Reply:
 def facts(session: Session) -> dict[str, Any]:
     db, target = session.db, session.repo.target_if_any
     bypass.scan(session)
-    fields = ("id", "kind", "agent", "against", "text")
     return {
-        "review": [{key: item[key] for key in fields} for item in review.waiting(session)],
+        "review": [
+            {
+                "id": item.id,
+                "kind": item.kind,
+                "agent": item.agent,
+                "against": item.against,
+                "text": item.text,
+            }
+            for item in review.waiting(session)
+        ],
         "agent": session.agent,
         "target": {"branch": target.name, "commit": target.tip} if target else None,
         "worktrees": [_agent(session, m) for m in session.everyone if not m.worktree.bare],
@@ -54,7 +63,7 @@ def facts(session: Session) -> dict[str, Any]:
             {"agent": w.agent, "scopes": [scope.text for scope in w.scopes], "intent": w.intent}
             for w in waiters.everyone(db)
         ],
-        "queue": [entry.as_json() for entry in queue.bound_for_the_target(db)],
+        "queue": [codec.as_json(request) for request in queue.bound_for_the_target(db)],
         "pending_notices": notices.pending(db, session.agent),
     }
 
@@ -86,10 +95,8 @@ def _agent(session: Session, member: Member) -> dict[str, Any]:
     if target and worktree.head and worktree.head != target.tip:
         count = ("rev-list", "--count", "--left-right", f"{target.tip}...{worktree.head}")
         behind, ahead = map(int, session.repo.git.text(*count).split())
-    last = queue.select(
-        session.db, "kind = 'land' AND branch = ? ORDER BY id DESC LIMIT 1", worktree.branch
-    )
-    tried = last[0].as_json() if last and last[0].source == worktree.head else None
+    last = queue.latest(session.db, Kind.LAND, worktree.branch)
+    tried = codec.as_json(last) if last and last.source == worktree.head else None
     return {
         "agent": member.agent,
         "path": None if member.is_peer else worktree.path,

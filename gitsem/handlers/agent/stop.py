@@ -9,9 +9,11 @@ from gitsem.app.abandoned import Task
 from gitsem.app.reply import describe
 from gitsem.guard.payloads import Call
 from gitsem.landing import client, notify, queue, worker_control
-from gitsem.landing.queue import Entry
+from gitsem.landing.model import (
+    Request,
+    State,
+)
 from gitsem.store import notices
-from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
 PATIENCE = 30 * 60
@@ -25,10 +27,10 @@ def stop(session: Session, call: Call) -> list[str]:
     if subagent and subagent not in os.path.basename(session.repo.here.path):
         return []  # it shares its parent's worktree, and the open work there is the parent's
     lines = [
-        f"gitsem: {entry.branch} is still queued. For the result: "
-        + text.command("git", "land", entry.branch, "--timeout", "90s")
-        for entry in _await_landings(session)
-        if notices.first_time(db, agent, f"reminded of entry {entry.id}")
+        f"gitsem: {request.branch} is still queued. For the result: "
+        + text.command("git", "land", request.branch, "--timeout", "90s")
+        for request in _await_landings(session)
+        if notices.first_time(db, agent, f"reminded of entry {request.id}")
     ]
     found = abandoned.tasks(session, agent)
     resumed_before = call.fields.get("stop_hook_active")
@@ -53,33 +55,31 @@ def _leave(session: Session, found: list[Task]) -> None:
 
 
 def _reminder(session: Session, task: Task) -> list[str]:
-    if entry := task.bounce:
-        client.acknowledge(session, entry)
-        return describe(landing_report.refusal(session, entry, task.command))
-    scopes, goal = text.listed(task.item["paths"]), text.quoted(task.item["goal"])
+    if request := task.bounce:
+        client.acknowledge(session, request)
+        return describe(landing_report.refusal(session, request, task.command))
+    scopes, goal = text.listed(task.item.paths), text.quoted(task.item.goal or "")
     return [f"You were refused {scopes} (for {goal}). Take it up again:", f"  {task.command}"]
 
 
-def _await_landings(session: Session) -> list[Entry]:
+def _await_landings(session: Session) -> list[Request]:
     """Returns those that have no result yet."""
     db, deadline = session.db, time.monotonic() + PATIENCE
-    mine = queue.select(db, f"{queue.ACTIVE} AND agent = ? ORDER BY id", session.agent)
-    mine = [entry for entry in mine if entry.is_for_landing]
+    mine = [x for x in queue.active(db) if x.agent == session.agent and x.mode.is_plain_land]
     if not mine:
         return []
-    client.follow(
-        session, [e for e in mine if e.realm == worker_control.realm()], PATIENCE, lambda _: None
-    )
-    # An entry from a sandbox is gated only there, and its worker may have died with it.
-    ids, served = {entry.id for entry in mine}, time.monotonic()
-    while (waiting := [e for e in queue.select(db, queue.ACTIVE) if e.id in ids]) and (
-        now := time.monotonic()
-    ) < min(deadline, served + _START_SECONDS):
-        with locked(db.folder, worker_control.lock_name(waiting[0].lane), wait=False) as idle:
-            served = served if idle else now
+    sandbox = worker_control.this_sandbox()
+    client.follow(session, [x for x in mine if x.sandbox == sandbox], PATIENCE, lambda _: None)
+    # A request from a sandbox is gated only there, and its worker may have died with it.
+    ids, last_served = {request.id for request in mine}, time.monotonic()
+    while waiting := [request for request in queue.active(db) if request.id in ids]:
+        if time.monotonic() >= min(deadline, last_served + _START_SECONDS):
+            break
+        if worker_control.is_worker_running(db, waiting[0].lane):
+            last_served = time.monotonic()
         time.sleep(0.2)
     for id_ in ids:
-        if (entry := queue.get(db, id_)) and entry.state == "landed":
-            client.bring_up_to_date(session, entry)
+        if (request := queue.get(db, id_)) and request.state is State.LANDED:
+            client.bring_up_to_date(session, request)
     session.refresh()
     return waiting

@@ -14,8 +14,12 @@ from gitsem.git import naming
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.landing import client
-from gitsem.landing.pull_request import offered, propose
-from gitsem.landing.queue import Result
+from gitsem.landing.model import (
+    Kind,
+    Result,
+    State,
+)
+from gitsem.landing.pull_request import offered, preview
 from gitsem.lost_work import without_notes
 from gitsem.store import landings
 from gitsem.store.session import Session
@@ -55,12 +59,14 @@ def run(session: Session, args: Sequence[str]) -> Reply:
 
 def _glance(session: Session, local_ref: str, tip: Oid) -> list[str]:
     """The checks that need no test run. The pull request is where they count."""
-    entry = client.draft(session, _branch(session, local_ref, tip), tip, "glance")
-    entry = entry._replace(result=Result(problems=propose.glance(session, entry)))
-    if not entry.result.problems:
+    request = client.draft(session, _branch(session, local_ref, tip), tip, Kind.PROPOSE)
+    request = request._replace(result=Result(problems=preview.problems(session, request)))
+    if not request.result.problems:
         return []
-    opening = f"gitsem warning: {entry.branch} is pushed, but would not land as it is"
-    return describe(landing_report.problems(session, entry, f"{opening} ({entry.result.reason})"))
+    opening = f"gitsem warning: {request.branch} is pushed, but would not land as it is"
+    return describe(
+        landing_report.problems(session, request, f"{opening} ({request.result.reason})")
+    )
 
 
 def _branch(session: Session, local_ref: str, tip: Oid) -> str:
@@ -95,14 +101,13 @@ def _judge(
     if target.remote:
         without_notes.require_history(session.repo, base, tip, session.config.accord_protect)
     here, branch = session.repo.here, _branch(session, local_ref, tip)
-    entry = client.enqueue(session, client.draft(session, branch, tip, "push", base))
-    [entry] = client.follow(session, [entry], None, landing_report.Progress(session))
-    client.acknowledge(session, entry)
-    if entry.state != "pushing":
+    request = client.draft(session, branch, tip, Kind.PUSH, base)
+    request = client.run_to_the_end(session, request, landing_report.Progress(session))
+    if request.state is not State.PUSHING:
         pushed = "HEAD" if here.head == tip else naming.unambiguous(git, branch)
         retry = text.command(
             "git", "push", remote, f"{pushed}:{naming.on_remote(git, target.branch)}"
         )
-        raise landing_report.refusal(session, entry, retry, "push refused")
+        raise landing_report.refusal(session, request, retry, "push refused")
     if session.repo.shared:  # this sandbox may never run another command
         background_sync.request(session)

@@ -1,119 +1,184 @@
-"""A candidate as a series of landings: other agents' commits that it carries, then its own."""
+"""A candidate as a series of landings: the other agents' commits that it carries, then its own."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem import text
 from gitsem.accord import paperwork, work
-from gitsem.accord.paperwork import Papers
+from gitsem.accord.paperwork import Paperwork
+from gitsem.accord.records import RecordId
 from gitsem.git import log, trees
 from gitsem.git.log import Commit
-from gitsem.git.merge import commit_tree, merge
+from gitsem.git.merge import commit_tree
+from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
-from gitsem.git.trees import Entry
+from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
-from gitsem.landing.build.combine import Candidate
-from gitsem.landing.target_view import Scene
+from gitsem.landing.build.candidate import Candidate
+from gitsem.landing.build.merger import Merger
+from gitsem.landing.model import UNDO_PREFIX
+from gitsem.landing.target_view import TargetView
 from gitsem.pins import owed
 from gitsem.store.intents import stated_intent
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing, Via
+from gitsem.store.plans import MessageKind
 
 
 class Part(NamedTuple):
+    """One agent's share of a candidate."""
+
     landing: Landing  # its note, as far as that is known before the gate
     before: Oid  # the target with the earlier parts...
     after: Oid  # ...and with this one. Neither need be a commit of the candidate
     commits: Sequence[Commit]
-    changes: Mapping[str, Entry | None]
-    paperwork: Papers = Papers()
-    acceptance: Mapping[str, Entry] = {}
+    changes: Mapping[str, TreeEntry | None]
+    paperwork: Paperwork
+
+    @property
+    def has_acceptance_test(self) -> bool:
+        return any(test.is_acceptance for test in self.landing.tests)
 
 
-def split(scene: Scene, candidate: Candidate) -> list[Part]:
-    """The entry's own part comes last, even if it is empty."""
-    entry, git = candidate.entry, scene.git
+def split(view: TargetView, merger: Merger, candidate: Candidate) -> list[Part]:
+    """The candidate's parts, oldest first. The request's own is the last, even if it is empty."""
+    request, git = candidate.request, view.git
     parts: list[Part] = []
-    view = chain = candidate.base
-    for run in _runs(candidate):
-        author, first = candidate.carried[run[0].id], run[-1].parents[0]
-        tip = candidate.rebased.get(run[0].id, run[0].id)
-        base = candidate.rebased.get(first, candidate.base) if candidate.rebased else first
-        if tip == base:
-            continue
-        after = tip
-        if base != view:
-            after = commit_tree(git, merge(scene.merging, view, tip, base).tree, [view])
-        intent = stated_intent(scene.session, author.agent) or text.clean(run[0].subject)
-        landing = Landing(
-            *(tip, base, author.commit, author.agent, author.branch or author.commit, intent),
-            *(scene.onto.name, "carried", run[0].authored),
-        )
-        [changes] = log.changes_between(git, [(view, after)])
-        parts.append(completed(scene, Part(landing, view, after, run, changes), None))
-        view, chain = after, tip if base == chain else chain
+    so_far = candidate.base  # the target with the parts found so far
+    own_base = candidate.base  # the last of them that lies in one line with the target
+    for run in _carried_runs(candidate):
+        landing = _carried_landing(view, candidate, run)
+        if landing.commit == landing.base:
+            continue  # the target had it already
+        after = landing.commit
+        if landing.base != so_far:
+            merged = merger.merge(so_far, landing.commit, landing.base)
+            after = commit_tree(git, merged.tree, [so_far])
+        [changes] = log.changes_between(git, [(so_far, after)])
+        parts.append(new_part(view, landing, so_far, after, commits=run, changes=changes))
+        so_far = after
+        if landing.base == own_base:
+            own_base = landing.commit
 
     landing = Landing(
-        *(candidate.commit, chain, entry.source, entry.agent, entry.branch, entry.intent),
-        *(scene.session.repo.target.name if entry.base else scene.onto.name, entry.kind),
+        commit=candidate.commit,
+        base=own_base,
+        source=request.source,
+        agent=request.agent,
+        branch=request.branch,
+        intent=request.intent,
+        target=view.session.repo.target.name if request.base else view.onto.name,
+        via=request.mode.via,
     )
-    own = [commit for commit in candidate.commits if commit.id not in candidate.carried]
-    [mine] = log.changes_between(git, [(view, candidate.commit)]) if parts else [candidate.changes]
-    return [
-        *parts,
-        completed(scene, Part(landing, view, candidate.commit, own, mine), entry.created),
-    ]
+    own_changes = candidate.changes
+    if parts:
+        [own_changes] = log.changes_between(git, [(so_far, candidate.commit)])
+    own = new_part(
+        view,
+        landing,
+        so_far,
+        candidate.commit,
+        commits=[x for x in candidate.divergence.commits if x.id not in candidate.carried],
+        changes=own_changes,
+        as_of=request.created,
+    )
+    return [*parts, own]
 
 
-def _runs(candidate: Candidate) -> list[list[Commit]]:
+def _carried_runs(candidate: Candidate) -> list[list[Commit]]:
     """Unbroken runs of one other agent's commits: oldest run first, newest commit first."""
     runs: dict[Oid, list[Commit]] = {}  # by newest commit
-    for commit in reversed(candidate.commits):
+    for commit in reversed(candidate.divergence.commits):
         if author := candidate.carried.get(commit.id):
-            parent = candidate.carried.get(commit.parents[0])
-            continued = parent is not None and parent.agent == author.agent
-            runs[commit.id] = [commit, *(runs.pop(commit.parents[0], []) if continued else [])]
+            parent = commit.parents[0]
+            parents_author = candidate.carried.get(parent)
+            continues = parents_author is not None and parents_author.agent == author.agent
+            earlier = runs.pop(parent, []) if continues else []
+            runs[commit.id] = [commit, *earlier]
     return list(runs.values())
 
 
-def completed(scene: Scene, part: Part, as_of: float | None) -> Part:
-    """With its paperwork and its pins."""
-    landing, before, after, commits, changes = part[:5]
-    git, agent = scene.git, landing.agent
-    found = paperwork.from_records(agent, scene.records(agent), scene.trust, as_of)
-    found = found.joined(paperwork.from_files(git, agent, changes, after, before))
-    named = [path.rstrip("/") for path in found.plan["tests"]] if found.plan else []
-    if landing.branch.startswith("undo/") and not scene.session.repo.tip(landing.branch):
-        # The agent's open papers are about other work. A test that comes back is pinned again.
-        former = (pin for x in scene.with_acceptance_tests if x.agent == agent for pin in x.pins)
-        found, named = (
-            Papers(),
-            [p["path"] for p in former if p["acceptance"] and p["path"] in changes],
-        )
-    acceptance = {
+def _carried_landing(view: TargetView, candidate: Candidate, run: Sequence[Commit]) -> Landing:
+    newest, base = run[0], run[-1].parents[0]
+    author = candidate.carried[newest.id]
+    if candidate.rebased:
+        base = candidate.rebased.get(base, candidate.base)
+    return Landing(
+        commit=candidate.rebased.get(newest.id, newest.id),
+        base=base,
+        source=author.commit,
+        agent=author.agent,
+        branch=author.branch or author.commit,
+        intent=stated_intent(view.session, author.agent) or text.clean(newest.subject),
+        target=view.onto.name,
+        via=Via.CARRIED,
+        at=newest.authored,
+    )
+
+
+def new_part(
+    view: TargetView,
+    landing: Landing,
+    before: Oid,
+    after: Oid,
+    *,
+    commits: Sequence[Commit],
+    changes: Mapping[str, TreeEntry | None],
+    as_of: float | None = None,
+) -> Part:
+    """A part, with its agent's paperwork (as it was at `as_of`) and its tests filled in."""
+    agent = landing.agent
+    is_an_undo = landing.branch.startswith(UNDO_PREFIX) and not view.session.repo.tip(
+        landing.branch
+    )
+    if is_an_undo:
+        written = Paperwork()  # the agent's open paperwork is about other work
+        named_tests = [path for path in _past_acceptance_tests(view, agent) if path in changes]
+    else:
+        written = paperwork.from_records(agent, view.records_of(agent), view.trust, as_of)
+        written = written.joined(paperwork.from_files(view.git, agent, changes, after, before))
+        named_tests = [path.rstrip("/") for path in written.plan.tests] if written.plan else []
+    acceptance = _acceptance_tests(view, agent, after, named_tests)
+    landing = landing._replace(
+        plan=written.plan,
+        reasons=work.reasons(commits),
+        tests=owed.landed_tests(view.settings, changes, acceptance),
+        agreements=written.notes_and_agreements,
+    )
+    return Part(landing, before, after, commits, changes, written)
+
+
+def _past_acceptance_tests(view: TargetView, agent: str) -> list[str]:
+    own = (x for x in view.landings_with_acceptance_tests if x.agent == agent)
+    return [test.path for landing in own for test in landing.tests if test.is_acceptance]
+
+
+def _acceptance_tests(
+    view: TargetView, agent: str, commit: Oid, named: Sequence[str]
+) -> dict[str, TreeEntry]:
+    """Those that the plan names, by file or by folder, and those that have the agent's name."""
+    inside = [p for p in named if p and not p.startswith("/") and ".." not in p.split("/")]
+    folders = tuple(f"{path}/" for path in named)
+    return {
         path: entry
-        for path, entry in trees.entries(
-            git, after, [file_kinds.ACCEPTANCE, *filter(_inside, named)]
-        ).items()
+        for path, entry in trees.entries(view.git, commit, [file_kinds.ACCEPTANCE, *inside]).items()
         if path in named
         or file_kinds.is_acceptance_test_of(agent, path)
-        or (
-            path.startswith(tuple(f"{n}/" for n in named))
-            and file_kinds.is_test(scene.settings, path)
-        )
+        or (path.startswith(folders) and file_kinds.is_test(view.settings, path))
     }
-    fields = ("goal", "touches", "depends", "tests", "next")
-    landing = landing._replace(
-        plan=found.plan and {name: found.plan[name] for name in fields},
-        reasons=work.reasons(commits),
-        pins=owed.to_record(scene.settings, changes, acceptance),
-        agreements=[
-            {name: message[name] for name in ("id", "kind", "to", "text")}
-            for message in found.messages
-            if message["kind"] != "override"
-        ],
-    )
-    return part._replace(landing=landing, papers=found, acceptance=acceptance)
 
 
-def _inside(path: str) -> bool:
-    return bool(path) and not path.startswith("/") and ".." not in path.split("/")
+def used_up(repo: Repo, part: Part) -> list[RecordId]:
+    """The stored records that close when the part lands.
+
+    A carried agent's plan, notes and agreements stay open while it has more to land.
+    """
+    landing, plan = part.landing, part.paperwork.plan
+    is_finished = not landing.is_carried or repo.tip(landing.branch) == landing.source
+    ids = [
+        message.id
+        for message in part.paperwork.messages
+        if not message.file and (is_finished or message.kind is MessageKind.OVERRIDE)
+    ]
+    if is_finished and plan and plan.id:
+        ids.append(plan.id)
+    return [RecordId(landing.agent, id_) for id_ in ids]

@@ -1,146 +1,117 @@
-"""What an accord branch owes: signatures, a plan, reasons, a test and agreements."""
+"""The check of what an accord branch owes: a plan, reasons, a test and agreements."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from gitsem import text
-from gitsem.accord import overrides, paperwork, signing, work
-from gitsem.accord.changed_symbols import Lens, Step
+from gitsem.accord import work
+from gitsem.accord.changed_symbols import ChangedSymbols, Step
 from gitsem.accord.work import Work
 from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint
-from gitsem.git import naming
 from gitsem.history import file_kinds
-from gitsem.landing.build.combine import Candidate
 from gitsem.landing.build.parts import Part
-from gitsem.landing.queue import Problem
-from gitsem.landing.target_view import Scene
-from gitsem.store.landings import UNNOTED, Landing
+from gitsem.landing.checks.inspection import Finding, Inspection
+from gitsem.landing.model import Problem, Reason
+from gitsem.landing.target_view import TargetView
 
 
-def check(
-    scene: Scene, candidate: Candidate, own: Part, concurrent: Sequence[Landing]
-) -> Iterator[Problem]:
-    owed = file_kinds.required(scene.settings, candidate.entry.branch)
+def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
+    if view.has_history_alone or not inspection.parts:
+        return
+    own = inspection.parts[-1].part
     if all(map(file_kinds.is_paper, own.changes)):
         return  # paperwork is owed for code
+    owed = file_kinds.required(view.settings, inspection.change.request.branch)
     if "plan" in owed and not (own.paperwork.plan or own.paperwork.unsigned):
         yield _no_plan(own)
     if "why" in owed:
         yield from _no_why(own)
-    if "test" in owed and not own.acceptance:
-        yield _no_test(scene, own)
+    if "test" in owed and not own.has_acceptance_test:
+        yield _no_test(view, own)
     if "agreement" in owed:
-        yield from _no_agreement(scene, candidate, own, concurrent)
-
-
-def must_be_signed(scene: Scene, candidate: Candidate, parts: Sequence[Part]) -> bool:
-    """Accord branches, and any other that has paperwork to show."""
-    return scene.trust is not None and (
-        file_kinds.is_accord_branch(scene.settings, candidate.entry.branch)
-        or any(part.paperwork.messages or part.paperwork.unsigned for part in parts)
-        or bool(overrides.by_trailer(scene.git, candidate.entry.agent, candidate.commits))
-        or any(map(file_kinds.is_paper, candidate.paths))
-    )
-
-
-def unsigned(scene: Scene, candidate: Candidate, parts: Sequence[Part]) -> list[Problem]:
-    """Judged on the commits as the branch has them: a rebase does not keep signatures."""
-    assert scene.trust
-    signers = scene.trust.signers([commit.id for commit in candidate.commits])
-    lander, faults = candidate.entry.agent, list[str]()
-    for part in parts:
-        faults += part.paperwork.unsigned
-        for commit in part.commits:
-            # Whoever carries a commit may have rebased it, and so signed it.
-            agents = [
-                a
-                for a in (part.landing.agent, lander)
-                if signing.principal(a) == signers.get(commit.id)
-            ]
-            written = [path for path in commit.paths if paperwork.is_personal(path)]
-            if not agents or not all(paperwork.is_written_by(agents[0], path) for path in written):
-                faults.append(f"commit {commit.id[:12]}")
-    if not faults:
-        return []
-    lines = [f"not signed with its agent's registered key: {text.listed(faults)}"]
-    target = naming.unambiguous(scene.git, scene.onto.name)
-    resign = ("git", "rebase", "--force-rebase", "--gpg-sign", "--keep-base", target)
-    hints = [
-        Hint("get a key; it counts once a person has confirmed it or landed it:", "git sem enroll"),
-        Hint("sign your commits:", text.command(*resign)),
-    ]
-    if parts[-1].paperwork.unsigned:
-        goal = paperwork.from_records(lander, scene.records(lander), None).goal
-        again = text.command("git", "plan", "-m", goal or candidate.entry.intent)
-        hints.append(Hint("and write your plan and notes again:", again))
-    return [Problem("unsigned", lines, hints=hints)]
+        yield from _no_agreement(view, inspection)
 
 
 def _no_plan(own: Part) -> Problem:
-    lines = [f"{own.landing.agent} has no open plan", *(f"  {f}" for f in own.paperwork.faults)]
+    lines = [f"{own.landing.agent} has no open plan"]
+    lines += [f"  {fault}" for fault in own.paperwork.faults]
     hint = Hint("say what the work is for:", text.command("git", "plan", "-m", own.landing.intent))
-    return Problem("no-plan", lines, hints=[hint])
+    return Problem(Reason.NO_PLAN, lines, hints=[hint])
 
 
 def _no_why(own: Part) -> Iterator[Problem]:
-    bare = [c for c in own.commits if len(c.parents) == 1 and file_kinds.needs_why(c.message)]
-    if not bare:
+    lacking = [c for c in own.commits if len(c.parents) == 1 and file_kinds.needs_why(c.message)]
+    if not lacking:
         return
-    named = text.listed([f"{c.id[:12]} {text.quoted(c.subject, 60)}" for c in bare], 3)
-    add = text.command(
-        *("git", "-c", "trailer.ifExists=doNothing", "commit", "-q", "--amend", "--no-edit"),
-        *("--allow-empty", "--trailer", f"Why: {own.landing.goal[:200]}"),
-    )
-    if [commit.id for commit in bare] != [own.landing.source]:
-        add = text.command("git", "rebase", "--rebase-merges", "--exec", add, bare[-1].parents[0])
+    named = text.listed([f"{c.id[:12]} {text.quoted(c.subject, 60)}" for c in lacking], 3)
+    commit = ("git", "-c", "trailer.ifExists=doNothing", "commit", "-q")
+    trailer = f"Why: {own.landing.goal[:200]}"
+    add = text.command(*commit, "--amend", "--no-edit", "--allow-empty", "--trailer", trailer)
+    is_only_the_tip = [c.id for c in lacking] == [own.landing.source]
+    if not is_only_the_tip:
+        start = lacking[-1].parents[0]
+        add = text.command("git", "rebase", "--rebase-merges", "--exec", add, start)
     hint = Hint("give each its reason; this uses your goal:", add)
-    yield Problem("no-why", [f"no `Why:` line in {named}"], hints=[hint])
+    yield Problem(Reason.NO_WHY, [f"no `Why:` line in {named}"], hints=[hint])
 
 
-def _no_test(scene: Scene, own: Part) -> Problem:
-    named = own.paperwork.plan["tests"] if own.paperwork.plan else []
-    usual = f"{file_kinds.ACCEPTANCE}test_{own.landing.agent}.*"
-    line = "it has no acceptance test, which is what keeps others from breaking this work"
-    if named:
-        line = f"the plan's acceptance test {text.listed(named)} is not in the branch"
-    added = [
-        p for p, entry in own.changes.items() if entry and file_kinds.is_test(scene.settings, p)
+def _no_test(view: TargetView, own: Part) -> Problem:
+    plan = own.paperwork.plan
+    if plan and plan.tests:
+        line = f"the plan's acceptance test {text.listed(plan.tests)} is not in the branch"
+    else:
+        line = "it has no acceptance test, which is what keeps others from breaking this work"
+    tests = [
+        p for p, entry in own.changes.items() if entry and file_kinds.is_test(view.settings, p)
     ]
-    hint = Hint(f"commit one as {usual}, or name another with `git plan --test PATH`")
-    if added:
-        hint = Hint("name one:", text.command("git", "plan", "--test", f":/{added[0]}"))
-    return Problem("no-test", [line], hints=[hint])
+    if tests:
+        hint = Hint("name one:", text.command("git", "plan", "--test", f":/{tests[0]}"))
+    else:
+        usual = f"{file_kinds.ACCEPTANCE}test_{own.landing.agent}.*"
+        hint = Hint(f"commit one as {usual}, or name another with `git plan --test PATH`")
+    return Problem(Reason.NO_TEST, [line], hints=[hint])
 
 
-def _no_agreement(
-    scene: Scene, candidate: Candidate, own: Part, concurrent: Sequence[Landing]
-) -> Iterator[Problem]:
-    entry, unguarded = candidate.entry, file_kinds.unguarded(scene.settings)
-    lens, files = Lens(scene.session.repo), own.changes.keys()
+def _no_agreement(view: TargetView, inspection: Inspection) -> Iterator[Problem]:
+    repo, request, own = view.session.repo, inspection.change.request, inspection.parts[-1].part
+    files = own.changes.keys()
     steps = [Step(own.before, own.after, files)]
-    mine = Work(entry.agent, entry.branch, files, own.paperwork, steps=steps)
-    landed = [x for x in concurrent if x.via != UNNOTED and x.agent != entry.agent]
-    carried = {author.agent for author in candidate.carried.values()}
+    mine = Work(request.agent, request.branch, files, own.paperwork, steps=steps)
+    unguarded, symbols = file_kinds.unguarded(view.settings), ChangedSymbols(repo)
+    reported: set[str] = set()
+    for theirs in _concurrent_work(view, inspection):
+        if theirs.agent in reported or own.paperwork.addresses(theirs.agent):
+            continue
+        if shared := work.overlap(mine, theirs, unguarded, repo.ignore_case, symbols):
+            reported.add(theirs.agent)
+            yield _overlap_problem(theirs, shared)
+
+
+def _concurrent_work(view: TargetView, inspection: Inspection) -> list[Work]:
+    """Other agents' work, landed or not, apart from what this branch carries whole."""
+    request = inspection.change.request
+    concurrent = inspection.parts[-1].concurrent
+    landed = view.work_of([x for x in concurrent if x.is_noted and x.agent != request.agent])
     unlanded = [
-        w
-        for w in scene.survey.others(entry.agent, entry.source)
-        if w.files or w.agent not in carried
+        theirs
+        for theirs in view.survey.others(request.agent, request.source)
+        if theirs.files or theirs.agent not in inspection.carried_agents
     ]
-    missing: dict[str, tuple[Work, list[str]]] = {}
-    for theirs in (*scene.work_of(landed), *unlanded):
-        shared = work.overlap(mine, theirs, unguarded, scene.session.repo.ignore_case, lens)
-        if shared and not own.paperwork.to(theirs.agent, *paperwork.MESSAGES):
-            missing.setdefault(theirs.agent, (theirs, shared))
-    for agent, (theirs, shared) in missing.items():
-        lines = [
-            f"it overlaps {agent}'s {'landed ' * theirs.landed}work in {text.listed(shared)}",
-            f"  {agent}'s goal: {text.quoted(theirs.goal)}",
-        ]
-        advice = "record how the two fit together; nobody has to answer:"
-        yield Problem(
-            "no-agreement",
-            lines,
-            list(dict.fromkeys(Scope(name).path for name in shared)),
-            [Hint(advice, work.agree_command(agent, shared))],
-            [agent],
-        )
+    return landed + unlanded
+
+
+def _overlap_problem(theirs: Work, shared: list[str]) -> Problem:
+    agent = theirs.agent
+    what = "landed work" if theirs.landed else "work"
+    lines = [
+        f"it overlaps {agent}'s {what} in {text.listed(shared)}",
+        f"  {agent}'s goal: {text.quoted(theirs.goal)}",
+    ]
+    advice = "record how the two fit together; nobody has to answer:"
+    return Problem(
+        Reason.NO_AGREEMENT,
+        lines,
+        paths=list(dict.fromkeys(Scope(name).path for name in shared)),
+        hints=[Hint(advice, work.agree_command(agent, shared))],
+        against=[agent],
+    )

@@ -1,118 +1,123 @@
-"""Carried commits that their maker has since amended or dropped."""
+"""The check that a branch carries no commits which their maker has since amended or dropped.
+
+To land those would bring back, in their maker's name, what it took out.
+"""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from gitsem import text
-from gitsem.accord.overrides import Override
 from gitsem.errors import Hint
 from gitsem.git import diff, log, naming
 from gitsem.git.log import Commit
 from gitsem.git.run import Git
-from gitsem.history.authorship import mark
-from gitsem.landing.build.combine import Candidate
+from gitsem.history import authorship
 from gitsem.landing.build.parts import Part
-from gitsem.landing.queue import Problem
-from gitsem.landing.target_view import Scene
-from gitsem.store.landings import Landing
+from gitsem.landing.checks.inspection import Finding, Inspection
+from gitsem.landing.model import Problem, Reason
+from gitsem.landing.target_view import TargetView
+from gitsem.store.landing_note import Landing
 
 
-def check(
-    scene: Scene,
-    candidate: Candidate,
-    parts: Sequence[Part],
-    landed: Sequence[Landing],
-    declared: Sequence[Override],
-) -> Iterator[Problem]:
-    """To land them would bring back, in their maker's name, what it took out."""
-    for part in parts[:-1]:
-        old = part.landing
-        later = next(
-            (
-                x
-                for x in landed
-                if (x.agent, x.branch) == (old.agent, old.branch)
-                and x.via != "carried"
-                and x.at > old.at
-            ),
-            None,
-        )
-        paths = [path for path in part.changes if path in candidate.changes]
-        if paths and not later and not any(o.to == old.agent for o in declared):
-            yield from _replaced_on_its_branch(scene, candidate, part, paths)
-        if not (later and paths) or any(o.covers(scene.git, later) for o in declared):
+class _Withdrawal(NamedTuple):
+    evidence: str
+    way_out: Hint
+
+
+def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
+    for placed in inspection.parts[:-1]:
+        part, maker = placed.part, placed.part.landing.agent
+        paths = [path for path in part.changes if path in inspection.change.paths]
+        if not paths:
             continue
-        tip = scene.session.repo.tip(old.branch)
-        unlanded = (
-            log.commits(scene.git, [tip, f"^{scene.onto.tip}", f"^{later.source}"]) if tip else []
-        )
-        if {mark(c.authored, c.message) for c in unlanded} >= {
-            mark(c.authored, c.message) for c in part.commits[:1]
-        }:
+        if later := _later_landing(view, inspection, part.landing):
+            withdrawal = _landed_without(view, inspection, part, later)
+        else:
+            withdrawal = _replaced_on_its_branch(view, inspection, part)
+        if withdrawal is None:
             continue
-        lines = [
-            f"it carries an old version of {old.agent}'s commits, in {text.listed(paths)}",
-            f"  {old.agent} has landed since, without it: {text.quoted(later.goal)}",
-        ]
-        under = part.commits[-1].parents[0]
-        onto: str = under
-        if not any(commit.id == under for commit in candidate.commits):
-            onto = naming.unambiguous(scene.git, scene.onto.name)
-        drop = text.command("git", "rebase", "--onto", onto, part.commits[0].id)
-        hints = [Hint("leave those commits out:", drop), _keep(candidate, old.agent)]
-        yield Problem("lost-work", lines, paths, hints, [old.agent])
+        intent = inspection.change.request.intent[:200]
+        keep = text.command("git", "plan", f"--override={maker}", "-m", intent)
+        yield Problem(
+            Reason.LOST_WORK,
+            [
+                f"it carries an old version of {maker}'s commits, in {text.listed(paths)}",
+                f"  {withdrawal.evidence}",
+            ],
+            paths=paths,
+            hints=[withdrawal.way_out, Hint("or, if they are needed, say why:", keep)],
+            against=[maker],
+        )
+
+
+def _later_landing(view: TargetView, inspection: Inspection, carried: Landing) -> Landing | None:
+    """The maker's own landing of that branch, if there has been one since these commits."""
+    for landing in (*inspection.ahead, *view.protected):
+        same_branch = (landing.agent, landing.branch) == (carried.agent, carried.branch)
+        if same_branch and not landing.is_carried and landing.at > carried.at:
+            return landing
+    return None
+
+
+def _landed_without(
+    view: TargetView, inspection: Inspection, part: Part, later: Landing
+) -> _Withdrawal | None:
+    git, newest = view.git, part.commits[0]
+    if any(override.covers(git, later) for override in inspection.parts[-1].overrides):
+        return None
+    if tip := view.session.repo.tip(later.branch):
+        unlanded = log.commits(git, [tip, f"^{view.onto.tip}", f"^{later.source}"])
+        if _mark(newest) in map(_mark, unlanded):
+            return None  # the maker has landed only a part so far
+    beneath: str = part.commits[-1].parents[0]
+    if all(commit.id != beneath for commit in inspection.commits):
+        beneath = naming.unambiguous(git, view.onto.name)
+    drop = text.command("git", "rebase", "--onto", beneath, newest.id)
+    evidence = f"{later.agent} has landed since, without it: {text.quoted(later.goal)}"
+    return _Withdrawal(evidence, Hint("leave those commits out:", drop))
 
 
 def _replaced_on_its_branch(
-    scene: Scene, candidate: Candidate, part: Part, paths: Sequence[str]
-) -> Iterator[Problem]:
-    """The maker has not landed yet, and its branch has another version of this work."""
-    git, maker = scene.git, part.landing
-    tip = scene.session.repo.tip(maker.branch)
-    if tip is None or git.contains(tip, part.commits[0].id):
-        return
-    current = [c for c in log.commits(git, [tip, f"^{candidate.base}"]) if len(c.parents) == 1]
+    view: TargetView, inspection: Inspection, part: Part
+) -> _Withdrawal | None:
+    git, maker, newest = view.git, part.landing, part.commits[0]
+    if any(override.to == maker.agent for override in inspection.parts[-1].overrides):
+        return None
+    tip = view.session.repo.tip(maker.branch)
+    if tip is None or git.contains(tip, newest.id):
+        return None
+    unlanded = log.commits(git, [tip, f"^{inspection.change.before}"])
+    current = [commit for commit in unlanded if len(commit.parents) == 1]
     current_changes = _changes(git, current)
     missing = [
         commit
         for commit, changes in zip(part.commits, _changes(git, part.commits), strict=True)
-        if changes not in current_changes and not _only_the_copy_differs(scene, commit, current)
+        if changes not in current_changes and not _only_the_copy_differs(view, commit, current)
     ]
-    same_commits = {_mark(c) for c in current} & {_mark(c) for c in part.commits}
+    same_commits = set(map(_mark, current)) & set(map(_mark, part.commits))
     same_files = log.paths_of(current) & log.paths_of(missing)
-    if not missing or not (same_commits or same_files):  # else it has gone on to other work
-        return
-    lines = [
-        f"it carries an old version of {maker.agent}'s commits, in {text.listed(paths)}",
-        f"  {maker.branch} no longer has {missing[0].id[:12]} {text.quoted(missing[0].subject)}",
-    ]
-    branch = naming.unambiguous(git, maker.branch)
-    move = text.command("git", "rebase", "--onto", branch, part.commits[0].id)
-    hints = [
-        Hint("move your own commits onto the new version:", move),
-        _keep(candidate, maker.agent),
-    ]
-    yield Problem("lost-work", lines, paths, hints, [maker.agent])
+    if not missing or not (same_commits or same_files):
+        return None  # it was only rebased, or the maker has gone on to other work
+    gone = f"{missing[0].id[:12]} {text.quoted(missing[0].subject)}"
+    move = text.command("git", "rebase", "--onto", naming.unambiguous(git, maker.branch), newest.id)
+    hint = Hint("move your own commits onto the new version:", move)
+    return _Withdrawal(f"{maker.branch} no longer has {gone}", hint)
 
 
-def _only_the_copy_differs(scene: Scene, copy: Commit, current: Sequence[Commit]) -> bool:
+def _only_the_copy_differs(view: TargetView, copy: Commit, current: Sequence[Commit]) -> bool:
     """Whether its maker never amended it, so that the carrier's rebase made the difference."""
-    versions = {author.commit for key, author in scene.reflogs(None) if key == _mark(copy)}
+    versions = {author.commit for mark, author in view.reflogs(None) if mark == _mark(copy)}
     return len(versions) == 1 and any(commit.id in versions for commit in current)
 
 
 def _mark(commit: Commit) -> str:
-    return mark(commit.authored, commit.message)
+    return authorship.mark(commit.authored, commit.message)
 
 
 def _changes(git: Git, commits: Sequence[Commit]) -> list[object]:
     """What each commit changes, in a form that a rebase leaves as it is."""
     pairs = [(commit.parents[0], commit.id) for commit in commits]
     return [
-        [(p.path, [(h.removed, h.added) for h in p.hunks] or p.blob) for p in patches]
+        [(p.path, [(hunk.removed, hunk.added) for hunk in p.hunks] or p.blob) for p in patches]
         for patches in diff.patches_between(git, pairs, [])
     ]
-
-
-def _keep(candidate: Candidate, agent: str) -> Hint:
-    declare = text.command("git", "plan", f"--override={agent}", "-m", candidate.entry.intent[:200])
-    return Hint("or, if they are needed, say why:", declare)

@@ -1,238 +1,130 @@
-"""What follows a result: claims are released, and those concerned are told."""
+"""What follows a landing: plans close, claims are released, and those concerned are told."""
 
 import time
 from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.accord import overlap_notices, records
-from gitsem.claims import holding, leases
-from gitsem.claims.leases import Lease
-from gitsem.claims.scopes import Scope
-from gitsem.gate import environment
-from gitsem.git import log
+from gitsem.accord.review import ReviewKind
+from gitsem.claims import leases
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
-from gitsem.history import authorship, work_start
-from gitsem.history import landed as history
-from gitsem.landing import fence, notify, queue
-from gitsem.landing.queue import Entry, Problem, Result
-from gitsem.store import audit, landings, notices
-from gitsem.store.intents import note_goal
-from gitsem.store.landings import Landing
-from gitsem.store.ledger import Record
-from gitsem.store.notices import Notice
+from gitsem.history import authorship, landed, work_start
+from gitsem.landing import queue
+from gitsem.landing.model import UNDO_PREFIX, Outcome, Request, Result, State
+from gitsem.landing.publish import announce, release_claims
+from gitsem.landing.publish.release_claims import LandedWork
+from gitsem.store import intents, notices
+from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
 
-def topic(entry: Entry) -> str:
-    return f"landing {entry.branch}"
+def follow_up(
+    session: Session, batch: Sequence[Outcome], remarks: Sequence[str] = ()
+) -> list[Outcome]:
+    """Do what is due now that the target has moved, and return the outcomes with remarks on it.
+
+    It is safe to repeat after a crash, so the outcomes are stored only afterwards.
+    """
+    every = [landing for outcome in batch for landing in outcome.result.landings]
+    used = {record for outcome in batch for record in outcome.result.closes}
+    records.close(session.repo, every, used)
+    announce.target_moved(session, every)
+    finished = []
+    for request, state, result in batch:
+        said = [*result.remarks, *remarks]
+        if result.landings:
+            said += _finish_work(session, request, result.landings, every[-1].commit)
+        for item in result.review:
+            if item.kind == ReviewKind.OVERRIDE:
+                announce.override_item(session, item, accepted=_holds_overrides(session))
+            said.append(f"listed for review ({item.kind}): {item.id}")
+        finished.append(Outcome(request, state, result._replace(remarks=said)))
+    _forget_old(session)
+    return finished
 
 
-def conclude(session: Session, entry: Entry, state: str, result: Result) -> None:
-    """Store the result, and leave it in the agent's inbox in case nobody is following."""
-    db = session.db
-    if result.error:
-        detail = result.error[2]
-    elif result.problems:
-        detail = f"{result.reason}: " + "; ".join(p.lines[0] for p in result.problems)
-    elif state == "held":
-        detail = "until a person accepts it"
-    else:
-        detail = f"at {(result.commit or entry.source)[:12]}"
-    with db.transaction():
-        current = queue.get(db, entry.id)
-        if current is None or current.source != entry.source or current.state == "cancelled":
-            return
-        queue.set_state(db, entry, state, result)
-        event = state if entry.is_for_landing or state == "landed" else f"{entry.kind}-{state}"
-        audit.record(db, current.agent, event, f"{entry.branch} {detail}")
-        if entry.is_for_landing or entry.kind == "merged":
-            words = f"{entry.branch} {state} {detail}"
-            if state in ("bounced", "failed"):
-                again = text.command("git", "land", entry.branch)
-                words = f"{entry.branch} {state} ({text.clean(detail)[:300]}). See why: {again}"
-            notices.post(db, current.agent, Notice(state, "gitsem", words), topic(entry))
-    if state != "held":
-        environment.discard(db.folder, entry.id)
-    if state in ("bounced", "failed") and entry.kind != "check":
-        notify.send(session, "bounce", entry.agent, f"{entry.branch} bounced: {detail}")
-    if state in ("held", "landed"):
-        notify.review_items(session, result.review)
+def _finish_work(
+    session: Session, request: Request, landings: Sequence[Landing], tip: Oid
+) -> list[str]:
+    """Finish each agent's share of one request. Returns the remarks on the last."""
+    remarks: list[str] = []
+    for landing in landings:
+        work = LandedWork.of(request)
+        if landing.is_carried and landing.agent != request.agent:
+            owners = (m.id for m in session.members if m.worktree.branch == landing.branch)
+            work = _carried_work(landing, next(owners, None), request.created)
+        remarks = release_claims.release(session, work, tip, landing.target)
+        _start_afresh(session, work, landing)
+    return remarks
 
 
-def bounce(session: Session, entry: Entry, base: Oid, problems: Sequence[Problem]) -> None:
-    conclude(session, entry, "bounced", Result(None, base, problems))
+def follow_up_from_elsewhere(session: Session, found: Sequence[Landing]) -> None:
+    """Do this clone's share for landings (oldest first) that another clone has made."""
+    announce.target_moved(session, found)
+    agents_here = {member.agent: member for member in session.members}
+    for landing in found:
+        for message in landing.agreements:
+            overlap_notices.deliver(session, landing.agent, message.to, message)
+        for override in landing.overrides:
+            announce.noted_override(session, landing, override, accepted=_holds_overrides(session))
+        if landing.is_carried and (owner := agents_here.get(landing.agent)):
+            work = _carried_work(landing, owner.id, landing.at)
+            release_claims.release(session, work, found[-1].commit, landing.target)
+            _start_afresh(session, work, landing)
 
 
-def landed(session: Session, batch: Sequence[tuple[Entry, Result]]) -> None:
-    """The target has moved. Safe to repeat after a crash: each entry is concluded last."""
-    noted = [[landings.from_record(record) for record in result.records] for _, result in batch]
-    every = [landing for group in noted for landing in group]
-    records.close(
-        session.repo, every, {pair for _, result in batch for pair in map(tuple, result.closes)}
-    )
-    _tell_those_touched(session, every)
-    for (entry, result), group in zip(batch, noted, strict=True):
-        remarks: list[str] = []
-        for landing in group:
-            own = landing.agent == entry.agent or landing.via != "carried"
-            owner = next(
-                (m.id for m in session.members if m.worktree.branch == landing.branch), None
-            )
-            theirs = entry._replace(
-                agent=landing.agent, branch=landing.branch, source=landing.source, worktree=owner
-            )
-            remarks = _release(session, entry if own else theirs, every[-1].commit, landing.target)
-            _start_afresh(session, entry if own else theirs, landing)
-        for item in (x for x in result.review if x["kind"] == "override"):
-            tell_overridden(session, item, accepted=session.config.accord_overrides == "hold")
-        remarks += [f"listed for review ({x['kind']}): {x['id']}" for x in result.review]
-        conclude(session, entry, "landed", result._replace(remarks=[*result.remarks, *remarks]))
+def _carried_work(landing: Landing, worktree: str | None, sent_at: float) -> LandedWork:
+    return LandedWork(landing.agent, landing.branch, landing.source, worktree, sent_at)
+
+
+def _holds_overrides(session: Session) -> bool:
+    """Whether an override lands only once a person has accepted it."""
+    return session.config.accord_overrides == "hold"
+
+
+def _start_afresh(session: Session, work: LandedWork, landing: Landing) -> None:
+    """Note where the branch's next piece of work begins."""
+    git = session.repo.git
+    is_detached = work.branch == work.source
+    key = work.worktree if work.worktree and is_detached else work.branch
+    # Whatever the branch still has to land was written without the landings that it lacks.
+    had = git.merge_base(landing.source, landing.commit) if git.resolve(landing.source) else None
+    work_start.note(session, key, work.worktree, had or landing.commit, begun=False)
+    if landing.plan and intents.noted_goal(session, work.agent) == landing.goal:
+        intents.note_goal(session, work.agent, "")
+
+
+def _forget_old(session: Session) -> None:
     with session.db.transaction():
         queue.forget_old(session.db)
+        notices.forget_old(session.db)
         leases.forget_old(session.db)
         authorship.forget_old(session)
 
 
-def landed_elsewhere(session: Session, found: Sequence[Landing]) -> None:
-    """Another clone has landed these, oldest first."""
-    _tell_those_touched(session, found)
-    here = {member.agent: member for member in session.members}
-    for landing in found:
-        for message in landing.agreements:
-            overlap_notices.deliver(session, landing.agent, message["to"], message)
-        for o in landing.overrides:
-            item = {**o, "agent": landing.agent, "against": o["to"]}
-            item |= {"base": landing.base, "commit": landing.commit}
-            tell_overridden(session, item, accepted=session.config.accord_overrides == "hold")
-        if landing.via == "carried" and (owner := here.get(landing.agent)):
-            entry = Entry(
-                *(0, "merged", landing.branch, landing.agent, landing.source, None, owner.id, ""),
-                realm="",
-                renews=False,
-                created=landing.at,
-                followed=0,
-                state="landed",
-                result=Result(),
-                reported=False,
-            )
-            _release(session, entry, found[-1].commit, landing.target)
-            _start_afresh(session, entry, landing)
-
-
-def tell_overridden(session: Session, item: Record, *, accepted: bool) -> None:
-    words = (
-        f"{item['agent']} overrode your work: {text.quoted(item['text'])}. A person "
-        f"{'has accepted' if accepted else 'will review'} it. "
-        f"Their change: git diff {item['base'][:12]} {item['commit'][:12]}"
-    )
-    notices.post(session.db, item["against"], Notice("override", item["agent"], words), item["id"])
-
-
-def already_landed(session: Session, entry: Entry, target: Target) -> None:
-    remarks = [f"{target.name} already has everything that {entry.branch} has committed"]
-    undone = history.recent(
-        session.repo.git, target.tip, time.time() - session.config.accord_protect
-    )
-    latest = next((x.branch for x in undone if x.branch.endswith(f"undo/{entry.branch}")), "")
-    if latest.count("undo/") % 2:
-        again = text.command("git", "land", "--undo", latest)
+def nothing_to_land(session: Session, request: Request, target: Target) -> Outcome:
+    """The outcome for a branch whose commits the target already has."""
+    remarks = [f"{target.name} already has everything that {request.branch} has committed"]
+    if undo := _undo_in_force(session, request.branch, target):
+        again = text.command("git", "land", "--undo", undo)
         remarks.append(f"but a landing of it was undone; to bring that back: {again}")
-    made_something = "SELECT 1 FROM starts WHERE work = ? AND begun"
-    if session.db.value(made_something, entry.branch) or _has_commits(session, entry):
-        remarks += _release(session, entry, target.tip, target.name)
-    conclude(session, entry, "landed", Result(target.tip, target.tip, remarks=remarks))
+    if _has_begun(session, request.branch):  # claims for work that has yet to begin must stay
+        remarks += release_claims.release(session, LandedWork.of(request), target.tip, target.name)
+    return Outcome(request, State.LANDED, Result(target.tip, target.tip, remarks=remarks))
 
 
-def _has_commits(session: Session, entry: Entry) -> bool:
-    """Claims for work that has yet to begin must stay."""
-    reflog = ("reflog", "show", "-1", "--format=%gs", f"refs/heads/{entry.branch}", "--")
-    return session.repo.git.text(*reflog, ok=(0, 128)).startswith("commit")
+def _undo_in_force(session: Session, branch: str, target: Target) -> str | None:
+    """The name of the latest undo of the branch, unless that undid an undo."""
+    cutoff = time.time() - session.config.accord_protect
+    for landing in landed.recent(session.repo.git, target.tip, cutoff):
+        if landing.branch.endswith(UNDO_PREFIX + branch):
+            return landing.branch if landing.branch.count(UNDO_PREFIX) % 2 == 1 else None
+    return None
 
 
-def _start_afresh(session: Session, entry: Entry, landing: Landing) -> None:
-    key = entry.worktree if entry.worktree and entry.branch == entry.source else entry.branch
-    # Whatever the branch still has to land was written without the landings that it lacks.
-    git = session.repo.git
-    had = git.merge_base(landing.source, landing.commit) if git.resolve(landing.source) else None
-    work_start.note(session, key, entry.worktree, had or landing.commit, begun=False)
-    if landing.plan and session.db.get(f"goal {entry.agent}") == landing.goal:
-        note_goal(session, entry.agent, "")
-
-
-def spent(session: Session, entry: Entry, tip: Oid) -> tuple[list[Lease], list[Lease]]:
-    """The agent's claims that cover nothing unlanded, bar those for later work; and the rest."""
-    db, ignore_case = session.db, session.repo.ignore_case
-    mine = leases.select(
-        db,
-        "?1 IN (agent, granted_to) AND granted <= ?2 AND ending IS NOT 'landed'",
-        entry.agent,
-        entry.created,
-    )
-    if not mine:
-        return [], []
-    used = {entry.worktree, *(lease.worktree for lease in mine)}
-    worktrees = [m.worktree for m in map(session.member, used) if m and m.worktree.present()]
-    tips = {w.head for w in worktrees if not session.repo.is_trunk(w.branch)}
-    if not any(w.branch == entry.branch for w in worktrees):
-        tips.add(session.repo.tip(entry.branch))
-    stems = {"" if ignore_case else lease.scope.stem for lease in mine}
-    unlanded = {path for w in worktrees if not w.bare for path in w.dirty_within(stems)}
-    for other in tips - {entry.source}:
-        unlanded |= fence.unlanded_paths(session, other, tip) if other else set()
-
-    kept = [x for x in mine if any(x.scope.covers(path, ignore_case) for path in unlanded)]
-    # A hot class is held whole or not at all.
-    whole = {x.epoch for x in mine if x.origin == "hot"} & {x.epoch for x in kept}
-    kept = [x for x in kept if x.origin != "plan"]  # the plan has closed
-    done = [x for x in mine if x not in kept and not (x.origin == "hot" and x.epoch in whole)]
-    return done, kept
-
-
-def _release(session: Session, entry: Entry, tip: Oid, target: str) -> list[str]:
-    db, ignore_case = session.db, session.repo.ignore_case
-    done, kept = spent(session, entry, tip)
-    freed = [x for x in done if x.ending is None]
-    with db.transaction():
-        leases.end(db, freed, "landed")
-        for lease in done:
-            db.run("UPDATE leases SET ending = 'landed', handed_over = NULL WHERE id = ?", lease.id)
-        holding.tell_waiters(db, freed, target, ignore_case)
-    freed, kept = ([x for x in xs if x.origin == "asked" and not x.ending] for xs in (freed, kept))
-    return [
-        *([f"released {leases.scopes_of(freed)}"] if freed else []),
-        *(
-            [f"still yours, with work that has not landed: {leases.scopes_of(kept)}"]
-            if kept
-            else []
-        ),
-    ]
-
-
-def _tell_those_touched(session: Session, landed: Sequence[Landing]) -> None:
-    db, ignore_case = session.db, session.repo.ignore_case
-    changes = log.changes_between(session.repo.git, [(x.base, x.commit) for x in landed])
-    paths = sorted({path for changed in changes for path in changed})
-    touched: dict[str, set[str]] = {}
-    for path in paths:
-        for lease in leases.near(db, Scope(path), ignore_case):
-            touched.setdefault(lease.agent, set()).add(path)
-    waiting = {entry.agent for entry in queue.active(db)}
-    for member in session.members if paths else ():
-        worktree = member.worktree
-        idle = worktree.bare or member.ignored or session.repo.is_trunk(worktree.branch)
-        if not (idle or member.agent in waiting) and worktree.head and worktree.present():
-            changed = worktree.changed_among(paths, landed[-1].commit)
-            touched.setdefault(member.agent, set()).update(changed)
-    landers = {landing.agent for landing in landed}
-    with db.transaction():
-        for landing, changed_here in zip(landed, changes, strict=True):
-            for agent in touched.keys() - landers:
-                if shared := sorted(touched[agent] & changed_here.keys()):
-                    words = (
-                        f"{landing.target} moved: {landing.agent} landed "
-                        f"{text.quoted(landing.goal, 100)} in {text.listed(shared, 3)}, where you "
-                        "work. To take it in: git claim --catch-up"
-                    )
-                    notice = Notice(notices.MOVED, landing.agent, words)
-                    notices.post(db, agent, notice, f"moved by {landing.commit}")
+def _has_begun(session: Session, branch: str) -> bool:
+    if work_start.has_begun(session, branch):
+        return True
+    last_move = ("reflog", "show", "-1", "--format=%gs", f"refs/heads/{branch}", "--")
+    return session.repo.git.text(*last_move, ok=(0, 128)).startswith("commit")

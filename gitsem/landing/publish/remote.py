@@ -1,7 +1,7 @@
 """Moving a target that lives on the remote: with its notes and the claims, in one atomic push."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.accord import review
@@ -12,9 +12,10 @@ from gitsem.git.refs import Overtaken, RefUpdate
 from gitsem.git.repo import Repo, Target
 from gitsem.git.run import GitError, Oid
 from gitsem.git.transport import Declined, Offline
-from gitsem.landing import queue
-from gitsem.landing.publish import after_landing
-from gitsem.landing.queue import Entry, Result
+from gitsem.landing.build.candidate import Candidate
+from gitsem.landing.model import Outcome, Request, Result, State, StoredError
+from gitsem.landing.publish import after_landing, last_look, release_claims
+from gitsem.landing.target_view import TargetView
 from gitsem.remote import sync, turns
 from gitsem.remote.link import Link, exchange
 from gitsem.store import landings
@@ -24,85 +25,76 @@ _UPLOAD_SECONDS = 1800
 
 
 def move(
-    session: Session,
-    onto: Target,
-    old: Oid,
-    results: Sequence[Result],
-    cleared: Callable[[], list[Entry]],
-) -> None:
-    """`cleared` checks the fence, against the very claims that the push will replace."""
-    repo, db, top = session.repo, session.db, results[-1].commit
-    assert top
-    running: list[Entry] = []
-    pushing = False
+    view: TargetView, stack: Sequence[Candidate], results: Sequence[Result], old_tip: Oid
+) -> list[Outcome]:
+    """As `move_target.move`. The fence is checked against the very claims that are pushed."""
+    session, onto, top = view.session, view.onto, stack[-1].commit
+    being_pushed: list[Outcome] = []
+    decided: list[Outcome] = []
 
     def attempt(link: Link) -> None:
-        nonlocal pushing
-        pushing = False
-        faults = sync.take_in(link)
-        if fault := faults.get(landings.REF) or faults.get(review.REF):  # ours would replace it
-            raise RepositoryError(f"nothing can land until this is repaired: {fault}")
-        notes = {update.ref: update for update in sync.pending_notes(link)}
-        if repo.git.resolve(onto.ref) != old:
+        """Run again whenever another clone was quicker."""
+        being_pushed.clear()
+        notes = _take_in_notes(link)
+        if session.repo.git.resolve(onto.ref) != old_tip:
             raise Overtaken
-        running[:] = cleared()
-        noted = [landings.from_record(record) for result in results for record in result.records]
-        items = [item for result in results for item in result.review]
-        for update in ([landings.noting(repo, noted)] if noted else []) + review.adding(
-            repo, items
-        ):
+        if fenced := last_look.recheck_fence(view, stack, old_tip):
+            decided.append(fenced)
+            return
+        landing = last_look.commit_to_landing(session.db, stack, results)
+        for update in last_look.note_updates(session.repo, results):
             notes[update.ref] = update._replace(old=link.theirs.get(update.ref))
-        done = [lease for entry in running for lease in after_landing.spent(session, entry, top)[0]]
-        with db.rehearsal():
-            leases.end(db, done, "landed")
-            planned = link.next_board()._replace(line=turns.without_us(link))
-        pushing = True
-        link.push(planned, [RefUpdate(f"refs/heads/{onto.branch}", top, old), *notes.values()])
+        spent = [x for o in landing for x in release_claims.spent(session, o.request, top)]
+        with session.db.rehearsal():
+            leases.end(session.db, spent, "landed")
+            claims = link.next_board()._replace(line=turns.without_us(link))
+        being_pushed.extend(landing)
+        link.push(claims, [RefUpdate(f"refs/heads/{onto.branch}", top, old_tip), *notes.values()])
         sync.take_in(link)
-        _finish(session, onto, list(zip(running, results, strict=True)))
+        decided.extend(after_landing.follow_up(session, landing, _follow(session.repo, onto)))
 
     try:
-        transport.push_large_files(repo, onto.remote, top, _UPLOAD_SECONDS)
+        transport.push_large_files(session.repo, onto.remote, top, _UPLOAD_SECONDS)
         exchange(session, attempt)
     except Declined as error:
-        failure = Result(error=(Refusal.exit_code, "protected", error.message))
-        for entry in running:
-            after_landing.conclude(session, entry, "failed", failure)
+        refused = StoredError(Refusal.exit_code, "protected", error.message)
+        return [Outcome.failed(candidate.request, refused) for candidate in stack]
     except Offline:
-        if not pushing:
+        if not being_pushed:
             raise
-        for entry, result in zip(running, results, strict=True):
-            _in_doubt(session, entry, result)
+        return [_in_doubt(session, outcome.request, outcome.result) for outcome in being_pushed]
+    return decided
 
 
-def _finish(session: Session, onto: Target, batch: list[tuple[Entry, Result]]) -> None:
-    remarks = follow(session.repo, onto)
-    after_landing.landed(
-        session, [(e, r._replace(remarks=[*r.remarks, *remarks])) for e, r in batch]
-    )
+def _take_in_notes(link: Link) -> dict[str, RefUpdate]:
+    """Join the remote's notes with ours, and return the updates that it still lacks."""
+    faults = sync.take_in(link)
+    if fault := faults.get(landings.REF) or faults.get(review.REF):  # ours would replace it
+        raise RepositoryError(f"nothing can land until this is repaired: {fault}")
+    return {update.ref: update for update in sync.pending_notes(link)}
 
 
-def look_up(session: Session, entry: Entry) -> None:
-    """For an entry that a worker left in mid-push."""
+def look_up(session: Session, requests: Sequence[Request]) -> list[Outcome]:
+    """Fetch, to learn the fate of requests that a worker left in mid-push."""
     try:
         sync.receive(session)
     except Offline:
-        _in_doubt(session, entry, entry.result)
+        return [_in_doubt(session, request, request.result) for request in requests]
+    return []
 
 
-def _in_doubt(session: Session, entry: Entry, result: Result) -> None:
-    """The remote fell silent in mid-push. The entry is completed if its commit shows there."""
+def _in_doubt(session: Session, request: Request, result: Result) -> Outcome:
+    """The remote fell silent in mid-push. The request is completed if its commit shows there."""
     message = (
-        f"{session.repo.shared} went out of reach while {entry.branch} was being pushed, so it "
+        f"{session.repo.shared} went out of reach while {request.branch} was being pushed, so it "
         "may or may not have landed. Landing again finds out, and is harmless"
     )
-    queue.set_state(
-        session.db, entry, "pushing", result._replace(error=(3, Offline.reason, message))
-    )
+    error = StoredError(Refusal.exit_code, Offline.reason, message)
+    return Outcome(request, State.PUSHING, result._replace(error=error))
 
 
-def follow(repo: Repo, onto: Target) -> list[str]:
-    """The local branch of the same name comes along, if that disturbs nothing."""
+def _follow(repo: Repo, onto: Target) -> list[str]:
+    """Bring the local branch of the same name along, or return a remark on why not."""
     local, new = repo.tip(onto.branch), repo.git.resolve(onto.ref)
     if not local or not new or local == new:
         return []

@@ -1,123 +1,155 @@
-"""Landings made on a host. Each is queued as a finished push, which upkeep then records."""
+"""Recording the landings that a host has made, by merging this clone's pull requests."""
+
+from collections.abc import Sequence
 
 from gitsem.accord import overrides, review
-from gitsem.gate.run import Verdict
-from gitsem.gate.worktree import Scratch
+from gitsem.accord.review import ReviewKind
 from gitsem.git import log
+from gitsem.git.log import Commit
 from gitsem.git.objects import throwaway_objects
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.history import landed
-from gitsem.landing import client, notify, queue, worker_control
+from gitsem.landing import client, notify, queue
 from gitsem.landing.build import parts
-from gitsem.landing.build.combine import Candidate
-from gitsem.landing.build.parts import Part
-from gitsem.landing.checks import checklist
-from gitsem.landing.checks.checklist import Link
-from gitsem.landing.publish import after_landing, move_target
+from gitsem.landing.model import Kind, Request, Result, State
+from gitsem.landing.publish import announce, notes, pushes
 from gitsem.landing.pull_request import find_merged, offered
-from gitsem.landing.pull_request.find_merged import Found, Step
+from gitsem.landing.pull_request.find_merged import Arrival, TargetMove
 from gitsem.landing.pull_request.offered import Offer
-from gitsem.landing.queue import Entry
-from gitsem.landing.target_view import Scene
-from gitsem.landing.verify.batch import Trial
-from gitsem.store.landings import UNNOTED, Landing
+from gitsem.landing.target_view import TargetView
+from gitsem.store.landing_note import GateRecord, GateStatus, Landing, Via
 from gitsem.store.session import Session
 
 _FIRST_LOOK = 200  # commits of the target
-_MOST_STEPS = 2000
+_MOST_MOVES = 2000
 _HOOK_SECONDS = 2  # a commit is dated before its hooks claim what it holds
 
 
-def recognise(session: Session, target: Target, last: Oid | None) -> None:
-    """Find this clone's branches among what the target has gained since `last`."""
-    repo, git = session.repo, session.repo.git
-    worker_control.complete_pushes(session)  # those have their notes already
+def record(session: Session, target: Target, last: Oid | None) -> None:
+    """Find this clone's branches among what the target has gained since it stood at `last`.
+
+    Each is queued as a finished push, so that a crash leaves it for the next command.
+    """
+    db, git = session.db, session.repo.git
+    pushes.complete(session)  # those have their notes already
     if not (last and git.resolve(last)):
-        last = Oid(
-            git.text("rev-list", "--first-parent", f"-{_FIRST_LOOK}", target.tip).split()[-1]
-        )
-    moves = [x for x in landed.between(git, last, target.tip, _MOST_STEPS) if x.via == UNNOTED]
-    if not moves:
+        recent = git.text("rev-list", "--first-parent", f"-{_FIRST_LOOK}", target.tip).split()
+        last = Oid(recent[-1])
+    unnoted = [x for x in landed.between(git, last, target.tip, _MOST_MOVES) if not x.is_noted]
+    if not unnoted:
         return
-    changes = log.changes_between(git, [(x.base, x.commit) for x in moves])
-    steps = [Step(x, paths) for x, paths in zip(moves, changes, strict=True)][::-1]
+    view = TargetView(session, target, session.config)
     gained = set(map(Oid, git.text("rev-list", f"{last}..{target.tip}").split()))
-    scene = Scene(session, Scratch(repo, "check"), target, session.config, lambda: None)
-    with throwaway_objects(repo, git) as merging:
-        arrived = [
-            (found, offer)
-            for offer in offered.since(session, last, scene.reflogs)
-            if (found := find_merged.find(merging, steps, gained, offer))
-        ]
+    for arrival, offer in _arrivals(view, last, unnoted[::-1], gained):
+        commits = log.reachable(offer.commits, arrival.source).values()
+        own_commits = [commit for commit in commits if commit.id in offer.own]
+        request = _request(session, arrival, offer, own_commits)
+        result = _result(view, request, arrival, offer, own_commits)
+        with db.transaction():
+            queue.forget_proposals(db, request.branch)
+            queue.transition(db, queue.add(db, request), State.PUSHING, result)
+    pushes.complete(session)
+    _report_overrides(view, last, gained)
+
+
+def _arrivals(
+    view: TargetView, last: Oid, unnoted: Sequence[Landing], gained: set[Oid]
+) -> list[tuple[Arrival, Offer]]:
+    """The branches that arrived with these moves of the target. Both are oldest first."""
+    changes = log.changes_between(view.git, [(x.base, x.commit) for x in unnoted])
+    moves = [TargetMove(x, paths) for x, paths in zip(unnoted, changes, strict=True)]
+    found = []
+    with throwaway_objects(view.session.repo, view.git) as git:
+        for offer in offered.since(view.session, last, view.reflogs):
+            if arrival := find_merged.find(git, moves, gained, offer):
+                found.append((arrival, offer))
     # A commit has one note. Of a stack that was merged in one piece, the top gets it.
-    order = {step.landing.commit: place for place, step in enumerate(steps)}
-    for found, offer in sorted(arrived, key=lambda x: (order[x[0].commit], -len(x[1].commits))):
-        entry = _entry(scene, found, offer)
-        with session.db.transaction():
-            session.db.run(
-                "DELETE FROM queue WHERE state = 'proposed' AND branch = ?", entry.branch
-            )
-            queue.set_state(session.db, queue.add(session.db, entry), "pushing", entry.result)
-    worker_control.complete_pushes(session)
-    _report_overrides(scene, last, gained)
+    order = {landing.commit: place for place, landing in enumerate(unnoted)}
+    return sorted(found, key=lambda pair: (order[pair[0].commit], -len(pair[1].commits)))
 
 
-def _report_overrides(scene: Scene, last: Oid, gained: set[Oid]) -> None:
-    """Those that people elsewhere have declared, by trailer, against this clone's landings."""
-    session, git, tip = scene.session, scene.git, scene.onto.tip
+def _request(
+    session: Session, arrival: Arrival, offer: Offer, commits: Sequence[Commit]
+) -> Request:
+    """It is dated when the work was sent: claims and plans since are for the agent's next task."""
+    request = client.draft(session, offer.branch, arrival.source, Kind.MERGED)
+    proposal = offer.proposal
+    if proposal and proposal.source == arrival.source:
+        return request._replace(agent=proposal.agent, intent=proposal.intent, created=proposal.at)
+    if session.repo.tip(offer.branch) != arrival.source:
+        newest = commits[0]
+        return request._replace(intent=newest.subject, created=newest.authored + _HOOK_SECONDS)
+    return request
+
+
+def _result(
+    view: TargetView, request: Request, arrival: Arrival, offer: Offer, commits: Sequence[Commit]
+) -> Result:
+    git, agent = view.git, request.agent
+    landing = Landing(
+        commit=arrival.commit,
+        base=arrival.base,
+        source=arrival.source,
+        agent=agent,
+        branch=offer.branch,
+        intent=request.intent,
+        target=view.onto.name,
+        via=Via.PULL_REQUEST,
+    )
+    [changes] = log.changes_between(git, [(arrival.base, arrival.commit)])
+    part = parts.new_part(
+        view,
+        landing,
+        arrival.base,
+        arrival.commit,
+        commits=commits,
+        changes=changes,
+        as_of=request.created,
+    )
+    written = overrides.in_paperwork(git, landing, part.paperwork)
+    declared = [override for override in written if override.declared <= request.created]
+    declared += overrides.by_trailer(git, agent, commits, known=declared)
+    declared += overrides.by_revert(git, agent, commits, view.protected)
+    note, items = notes.for_landing(
+        git,
+        part.landing,
+        GateRecord(GateStatus.LEFT_TO_HOST),
+        declared,
+        known=[part.landing, *view.protected],
+        lifted_paths={},
+    )
+    ended_pins = offer.proposal.ended_pins if offer.proposal else []
+    written_later = {x.id for x in part.paperwork.messages if x.at > request.created}
+    return Result(
+        commit=arrival.commit,
+        base=arrival.base,
+        landings=[note._replace(at=arrival.at, ended_pins=ended_pins)],
+        review=items,
+        closes=[x for x in parts.used_up(view.session.repo, part) if x.id not in written_later],
+    )
+
+
+def _report_overrides(view: TargetView, last: Oid, gained: set[Oid]) -> None:
+    """Report those that people elsewhere have declared, by trailer, against landings from here."""
+    session, git, tip = view.session, view.git, view.onto.tip
     if not git.text("rev-list", "-1", "-i", "--grep=^Override:", f"{last}..{tip}"):
         return
-    known = landed.recent(git, tip, scene.now - scene.settings.accord_protect, unnoted=True)
-    ours, items = [x for x in known if x.via != UNNOTED], []
-    for move in (x for x in known if x.via == UNNOTED and x.commit in gained):
+    known = landed.recent(git, tip, view.now - view.settings.accord_protect, unnoted=True)
+    ours = [landing for landing in reversed(known) if landing.is_noted]
+    new_moves = [x for x in known if not x.is_noted and x.commit in gained]
+    items = []
+    for move in new_moves:
         commits = log.commits(git, [move.commit, f"^{move.base}"])
         for override in overrides.by_trailer(git, move.agent, commits):
-            for loser in {x.agent: x for x in ours[::-1] if override.covers(git, x)}.values():
-                items.append(review.about("override", move, loser, [], override.text, override.id))
+            newest_by_loser = {x.agent: x for x in ours if override.covers(git, x)}
+            items += [
+                review.about_landing(
+                    ReviewKind.OVERRIDE, move, words=override.text, theirs=theirs, key=override.id
+                )
+                for theirs in newest_by_loser.values()
+            ]
     review.add(session.repo, items)
     for item in items:
-        after_landing.tell_overridden(session, item, accepted=False)
+        announce.override_item(session, item, accepted=False)
     notify.review_items(session, items)
-
-
-def _entry(scene: Scene, found: Found, offer: Offer) -> Entry:
-    session, git = scene.session, scene.git
-    entry = client.draft(session, offer.branch, found.source, "merged")
-    commits = [c for c in log.reachable(offer.commits, found.source).values() if c.id in offer.own]
-    proposal = offer.proposal or {}
-    # Claims taken and plans made since are for the agent's next task.
-    if proposal.get("source") == found.source:
-        entry = entry._replace(
-            agent=proposal["agent"], intent=proposal["intent"], created=proposal["at"]
-        )
-    elif session.repo.tip(offer.branch) != found.source:
-        entry = entry._replace(
-            intent=commits[0].subject, created=commits[0].authored + _HOOK_SECONDS
-        )
-
-    landing = Landing(
-        *(found.commit, found.base, found.source, entry.agent, offer.branch, entry.intent),
-        *(scene.onto.name, "pr"),
-    )
-    [changes] = log.changes_between(git, [(found.base, found.commit)])
-    part = Part(landing, found.base, found.commit, commits, changes)
-    part = parts.completed(scene, part, entry.created)
-    declared = overrides.declared(
-        git, entry.agent, part.paperwork, offer.branch, found.source, found.base
-    )
-    declared = [o for o in declared if o.declared <= entry.created]
-    declared += overrides.by_trailer(git, entry.agent, commits, declared)
-    declared += overrides.by_revert(git, entry.agent, commits, scene.protected)
-    closes = [
-        pair for pair in checklist.used_up(scene, [part]) if pair[1] not in _later(part, entry)
-    ]
-    candidate = Candidate(entry, found.base, found.commit, list(changes))
-    link = Link(candidate, landings=[part.landing], overrides=declared, closes=closes)
-    result = move_target.result_of(scene, link, Trial(Verdict(record={"result": "host"})))
-    known = {"at": found.at, "ended_pins": proposal.get("ended_pins", [])}
-    return entry._replace(result=result._replace(records=[r | known for r in result.records]))
-
-
-def _later(part: Part, entry: Entry) -> set[str]:
-    return {m["id"] for m in part.paperwork.messages if m.get("at", 0) > entry.created}

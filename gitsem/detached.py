@@ -1,0 +1,20 @@
+"""Starting a process that outlives its caller."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import BinaryIO
+
+
+def start(
+    argv: Sequence[str], *, cwd: str, env: Mapping[str, str], log: BinaryIO | None = None
+) -> "subprocess.Popen[bytes]":
+    """It has no input and no terminal, and a kill aimed at the caller's group misses it."""
+    return subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=log or subprocess.DEVNULL,
+        stderr=log or subprocess.DEVNULL,
+        start_new_session=True,
+    )

@@ -1,0 +1,18 @@
+"""The files that a gate's output goes to."""
+
+import contextlib
+import os
+import time
+from typing import BinaryIO
+
+KEPT = 100
+
+
+def new_log(folder: str) -> BinaryIO:
+    """Open a new log in the folder, and delete the oldest files there."""
+    os.makedirs(folder, exist_ok=True)
+    for old in sorted(os.listdir(folder))[:-KEPT]:
+        with contextlib.suppress(FileNotFoundError):  # another process was quicker
+            os.unlink(os.path.join(folder, old))
+    name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}.log"
+    return open(os.path.join(folder, name), "wb")

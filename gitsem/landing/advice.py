@@ -1,0 +1,41 @@
+"""The ways out that a bounce offers when a branch goes against another agent's landed work."""
+
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.accord import overrides
+from gitsem.errors import Hint
+from gitsem.landing.target_view import TargetView
+from gitsem.store.landing_note import Landing
+
+
+def goal_line(landing: Landing) -> str:
+    return f"  {landing.agent}'s goal: {text.quoted(landing.goal)}"
+
+
+def keep_or_override(
+    view: TargetView, mine: Landing, theirs: Sequence[Landing], paths: Sequence[str] = ()
+) -> list[Hint]:
+    """`theirs` are one agent's landings."""
+    first = theirs[0]
+    show = ["git", "diff", first.base[:12], first.commit[:12]]
+    if paths:
+        show += ["--", *(f":(top,literal){path}" for path in paths[:10])]
+    keep = f"either keep {first.agent}'s behaviour beside yours, and commit. Their change:"
+    return [Hint(keep, text.command(*show)), _override(view, mine, theirs)]
+
+
+def _override(view: TargetView, mine: Landing, theirs: Sequence[Landing]) -> Hint:
+    agent, why = theirs[0].agent, mine.goal[:200]
+    if view.has_history_alone:  # only a commit can reach such a clone
+        covers = list(dict.fromkeys(map(overrides.span, theirs)))[: overrides.MOST_RANGES]
+        trailer = overrides.trailer(agent, covers, why)
+        how = "declare the override, and push with --force-with-lease"
+        # Not a commit of its own: GitHub's "Rebase and merge" drops empty ones.
+        amend = ("--amend", "--no-edit", "--only", "--allow-empty", "--trailer", trailer)
+        command = text.command("git", "commit", *amend)
+    else:
+        how = "declare the override"
+        option = [f"--override={agent}"] if agent.startswith("-") else ["--override", agent]
+        command = text.command("git", "plan", *option, "-m", why)
+    return Hint(f"or, if both cannot hold, {how}; they and a person will be told:", command)

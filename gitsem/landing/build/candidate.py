@@ -1,0 +1,70 @@
+"""A candidate: the commit that the target would move to, and how it came about."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.git import log, naming
+from gitsem.git.log import Commit
+from gitsem.git.run import Git, Oid
+from gitsem.git.trees import TreeEntry
+from gitsem.history.authorship import Author
+from gitsem.landing.change import Change
+from gitsem.landing.model import Request
+from gitsem.store.landing_note import Landing
+
+
+class Divergence(NamedTuple):
+    """How a branch and the target have drifted apart."""
+
+    fork: Oid  # where the branch leaves the target
+    commits: Sequence[Commit]  # the branch's unlanded commits as it has them, newest first
+    lacked: Sequence[Landing]  # what the target has and the branch has not, newest first
+    can_rebase: bool
+    landed_tip: Oid | None  # the last of its commits that have landed under new ids
+
+    def take_in_arguments(self, git: Git, target: str) -> list[str]:
+        """What to give git so that the branch takes the target in."""
+        ref = naming.unambiguous(git, target)
+        if not self.can_rebase:
+            return ["merge", "--no-edit", ref]
+        return ["rebase", "--onto", ref, self.landed_tip] if self.landed_tip else ["rebase", ref]
+
+    def take_in_command(self, git: Git, target: str, source: Oid) -> str:
+        """The command by which the branch, at `source`, takes the target in."""
+        landed_sources = (landing.source for landing in self.lacked if landing.is_noted)
+        if not self.can_rebase and any(git.contains(source, x) for x in landed_sources):
+            return "git claim --catch-up"  # a plain merge would conflict with their landed copies
+        return text.command("git", *self.take_in_arguments(git, target))
+
+
+class Candidate(NamedTuple):
+    request: Request
+    base: Oid  # the target, with whatever is ahead in the batch
+    commit: Oid
+    changes: Mapping[str, TreeEntry | None]  # from `base` to `commit`; None for a deletion
+    divergence: Divergence
+    rebased: Mapping[Oid, Oid]  # where each of the branch's commits went, if it was rebased
+    carried: Mapping[Oid, Author]  # those of its commits that another agent made
+
+    @property
+    def is_empty(self) -> bool:
+        return self.commit == self.base
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self.changes)
+
+    @property
+    def change(self) -> Change:
+        return Change(self.request, self.base, self.commit, self.paths, self._carried_paths())
+
+    def _carried_paths(self) -> dict[str, list[str]]:
+        """The paths that only other agents' commits change, each with those agents."""
+        commits = self.divergence.commits
+        own_paths = log.paths_of(commit for commit in commits if commit.id not in self.carried)
+        makers: dict[str, list[str]] = {}
+        for commit in commits:
+            for path in set(commit.paths) - own_paths:
+                makers.setdefault(path, []).append(self.carried[commit.id].agent)
+        return makers

@@ -1,0 +1,32 @@
+"""The environment of whoever made a request, kept for its gate until it has a result."""
+
+import contextlib
+import json
+import os
+
+from gitsem import files
+from gitsem.git.run import neutral_environment
+from gitsem.landing.model import Request
+
+
+def keep(state_dir: str, request: Request) -> None:
+    """Store this process's environment, readable by its owner alone."""
+    path = _path(state_dir, request)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    files.write_atomically(path, json.dumps(neutral_environment()).encode(), mode=0o600)
+
+
+def kept(state_dir: str, request: Request) -> dict[str, str]:
+    """The stored one or, if that cannot be read, this process's own."""
+    with contextlib.suppress(OSError), open(_path(state_dir, request)) as file:
+        return dict(json.load(file))
+    return neutral_environment()
+
+
+def discard(state_dir: str, request: Request) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_path(state_dir, request))
+
+
+def _path(state_dir: str, request: Request) -> str:
+    return os.path.join(state_dir, "environments", str(request.id))

@@ -1,0 +1,115 @@
+"""What every check is given, and what it may find."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem.accord import overrides
+from gitsem.accord.overrides import Override
+from gitsem.accord.review import ReviewItem
+from gitsem.git.log import Commit
+from gitsem.history import landed, work_start
+from gitsem.history.work_start import Start
+from gitsem.landing.build import parts
+from gitsem.landing.build.candidate import Candidate
+from gitsem.landing.build.merger import Merger
+from gitsem.landing.build.parts import Part
+from gitsem.landing.change import Change
+from gitsem.landing.model import Problem
+from gitsem.landing.target_view import TargetView
+from gitsem.pins.owed import Pin
+from gitsem.store.landing_note import Landing
+
+
+class PlacedPart(NamedTuple):
+    """A part of the candidate, with the landings (newest first) that it must respect."""
+
+    part: Part
+    concurrent: Sequence[Landing]  # landed after its work began
+    earlier: Sequence[Landing]  # the parts before it in the same candidate
+    known: Sequence[Landing]  # both of those, and the landings of the `protect` period
+    overrides: Sequence[Override]  # those that its agent has declared
+
+
+class Inspection(NamedTuple):
+    change: Change
+    parts: Sequence[PlacedPart] = ()  # the request's own last; none if the branch does not merge
+    commits: Sequence[Commit] = ()  # all its unlanded commits, as the branch has them
+    carried_agents: Sequence[str] = ()
+    ahead: Sequence[Landing] = ()  # stacked beneath it in the batch, newest first
+
+
+class Lifted(NamedTuple):
+    """Another's work that the candidate removes, under an override."""
+
+    override: Override
+    landing: Landing
+    path: str
+
+
+# A problem bounces the request, a pin is run after the gate, and the rest go to a person.
+Finding = Problem | Pin | Lifted | ReviewItem
+
+
+def inspect(
+    view: TargetView, merger: Merger, candidate: Candidate, ahead: Sequence[Landing]
+) -> Inspection:
+    """Split the candidate into its parts, and place each among the landings."""
+    placed: list[PlacedPart] = []
+    for part in parts.split(view, merger, candidate):
+        mine = part.landing
+        view.remember_paths(mine, part.changes)
+        concurrent = [*ahead, *_landed_since_work_began(view, candidate, mine)]
+        earlier = [before.part.landing for before in reversed(placed)]
+        known = list({x.commit: x for x in (*earlier, *concurrent, *view.protected)}.values())
+        placed.append(PlacedPart(part, concurrent, earlier, known, _declared(view, part, known)))
+    return Inspection(
+        change=candidate.change,
+        parts=placed,
+        commits=candidate.divergence.commits,
+        carried_agents=[author.agent for author in candidate.carried.values()],
+        ahead=ahead,
+    )
+
+
+def _declared(view: TargetView, part: Part, known: Sequence[Landing]) -> list[Override]:
+    git, mine = view.git, part.landing
+    others = [landing for landing in known if landed.is_anothers(landing, mine)]
+    found = overrides.in_paperwork(git, mine, part.paperwork)
+    found += overrides.by_trailer(git, mine.agent, part.commits, known=found)
+    return found + overrides.by_revert(git, mine.agent, part.commits, others)
+
+
+def _landed_since_work_began(
+    view: TargetView, candidate: Candidate, mine: Landing
+) -> list[Landing]:
+    git, began = view.git, _work_began(view, candidate, mine)
+    if began is None:
+        return []
+    found = view.landed_since(began.fork)
+    if began.since:
+        found = found + view.with_tests(landed.after(git, began.fork, began.since))
+    own = next((x for x in found if not landed.is_anothers(x, mine)), None)
+    if own is None:
+        return found
+    # Its own last landing was a new start, from as much of the target as the branch had then.
+    had = git.merge_base(own.source, own.commit) if git.resolve(own.source) else None
+    lacked = {x.commit for x in view.landed_since(had or own.commit)}
+    return [x for x in found if x.commit in lacked and landed.is_anothers(x, mine)]
+
+
+def _work_began(view: TargetView, candidate: Candidate, mine: Landing) -> Start | None:
+    divergence = candidate.divergence
+    if view.has_history_alone:  # this clone's reflog says only when the clone was made
+        first_commit = min((commit.authored for commit in divergence.commits), default=None)
+        return Start(divergence.fork, first_commit)
+    worktree = None if mine.is_carried else candidate.request.worktree
+    is_detached = mine.branch == mine.source
+    return work_start.find(
+        view.session,
+        key=worktree if worktree and is_detached else mine.branch,
+        worktree=worktree,
+        tip=mine.source,
+        target=view.onto.tip,
+        landed=[x.source for x in (*divergence.lacked, *view.protected)],
+        fork=None if mine.is_carried else divergence.fork,
+    )

@@ -1,0 +1,110 @@
+"""The check that a branch drops no lines that another agent landed, and puts no old ones back."""
+
+from collections.abc import Iterator, Sequence
+
+from gitsem import lost_work, text
+from gitsem.git import diff, log
+from gitsem.git.log import Commit
+from gitsem.history import file_kinds, landed
+from gitsem.landing import advice
+from gitsem.landing.checks.inspection import Finding, Inspection, Lifted, PlacedPart
+from gitsem.landing.model import Problem, Reason
+from gitsem.landing.target_view import TargetView
+from gitsem.lost_work import DROPPED, Loss, handed_over, without_notes
+from gitsem.store.landing_note import Landing
+
+_MOST_LOSSES_SHOWN = 4
+_MOST_LINES_SHOWN = 5
+
+
+def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
+    by_loser: dict[str, list[Loss]] = {}
+    for placed in inspection.parts:
+        for loss in _losses(view, placed):
+            covering = (o for o in placed.overrides if o.covers(view.git, loss.landing, loss.path))
+            if override := next(covering, None):
+                yield Lifted(override, loss.landing, loss.path)
+            else:
+                by_loser.setdefault(loss.landing.agent, []).append(loss)
+    for losses in by_loser.values():
+        yield _problem(view, inspection.parts[-1].part.landing, losses)
+
+
+def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
+    part = placed.part
+    # A landing that renamed somebody's file has touched its new name, so this misses none.
+    if all(part.changes.keys().isdisjoint(theirs.files) for theirs in view.work_of(placed.known)):
+        return []
+    concurrent = {landing.commit for landing in placed.concurrent}
+    is_unguarded = file_kinds.unguarded(view.settings)
+    was_handed_over = handed_over.received(view.session, part.landing.agent)
+
+    def is_exempt(landing: Landing, path: str, kind: str) -> bool:
+        if is_unguarded(path) or (kind == DROPPED and was_handed_over(landing, path)):
+            return True
+        # An acceptance test's pin outlasts its file, and a person hears of the change.
+        is_acceptance_test = any(x.path == path and x.is_acceptance for x in landing.tests)
+        return is_acceptance_test and landing.commit not in concurrent
+
+    others = [x for x in placed.known if landed.is_anothers(x, part.landing)]
+    recent = [x for x in others if x.commit in concurrent]
+    older = [x for x in others if x.commit not in concurrent]
+    if view.has_unnoted_landings:
+        older += without_notes.series(others)
+    found = lost_work.find(view.git, part.before, part.after, recent, older, is_exempt)
+    if found and view.has_unnoted_landings:
+        commits = [*part.commits, *_former_commits(view, part.landing.branch)]
+        return without_notes.credible(view.git, found, commits)
+    return found
+
+
+def _former_commits(view: TargetView, branch: str) -> list[Commit]:
+    """A squash hides when a file was first touched, but the branch's reflog still knows."""
+    if not (past_tips := log.past_tips(view.git, f"refs/heads/{branch}")):
+        return []
+    done = [view.onto.tip, *(landing.source for landing in view.protected)]
+    return log.commits(view.git, [*past_tips, *(f"^{tip}" for tip in done)])
+
+
+def _problem(view: TargetView, mine: Landing, losses: Sequence[Loss]) -> Problem:
+    """The losses are one agent's."""
+    first = losses[0].landing
+    paths = list(dict.fromkeys(loss.path for loss in losses))
+    lines = [
+        f"it removes work that {first.agent} landed in {text.listed(paths)}",
+        advice.goal_line(first),
+    ]
+    distinct = {(loss.path, loss.kind, *loss.lines): loss for loss in losses}
+    for loss in list(distinct.values())[:_MOST_LOSSES_SHOWN]:
+        lines += _describe(loss)
+    return Problem(
+        Reason.LOST_WORK,
+        lines,
+        paths=paths,
+        hints=advice.keep_or_override(view, mine, [loss.landing for loss in losses], paths),
+        against=[first.agent],
+        places=_places(view, mine, losses),
+    )
+
+
+def _describe(loss: Loss) -> list[str]:
+    what = "dropped" if loss.kind == DROPPED else "put back as it was before"
+    if not loss.lines:
+        return [f"  {text.shown(loss.path)}, {what}"]
+    lines = [f"  {text.shown(loss.path)}, {what}:"]
+    lines += [f"  | {text.output_line(line)[:160]}" for line in loss.lines[:_MOST_LINES_SHOWN]]
+    if len(loss.lines) > _MOST_LINES_SHOWN:
+        lines.append(f"  ({len(loss.lines) - _MOST_LINES_SHOWN} more lines)")
+    return lines
+
+
+def _places(view: TargetView, mine: Landing, losses: Sequence[Loss]) -> list[tuple[str, int]]:
+    """The first line of each file at which the branch shows a loss."""
+    places = dict.fromkeys((loss.path for loss in losses), 1)
+    for patch in diff.patches(view.git, view.onto.tip, mine.source, list(places)[:50]):
+        lost = {line.strip() for loss in losses if loss.path == patch.path for line in loss.lines}
+        for hunk in patch.hunks:
+            if not lost.isdisjoint(line.strip() for line in hunk.removed + hunk.added):
+                places[patch.path] = max(hunk.new_start, 1)
+                break
+    return list(places.items())

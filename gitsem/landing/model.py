@@ -1,0 +1,245 @@
+"""The words of the queue: a request, its kind and state, and the result that it gets."""
+
+from collections.abc import Sequence
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from gitsem.accord.records import RecordId
+from gitsem.accord.review import ReviewItem
+from gitsem.errors import GitsemError, Hint, Refusal
+from gitsem.git.run import Oid
+from gitsem.store.landing_note import Landing, Via
+
+UNDO_PREFIX = "undo/"  # begins the branch name of a request that `git land --undo` made
+
+
+class Kind(StrEnum):
+    """What is asked for. `MODES` says how each kind is handled."""
+
+    LAND = "land"
+    PROMOTE = "promote"  # land the staging branch on the target
+    CHECK = "check"
+    PUSH = "push"  # to the target, from the pre-push or pre-receive hook
+    PROPOSE = "propose"  # open a pull request
+    MERGED = "merged"  # a host has merged it, and it is queued only to be recorded
+
+
+class Lane(StrEnum):
+    """Each lane has its own worker and scratch worktree, so that checks hold up no landing."""
+
+    LAND = "land"
+    CHECK = "check"
+
+
+class Strategy(StrEnum):
+    REBASE = "rebase"
+    MERGE = "merge"
+    SQUASH = "squash"
+    KEEP_COMMITS = "keep-commits"  # fast-forward if possible, else merge
+
+
+class Finish(Enum):
+    """What happens to a request that has passed."""
+
+    MOVE_TARGET = auto()
+    REPORT = auto()
+    AWAIT_PUSH = auto()
+    OPEN_PULL_REQUEST = auto()
+
+
+class Mode(NamedTuple):
+    """All that differs between the kinds of request."""
+
+    finish: Finish
+    via: Via = Via.LAND  # for its landing note
+    strategy: Strategy | None = None  # None: as configured
+    batches: bool = False  # several may share one run of the gate
+    is_checked: bool = True  # False if each of its landings has been through the checks
+    skips_staging: bool = False
+    host_merges: bool = False  # then nothing that only gitsem can do may be needed to merge it
+    is_plain_land: bool = False  # made by `git land` with no option, whichever way the team lands
+    tells_agent: bool = False  # its result goes to the agent's inbox
+
+    @property
+    def moves_target(self) -> bool:
+        return self.finish is Finish.MOVE_TARGET
+
+    @property
+    def only_reports(self) -> bool:
+        return self.finish is Finish.REPORT
+
+    @property
+    def lane(self) -> Lane:
+        return Lane.LAND if self.moves_target else Lane.CHECK
+
+
+MODES = {
+    Kind.LAND: Mode(Finish.MOVE_TARGET, batches=True, is_plain_land=True, tells_agent=True),
+    Kind.PROMOTE: Mode(
+        Finish.MOVE_TARGET, strategy=Strategy.KEEP_COMMITS, is_checked=False, skips_staging=True
+    ),
+    Kind.CHECK: Mode(Finish.REPORT),
+    Kind.PUSH: Mode(Finish.AWAIT_PUSH, via=Via.PUSH, strategy=Strategy.REBASE, skips_staging=True),
+    Kind.PROPOSE: Mode(
+        Finish.OPEN_PULL_REQUEST,
+        via=Via.PULL_REQUEST,
+        strategy=Strategy.REBASE,
+        host_merges=True,
+        is_plain_land=True,
+        tells_agent=True,
+    ),
+    Kind.MERGED: Mode(
+        Finish.AWAIT_PUSH, via=Via.PULL_REQUEST, skips_staging=True, tells_agent=True
+    ),
+}
+
+
+class State(StrEnum):
+    """Where a request stands. `queue.transition` lists the changes that are possible."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    LANDED = "landed"
+    BOUNCED = "bounced"
+    PASSED = "passed"
+    PUSHING = "pushing"  # passed, and not yet seen on the remote
+    PROPOSED = "proposed"
+    HELD = "held"  # for a person
+    CANCELLED = "cancelled"
+    FAILED = "failed"  # gitsem could not judge it, or could not deliver it
+
+
+class Reason(StrEnum):
+    """Why a request bounced. When several apply, it goes by the first in this order."""
+
+    UNSIGNED = "unsigned"
+    CONFLICT = "conflict"
+    MARKERS = "markers"
+    FENCED = "fenced"
+    NO_PLAN = "no-plan"
+    NO_WHY = "no-why"
+    NO_TEST = "no-test"
+    NO_AGREEMENT = "no-agreement"
+    LOST_WORK = "lost-work"
+    BROKE_TESTS = "broke-tests"
+    GATE = "gate"
+    CHECKOUT = "checkout"
+
+    @property
+    def rank(self) -> int:
+        return list(Reason).index(self)
+
+
+class Cause(StrEnum):
+    """Whose fault it is that the gate failed."""
+
+    BRANCH = "branch"
+    TARGET = "target"
+    ENVIRONMENT = "environment"
+
+
+class Problem(NamedTuple):
+    """One thing that keeps a request from landing."""
+
+    reason: Reason
+    lines: Sequence[str]
+    paths: Sequence[str] = ()
+    hints: Sequence[Hint] = ()  # to run in the branch's worktree
+    against: Sequence[str] = ()  # the other agents
+    places: Sequence[tuple[str, int]] = ()  # path and line, as the branch has them
+    cause: Cause | None = None  # with the reason `gate`
+
+
+class StoredError(NamedTuple):
+    """An error that the worker met, kept for the caller."""
+
+    exit_code: int
+    reason: str
+    message: str
+
+    @classmethod
+    def of(cls, error: GitsemError) -> "StoredError":
+        return cls(error.exit_code, error.reason, error.message)
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.exit_code == Refusal.exit_code
+
+
+class Result(NamedTuple):
+    commit: Oid | None = None  # what landed, or passed
+    base: Oid | None = None  # the target that it was judged against
+    problems: Sequence[Problem] = ()
+    remarks: Sequence[str] = ()
+    landings: Sequence[Landing] = ()  # the notes to write, the request's own last
+    review: Sequence[ReviewItem] = ()  # what a person will have to look at
+    closes: Sequence[RecordId] = ()  # the plans and messages that the landing uses up
+    error: StoredError | None = None
+
+    @property
+    def first_problem(self) -> Problem | None:
+        return min(self.problems, key=lambda problem: problem.reason.rank, default=None)
+
+    @property
+    def reason(self) -> Reason | None:
+        if self.error and not self.error.is_refusal:
+            return Reason.GATE  # it could not be run
+        return self.first_problem.reason if self.first_problem else None
+
+    @property
+    def cause(self) -> Cause | None:
+        if self.error and not self.error.is_refusal:
+            return Cause.ENVIRONMENT
+        return self.first_problem.cause if self.first_problem else None
+
+
+class Request(NamedTuple):
+    """One place in the queue."""
+
+    kind: Kind
+    branch: str  # the commit's id, for a detached HEAD
+    agent: str
+    source: Oid  # the commit to land
+    base: Oid | None  # what a check or a push is judged against, if not the target
+    worktree: str | None  # the id of the one that has the branch checked out
+    intent: str
+    sandbox: str  # the one that it was made in
+    created: float
+    followed: float  # when a caller last looked
+    id: int = 0  # 0 until it is in the queue
+    state: State = State.QUEUED
+    result: Result = Result()
+    renews_leases: bool = False
+    reported: bool = False  # whether a caller has been given the result
+
+    @property
+    def mode(self) -> Mode:
+        return MODES[self.kind]
+
+    @property
+    def lane(self) -> Lane:
+        return self.mode.lane
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in (State.QUEUED, State.RUNNING)
+
+
+class Outcome(NamedTuple):
+    """What a stage has decided about a request. `outcomes.store` makes it so."""
+
+    request: Request
+    state: State
+    result: Result
+
+    @classmethod
+    def bounced(cls, request: Request, base: Oid, problems: Sequence[Problem]) -> "Outcome":
+        return cls(request, State.BOUNCED, Result(base=base, problems=problems))
+
+    @classmethod
+    def failed(cls, request: Request, error: StoredError) -> "Outcome":
+        return cls(request, State.FAILED, Result(error=error))
+
+
+class StartOver(Exception):
+    """The round no longer stands, and its requests go back to the queue."""

@@ -1,0 +1,80 @@
+"""Telling the other agents what a landing means for them."""
+
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.accord.review import ReviewItem
+from gitsem.claims import leases
+from gitsem.claims.scopes import Scope
+from gitsem.git import log
+from gitsem.git.run import Oid
+from gitsem.landing import queue
+from gitsem.landing.model import Lane
+from gitsem.store import notices
+from gitsem.store.landing_note import LandedOverride, Landing
+from gitsem.store.notices import Notice
+from gitsem.store.session import Session
+
+
+def target_moved(session: Session, landed: Sequence[Landing]) -> None:
+    """Tell each agent that works on paths which these landings (oldest first) changed."""
+    changes = log.changes_between(session.repo.git, [(x.base, x.commit) for x in landed])
+    if not (paths := sorted({path for changed in changes for path in changed})):
+        return
+    at_work = _paths_by_agent(session, paths, landed[-1].commit)
+    others = at_work.keys() - {landing.agent for landing in landed}
+    with session.db.transaction():
+        for landing, changed in zip(landed, changes, strict=True):
+            for agent in others:
+                if shared := sorted(at_work[agent] & changed.keys()):
+                    words = (
+                        f"{landing.target} moved: {landing.agent} landed "
+                        f"{text.quoted(landing.goal, 100)} in {text.listed(shared, 3)}, where you "
+                        "work. To take it in: git claim --catch-up"
+                    )
+                    notice = Notice(notices.MOVED, landing.agent, words)
+                    notices.post(session.db, agent, notice, f"moved by {landing.commit}")
+
+
+def _paths_by_agent(session: Session, paths: Sequence[str], tip: Oid) -> dict[str, set[str]]:
+    """Which of the paths each agent has claimed or changed."""
+    db, repo = session.db, session.repo
+    found: dict[str, set[str]] = {}
+    for path in paths:
+        for lease in leases.near(db, Scope(path), repo.ignore_case):
+            found.setdefault(lease.agent, set()).add(path)
+    in_the_queue = {request.agent for request in queue.active(db, Lane.LAND)}
+    for member in session.members:
+        worktree = member.worktree
+        is_idle = worktree.bare or member.ignored or repo.is_trunk(worktree.branch)
+        if is_idle or member.agent in in_the_queue:
+            continue
+        if worktree.head and worktree.present():
+            found.setdefault(member.agent, set()).update(worktree.changed_among(paths, tip))
+    return found
+
+
+def override_item(session: Session, item: ReviewItem, *, accepted: bool) -> None:
+    """Tell the agent whose work was overridden."""
+    assert item.against and item.base and item.commit
+    notice = _override_notice(item.agent, item.text, item.base, item.commit, accepted=accepted)
+    notices.post(session.db, item.against, notice, item.id)
+
+
+def noted_override(
+    session: Session, landing: Landing, override: LandedOverride, *, accepted: bool
+) -> None:
+    """The same, for an override that is known only from its landing's note."""
+    notice = _override_notice(
+        landing.agent, override.text, landing.base, landing.commit, accepted=accepted
+    )
+    notices.post(session.db, override.to, notice, override.id)
+
+
+def _override_notice(by: str, why: str, base: Oid, commit: Oid, *, accepted: bool) -> Notice:
+    person = "A person has accepted it." if accepted else "A person will review it."
+    words = (
+        f"{by} overrode your work: {text.quoted(why)}. {person} "
+        f"Their change: git diff {base[:12]} {commit[:12]}"
+    )
+    return Notice("override", by, words)

@@ -1,0 +1,84 @@
+"""Writing a branch's overrides into its commits, since only those reach CI and the host."""
+
+import os
+from collections.abc import Sequence
+
+from gitsem.accord import overrides
+from gitsem.errors import Refusal
+from gitsem.git import log
+from gitsem.git.log import Commit
+from gitsem.git.refs import Overtaken, RefUpdate, update_refs
+from gitsem.git.replay import Committer
+from gitsem.git.run import Git, Oid
+from gitsem.landing.model import Request
+from gitsem.store.landing_note import Landing, OverrideSource
+from gitsem.store.session import Session
+
+
+def lasting(commits: Sequence[Commit]) -> list[Commit]:
+    """Those that outlast GitHub's "Rebase and merge", which drops merges and empty commits."""
+    return [commit for commit in commits if commit.paths and len(commit.parents) == 1]
+
+
+def add_missing(session: Session, request: Request, target: Oid, noted: Sequence[Landing]) -> Oid:
+    """Amend the newest commit that changes a file with the missing trailers. Returns the tip."""
+    repo = session.repo
+    commits = log.commits(repo.git, [request.source, f"^{target}"])
+    if not (missing := _missing(commits, noted)):
+        return request.source
+    owner = session.member(request.worktree)
+    signer = owner.worktree.git if owner and owner.worktree.present() else repo.git
+    tip = _amended(signer, _first_parents(commits, request.source), missing)
+    if repo.tip(request.branch):  # the tree is the same, so its files and index stay right
+        update = RefUpdate(f"refs/heads/{request.branch}", tip, request.source)
+        try:
+            update_refs(repo.git, [update], "commit (amend): declare an override")
+        except Overtaken:
+            message = f"{request.branch} has moved since it was checked"
+            raise Refusal(message, reason="conflict") from None
+    return tip
+
+
+def _missing(commits: Sequence[Commit], noted: Sequence[Landing]) -> list[str]:
+    """The trailers that no lasting commit has."""
+    due = [
+        overrides.trailer(override.to, override.covers, override.text)
+        for landing in noted
+        for override in landing.overrides
+        if override.source is OverrideSource.PLAN
+    ]
+    due += [line for commit in commits for line in overrides.trailer_lines(commit.message)]
+    said = "\n".join(commit.message for commit in lasting(commits))
+    return [line for line in dict.fromkeys(due) if line not in said]
+
+
+def _first_parents(commits: Sequence[Commit], tip: Oid) -> list[Commit]:
+    """The branch's own line, newest first: of a merge's two sides, that is the first."""
+    by_id = {commit.id: commit for commit in commits}
+    line = []
+    commit = by_id.get(tip)
+    while commit:
+        line.append(commit)
+        commit = by_id.get(commit.parents[0]) if commit.parents else None
+    return line
+
+
+def _amended(git: Git, line: Sequence[Commit], missing: Sequence[str]) -> Oid:
+    """A copy of the line in which one commit has the trailers. Returns its tip."""
+    carrier = (lasting(line) or line)[0]
+    message = git.text(
+        "interpret-trailers",
+        "--no-divider",
+        "--if-exists=add",
+        *(f"--trailer={trailer}" for trailer in missing),
+        stdin=os.fsencode(f"{carrier.message.strip()}\n"),
+    )
+    signs = git.text("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true"
+    # CI tells what is concurrent by author dates, so the date stays.
+    date = git.text("rev-list", "-1", "--no-commit-header", "--format=%aI", carrier.id, "--")
+    dated = git.using({"GIT_AUTHOR_DATE": date}, ["i18n.commitEncoding=UTF-8"])
+    committer = Committer(dated, sign=signs)
+    tip = committer.commit(git.tree(carrier.id), carrier.parents, like=carrier.id, message=message)
+    for later in reversed(line[: line.index(carrier)]):
+        tip = committer.commit(git.tree(later.id), [tip, *later.parents[1:]], like=later.id)
+    return tip

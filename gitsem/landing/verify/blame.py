@@ -1,0 +1,149 @@
+"""Finding out what a failed test is due to: the branch, a pair, the target or the machine."""
+
+from collections.abc import Callable, Sequence
+
+from gitsem import text
+from gitsem.errors import Hint
+from gitsem.gate.run import Gate, GateResult
+from gitsem.git.merge import commit_tree
+from gitsem.git.run import Oid
+from gitsem.landing import advice
+from gitsem.landing.build.candidate import Candidate
+from gitsem.landing.build.merger import Merger
+from gitsem.landing.checks.checklist import Checked
+from gitsem.landing.model import Cause, Problem, Reason
+from gitsem.landing.target_view import TargetView
+from gitsem.landing.verify import batch
+from gitsem.pins.run import BrokenPin
+from gitsem.store.landing_note import Landing, Via
+
+
+def problems(
+    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked]
+) -> list[Problem]:
+    """What is wrong with the top of the stack, given that all beneath it pass.
+
+    Nothing, if its failure turns out to have been a flake.
+    """
+    culprit, candidate = stack[-1], stack[-1].candidate
+    tested = batch.test(view, gate, stack)  # the gate remembers its runs
+    failed = tested.gate
+    if failed.passed:
+        return _broke_tests(view, culprit, tested.broken)
+    if not_its_fault := _fails_without_it(view, gate, candidate, failed):
+        return [not_its_fault]
+    if not failed.answered:
+        return [Problem(Reason.GATE, failed.failure, hints=[_fix(view)], cause=Cause.BRANCH)]
+
+    partner = _clashing_landing(view, merger, gate, stack)
+    if partner and gate.run_again(candidate.commit).passed:
+        return []
+    failing_pins = batch.pinned_tests(gate, stack).broken_after_failure(failed)
+    broken, _ = batch.apply_overrides(view, culprit, failing_pins)
+    found = _broke_tests(view, culprit, broken)
+    lines = list(failed.failure)
+    if found and found[0].lines[-1] == lines[-1]:
+        lines = lines[:1]  # the same run: its output has been given
+    if partner:
+        lines.append(f"it passes alone, and fails together with {partner.agent}'s {partner.branch}")
+        lines.append(advice.goal_line(partner))
+    elif len(stack) == 1:
+        lines += _lacked_landings(candidate)
+    hints = [*_take_in(view, candidate), _fix(view)]
+    against = [partner.agent] if partner else []
+    return [*found, Problem(Reason.GATE, lines, hints=hints, against=against, cause=Cause.BRANCH)]
+
+
+def _fix(view: TargetView) -> Hint:
+    command = text.command("sh", "-c", view.settings.gate_run)
+    return Hint("run the gate, fix what fails, and commit:", command)
+
+
+def _take_in(view: TargetView, candidate: Candidate) -> list[Hint]:
+    if not candidate.divergence.lacked:
+        return []
+    target = view.onto.name
+    command = candidate.divergence.take_in_command(view.git, target, candidate.request.source)
+    return [Hint(f"take in {target}:", command)]
+
+
+def _lacked_landings(candidate: Candidate) -> list[str]:
+    if not (lacked := [landing for landing in candidate.divergence.lacked if landing.is_noted]):
+        return []
+    opening = f"it was tested with {text.counted(len(lacked), 'landing')} that it lacks:"
+    return [opening, *map(advice.goal_line, lacked[:3])]
+
+
+def _fails_without_it(
+    view: TargetView, gate: Gate, candidate: Candidate, failed: GateResult
+) -> Problem | None:
+    """The problem, if the target or the machine is at fault rather than the candidate."""
+    # A pass from before the branch was queued says nothing of the machine as it is now.
+    without = gate.run(candidate.base, since=candidate.request.created)
+    if without.passed:
+        return None
+    target = view.onto.name
+    if failed.answered or without.answered or without.timed_out:
+        cause = Cause.TARGET
+        opening = f"the target {target} is already red: it fails the gate without this branch"
+        hint = Hint(f"that is not this branch's fault; a branch that repairs {target} can land")
+    else:
+        cause = Cause.ENVIRONMENT
+        opening = f"the gate cannot be run here, with this branch or on {target} alone"
+        words = "that is not this branch's fault; tell the person you work for. To try the gate:"
+        hint = Hint(words, "git sem doctor --gate")
+    first, *rest = failed.failure
+    return Problem(Reason.GATE, [opening, f"  with it, {first}", *rest], hints=[hint], cause=cause)
+
+
+def _clashing_landing(
+    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked]
+) -> Landing | None:
+    """Of those that were queued with it, the one with which the top of the stack first fails."""
+    candidate = stack[-1].candidate
+    landed_meanwhile = [
+        x
+        for x in reversed(candidate.divergence.lacked)
+        if x.via is Via.LAND and x.gate and x.gate.tree and x.at > candidate.request.created
+    ]
+    earlier = [*landed_meanwhile, *(checked.landings[-1] for checked in stack[:-1])]
+    start = landed_meanwhile[0].base if landed_meanwhile else view.onto.tip
+    steps = [start, *(landing.commit for landing in earlier)]
+
+    def passes_on(step: int, run: Callable[[Oid], GateResult] = gate.run) -> bool:
+        merged = merger.merge(steps[step], candidate.commit, candidate.base)
+        return merged.clean and run(commit_tree(view.git, merged.tree, [steps[step]])).passed
+
+    if not earlier or not passes_on(0):
+        return None
+    good, bad = 0, len(earlier)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        if passes_on(middle):
+            good = middle
+        else:
+            bad = middle
+        if bad - good == 1 and bad < len(earlier) and passes_on(bad, gate.run_again):
+            good, bad = bad, len(earlier)  # a flake led the search astray
+    return earlier[bad - 1]
+
+
+def _broke_tests(view: TargetView, culprit: Checked, broken: Sequence[BrokenPin]) -> list[Problem]:
+    """One problem for each agent whose tests it breaks."""
+    by_owner: dict[str, list[BrokenPin]] = {}
+    for failure in broken:
+        by_owner.setdefault(failure.pin.owner, []).append(failure)
+    found = []
+    for owner, failures in by_owner.items():
+        pins = [failure.pin for failure in failures]
+        paths = [pin.path for pin in pins]
+        carried = sorted({pin.owed_by for pin in pins if pin.owed_by})
+        lines = [
+            f"it breaks {owner}'s {text.listed(paths)}, run as {owner} landed it",
+            advice.goal_line(pins[0].landing),
+            *(f"  {agent}'s commits, which it carries, were made without it" for agent in carried),
+            *failures[0].result.failure[1:],
+        ]
+        hints = advice.keep_or_override(view, culprit.landings[-1], [pin.landing for pin in pins])
+        found.append(Problem(Reason.BROKE_TESTS, lines, paths=paths, hints=hints, against=[owner]))
+    return found
