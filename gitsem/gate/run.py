@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 from gitsem import text
 from gitsem.config import Config
 from gitsem.gate import environment, passes, process
+from gitsem.gate.submodules import Lacking
 from gitsem.gate.worktree import Scratch
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.store import audit
@@ -63,7 +64,8 @@ class Gate:
         self._session, self._scratch, self._target = session, scratch, target
         self._failures: dict[str, GateResult] = {}
         self._set_up_for: tuple[Oid, str] | None = None  # a commit and an environment
-        self._warnings: list[str] = []  # about the tree that is set up
+        self._lacking = Lacking()  # in the tree that is set up
+        self._run_again: set[str] = set()
         self.act_for(caller)
 
     def act_for(self, caller: Caller) -> None:
@@ -92,11 +94,15 @@ class Gate:
         attempts = range(1, self.settings.gate_retries + 2)
         return self._run_attempts(commit, command, overlay, tree, attempts)
 
-    def run_again(self, commit: Oid) -> GateResult:
-        """Give a commit that failed gate.run one more attempt."""
-        number = self.settings.gate_retries + 2
-        tree = self.git.tree(commit)
-        return self._run_attempts(commit, self.settings.gate_run, None, tree, [number])
+    def run_again(self, commit: Oid, command: str = "", overlay: Oid | None = None) -> GateResult:
+        """Give a run that has failed one more attempt, if it has not had that yet."""
+        command = command or self.settings.gate_run
+        tree = self.git.tree(overlay or commit)
+        key = self.key(tree, command)
+        if key in self._run_again:
+            return self.run(commit, command, overlay)
+        self._run_again.add(key)
+        return self._run_attempts(commit, command, overlay, tree, [self.settings.gate_retries + 2])
 
     def regenerate(
         self, commit: Oid, commands: Sequence[str], paths: Sequence[str]
@@ -164,7 +170,7 @@ class Gate:
             seconds=round(time.monotonic() - started, 2),
             finished=time.time(),
             modified=self._scratch.modified()[:50],
-            warnings=self._warnings,
+            warnings=self._lacking.warnings,
         )
         return GateResult(record)
 
@@ -188,7 +194,7 @@ class Gate:
 
     def _prepare(self, commit: Oid) -> None:
         config_path = self._session.config_path
-        self._warnings = self._scratch.prepare(commit, self._target, self.settings, config_path)
+        self._lacking = self._scratch.prepare(commit, self._target, self.settings, config_path)
 
     def _sh(self, command: str, timeout: float, log: BinaryIO) -> process.Run:
         log.write(os.fsencode(f"$ {command}\n"))
@@ -202,7 +208,8 @@ class Gate:
             f"the {step} {text.quoted(command)} {self._how_it_ended(ran)}",
             # Set off, so that it cannot pass for gitsem's own words.
             *(f"  | {text.output_line(line)[:240]}" for line in output),
-            *self._warnings,
+            *self._lacking.warnings,
+            *self._lacking.by_choice,
             f"full log: {text.shown(log.name)}",
         ]
         return GateResult(failure=lines, output=ran.tail, answered=False)

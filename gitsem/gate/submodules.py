@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem import text
@@ -21,6 +22,13 @@ class Submodule(NamedTuple):
     only_on_request: bool  # `update = none` in .gitmodules
 
 
+class Lacking(NamedTuple):
+    """What a scratch worktree does not hold."""
+
+    warnings: Sequence[str] = ()
+    by_choice: Sequence[str] = ()  # worth a mention only if the gate fails
+
+
 class Submodules:
     """Those of one scratch worktree."""
 
@@ -29,27 +37,27 @@ class Submodules:
         self._git = git.using(config=["protocol.file.allow=always"])
         self._repo, self._git_dir = repo, git_dir
         self._settings = _settings(repo.git)
+        self._checkouts = [w for w in repo.worktrees if not w.is_scratch]
 
-    def fill(self, commit: Oid, target: Oid, *, keep_ignored: bool) -> list[str]:
-        """Check out the submodules of `commit`, which the worktree shows. Returns warnings."""
+    def fill(self, commit: Oid, target: Oid, *, keep_ignored: bool) -> Lacking:
+        """Check out the submodules of `commit`, which the worktree shows."""
         on_target = {module.name: module for module in _declared(self._repo.git, target)}
-        warnings = []
+        warnings, left_out = [], []
         for module in _declared(self._repo.git, commit):
             if self._is_deactivated(module):
                 self._empty(module)
+                left_out.append(f"the submodule {text.shown(module.path)} is deactivated here")
                 continue
             try:
                 self._fill_one(module, on_target.get(module.name))
-                self._clean(module, "-ffdq" if keep_ignored else "-ffdqx")
             except GitError as error:
-                self._empty(module)
-                if self._is_initialised(module):
+                if self._is_initialised(module) or self._broke(module, on_target.get(module.name)):
                     raise
-                warnings.append(
-                    f"the gate ran without the submodule {text.shown(module.path)}, which was "
-                    f"never initialised here and cannot be fetched: {error.said}"
-                )
-        return warnings
+                warnings.append(_not_fetched(f"the submodule {text.shown(module.path)}", error))
+                continue
+            warnings += self._fill_nested(module)
+            self._clean(module, "-ffdq" if keep_ignored else "-ffdqx")
+        return Lacking(warnings, left_out)
 
     def _setting(self, module: Submodule, key: str) -> str:
         return self._settings.get(f"submodule.{module.name}.{key}", "")
@@ -57,33 +65,41 @@ class Submodules:
     def _is_initialised(self, module: Submodule) -> bool:
         return bool(self._setting(module, "url"))
 
-    def _users_copy(self, module: Submodule) -> str | None:
-        folder = os.path.join(self._repo.common_dir, "modules", module.name)
-        return folder if os.path.isdir(folder) else None
+    def _users_copies(self, module: Submodule) -> list[str]:
+        """The submodule's repositories in the user's worktrees."""
+        folders = (os.path.join(w.git_dir, "modules", module.name) for w in self._checkouts)
+        return list(filter(os.path.isdir, folders))
 
     def _is_deactivated(self, module: Submodule) -> bool:
-        if self._users_copy(module) is None:
-            if module.only_on_request or self._setting(module, "update") == "none":
-                return True
-        elif not self._is_initialised(module):
-            return True  # this is what `git submodule deinit` leaves
         if self._setting(module, "active"):
             key = f"submodule.{module.name}.active"
-            return self._repo.git.text("config", "--type=bool", key) == "false"
-        if "submodule.active" in self._settings:
+            if self._repo.git.text("config", "--type=bool", key) == "false":
+                return True
+        elif "submodule.active" in self._settings:
             patterns = self._repo.git.fields("config", "-z", "--get-all", "submodule.active")
-            return module.path not in self._git.fields("ls-files", "-z", "--", *patterns)
-        return False
+            if module.path not in self._git.fields("ls-files", "-z", "--", *patterns):
+                return True
+        if any(os.path.exists(os.path.join(w.path, module.path, ".git")) for w in self._checkouts):
+            return False  # somebody works with it
+        if self._users_copies(module):
+            return not self._is_initialised(module)  # this is what `git submodule deinit` leaves
+        return module.only_on_request or self._setting(module, "update") == "none"
+
+    def _broke(self, module: Submodule, on_target: Submodule | None) -> bool:
+        """Whether the branch has changed a submodule whose old address still answers."""
+        if on_target is None or (on_target.url, on_target.commit) == (module.url, module.commit):
+            return False
+        return any(self._git.succeeds("ls-remote", "--", x) for x in self._addresses(on_target))
 
     def _fill_one(self, module: Submodule, on_target: Submodule | None) -> None:
         """Try each source in turn. If none has the commit, the first one's error is raised."""
-        sources = [self._absolute(module.url)]
+        sources = self._addresses(module)
         if on_target is None or on_target.url != module.url:
             self._empty(module)  # the new address has to work by itself
         else:
             sources.insert(0, self._setting(module, "url"))  # the user's mirror
             if on_target.commit == module.commit:  # a new commit must have been pushed
-                sources.append(self._users_copy(module) or "")
+                sources += self._users_copies(module)
         errors = []
         for url in dict.fromkeys(filter(None, sources)):
             was_filled = os.path.exists(self._module_dir(module))
@@ -107,9 +123,19 @@ class Submodules:
             f"GIT_CONFIG_VALUE_{number + 1}": "true",
         }
         self._git.using(as_if_initialised).raw(*_UPDATE, "--", f":(literal){module.path}")
-        if self._has_submodules(module):  # their configuration is the scratch worktree's own
+
+    def _fill_nested(self, module: Submodule) -> list[str]:
+        """Fill its own submodules, whose configuration is not the user's. Returns warnings."""
+        if not self._has_submodules(module):
+            return []
+        try:
             self._inside(module).raw("submodule", "sync", "-q", "--recursive")
             self._inside(module).raw(*_UPDATE, "--init", "--recursive")
+        except GitError as error:
+            if any(os.path.isdir(os.path.join(x, "modules")) for x in self._users_copies(module)):
+                raise
+            return [_not_fetched(f"a submodule of {text.shown(module.path)}", error)]
+        return []
 
     def _clean(self, module: Submodule, flags: str) -> None:
         self._inside(module).raw("clean", flags)
@@ -132,17 +158,29 @@ class Submodules:
         location.remove(folder)
         os.makedirs(folder)
 
-    def _absolute(self, url: str) -> str:
-        """A relative address counts from origin's, or else from the main worktree."""
-        if not url.startswith(("./", "../")):
-            return url
-        base = self._repo.settings.get("remote.origin.url", self._repo.worktrees[0].path)
-        base = base.rstrip("/") + "/"
-        while url.startswith(("./", "../")):
-            step, _, url = url.partition("/")
-            if step == "..":
-                base = re.sub(r"[^/:]*/$", "", base)
-        return base + url
+    def _addresses(self, module: Submodule) -> list[str]:
+        """A relative address counts from origin's, else any remote's, else the main worktree."""
+        if not module.url.startswith(("./", "../")):
+            return [module.url]
+        remotes = ["origin"] if "origin" in self._repo.remotes else self._repo.remotes
+        bases = [self._repo.settings[f"remote.{remote}.url"] for remote in remotes]
+        return [_joined(base, module.url) for base in bases or [self._repo.worktrees[0].path]]
+
+
+def _joined(base: str, relative: str) -> str:
+    base = base.rstrip("/") + "/"
+    while relative.startswith(("./", "../")):
+        step, _, relative = relative.partition("/")
+        if step == "..":
+            base = re.sub(r"[^/:]*/$", "", base)
+    return base + relative
+
+
+def _not_fetched(what: str, error: GitError) -> str:
+    return (
+        f"the gate ran without {what}, which was never initialised here and cannot be fetched: "
+        + error.said
+    )
 
 
 def _settings(git: Git, *source: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ import glob
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from gitsem import text
 from gitsem.config import Config
 from gitsem.errors import RepositoryError
 from gitsem.gate import location
-from gitsem.gate.submodules import Submodules
+from gitsem.gate.submodules import Lacking, Submodules
 from gitsem.git import diff
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, GitError, Oid
@@ -67,26 +68,36 @@ class Scratch:
     def _switch(self, commit: Oid) -> None:
         """Put the commit's tracked files on disk, with the bytes that a clone would write."""
         memo = Path(self._git_dir, "gitsem-shown")  # missing while the files are changing
-        conversions_hold = self._conversions_hold(memo, commit)
+        changed = self._changed_since_shown(memo, commit)
         memo.unlink(missing_ok=True)
-        if not conversions_hold:  # git writes a file again only if its blob has changed
-            for path in self.git.fields("ls-files", "-z"):
-                file = Path(self.path, path)
-                if file.parent.resolve() == file.parent and not file.is_dir():
+        has_new_attributes = any(os.path.basename(x) == ".gitattributes" for x in changed or ())
+        if changed is None or has_new_attributes:
+            # Git writes a file again only if its blob has changed.
+            tracked = self.git.fields("ls-files", "-z")
+            for file in self._really_inside(tracked):
+                if file.is_symlink() or not file.is_dir():
                     file.unlink(missing_ok=True)
+            changed = tracked if changed is None else changed
+        for folder in self._really_inside(changed):  # git leaves a submodule's folder as it is
+            if not folder.is_symlink() and os.path.lexists(folder / ".git"):
+                location.remove(str(folder))
         self._link_filter_folders()
         self.git.raw("checkout", "-q", "-f", "--detach", commit)
         memo.write_text(json.dumps([commit, self._conversions]))
 
-    def _conversions_hold(self, memo: Path, commit: Oid) -> bool:
-        """Whether the files on disk were written under the attributes that `commit` has."""
+    def _changed_since_shown(self, memo: Path, commit: Oid) -> list[str] | None:
+        """The paths that differ from what is on disk; None if any file's bytes may."""
         if not memo.exists():
-            return False
+            return None
         shown, conversions = json.loads(memo.read_text() or "[null, null]")
         if conversions != self._conversions:
-            return False
-        changed = diff.changed_paths(self.git, shown, commit) if shown != commit else []
-        return not any(os.path.basename(path) == ".gitattributes" for path in changed)
+            return None
+        return diff.changed_paths(self.git, shown, commit) if shown != commit else []
+
+    def _really_inside(self, paths: Sequence[str]) -> list[Path]:
+        """Without those that a link, left by the gate, would lead somewhere else."""
+        files = (Path(self.path, path) for path in paths)
+        return [file for file in files if file.parent.resolve() == file.parent]
 
     @cached_property
     def _conversions(self) -> list[str]:
@@ -130,19 +141,20 @@ class Scratch:
                 "config", "--file", f"{self._git_dir}/config.worktree", "core.bare", "0"
             )
 
-    def prepare(self, commit: Oid, target: Oid, settings: Config, config_path: str) -> list[str]:
-        """Make the tree ready for the gate. Returns warnings about what it lacks."""
+    def prepare(self, commit: Oid, target: Oid, settings: Config, config_path: str) -> Lacking:
+        """Make the tree ready for the gate, and say what it lacks."""
         self.check_out(commit, keep_ignored=not settings.gate_clean)
         self._drop_stale_bytecode(commit)
-        warnings = []
+        lacking = Lacking()
         if os.path.exists(os.path.join(self.path, ".gitmodules")):
             submodules = Submodules(self._repo, self.git, self._git_dir)
-            warnings += submodules.fill(commit, target, keep_ignored=not settings.gate_clean)
+            lacking = submodules.fill(commit, target, keep_ignored=not settings.gate_clean)
         self._prepared = commit
+        warnings = list(lacking.warnings)
         for path in settings.gate_copy:
             if not self._copy_in(path, os.path.dirname(config_path)):
                 warnings.append(f"gate.copy found no {text.shown(path)} to copy in")
-        return warnings
+        return lacking._replace(warnings=warnings)
 
     def shows(self, commit: Oid) -> bool:
         return self._prepared == commit

@@ -1,5 +1,6 @@
 """Finding the changes that a merge driver dropped while it reported a clean merge."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -26,8 +27,8 @@ def dropped_changes(git: Git, *, base: Oid, onto: Oid, side: Oid, merged: Oid) -
     results = trees.entries(git, merged, list(drivers))
     dropped = {}
     for path, result in results.items():
-        before, others, own, after = git.blobs([*versions[path], result.blob])
-        if not _survives(before or b"", others or b"", own or b"", after or b""):
+        before, others, own, after = (x or b"" for x in git.blobs([*versions[path], result.blob]))
+        if not _survives(git, before=before, others=others, own=own, after=after):
             dropped[path] = drivers[path]
     return dropped
 
@@ -54,16 +55,38 @@ def _drivers(git: Git, paths: list[str]) -> dict[str, str]:
     return {path: driver for path, driver in named.items() if driver not in _GITS_OWN_TEXT_MERGE}
 
 
-def _survives(before: bytes, others: bytes, own: bytes, after: bytes) -> bool:
-    """Judged by words, since a driver may well sort or format what it merges."""
+def _survives(git: Git, *, before: bytes, others: bytes, own: bytes, after: bytes) -> bool:
+    """Whether `after` has the change from `before` to `own`.
+
+    It is judged by words, since a driver may well sort or format what it merges.
+    """
     if own in (before, others, after):
         return True
-    old, theirs, mine, result = (Counter(_words(x)) for x in (before, others, own, after))
-    if mine == old:  # only order or spacing changed
-        return after != others
-    added_is_there = all(result[w] > theirs[w] or theirs[w] > old[w] for w in mine - old)
-    removed_is_gone = all(result[w] < theirs[w] or theirs[w] < old[w] for w in old - mine)
+    expected = _merged_in_favour_of(git, own, before, others)
+    if expected == others:
+        return True  # they had made the same change
+    if after == others:
+        return False
+    old, theirs, mine = Counter(_words(before)), Counter(_words(others)), Counter(_words(own))
+    wanted, result = Counter(_words(expected)), Counter(_words(after))
+    added = (wanted - theirs) & (mine - old)
+    removed = (theirs - wanted) & (old - mine)
+    added_is_there = all(result[word] > theirs[word] for word in added)
+    removed_is_gone = all(result[word] < theirs[word] for word in removed)
     return added_is_there and removed_is_gone
+
+
+def _merged_in_favour_of(git: Git, own: bytes, before: bytes, others: bytes) -> bytes:
+    """Git's own text merge, in which `own` wins every conflict, as it does in a binary file."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [os.path.join(folder, name) for name in ("own", "before", "others")]
+        for path, content in zip(paths, (own, before, others), strict=True):
+            with open(path, "wb") as file:
+                file.write(content)
+        merged = git.attempt("merge-file", "--stdout", "--ours", *paths)
+    return merged.stdout if merged.returncode == 0 else own
 
 
 def _words(content: bytes) -> list[bytes]:

@@ -53,11 +53,19 @@ class Worktree(NamedTuple):
             return True
         leads_to = git_dir_of(self.path)
         if leads_to is None:
-            return False
+            return self._is_named_in_configuration()
         if os.path.exists(leads_to):
             return os.path.exists(self.git_dir) and os.path.samefile(leads_to, self.git_dir)
         # The repository has moved, or is mounted elsewhere, and the folder names its old place.
         return leads_to.split(os.sep)[-2:] == ["worktrees", os.path.basename(self.git_dir)]
+
+    def _is_named_in_configuration(self) -> bool:
+        """A main worktree needs no .git if core.worktree says where it is."""
+        if self.is_linked or not os.path.isdir(self.git_dir) or not os.path.isdir(self.path):
+            return False
+        git = Git(self.git_dir, {"GIT_DIR": self.git_dir})
+        stated = git.text("config", "--local", "core.worktree", ok=(0, 1))
+        return bool(stated) and os.path.normpath(os.path.join(self.git_dir, stated)) == self.path
 
     def operation(self) -> str | None:
         """The unfinished rebase, merge, cherry-pick or revert, if there is one."""

@@ -35,10 +35,20 @@ class _Method(NamedTuple):
     by_whole_gate: bool  # by gate.run, rather than gate.test
 
 
+class _Run(NamedTuple):
+    """The arguments of `Gate.run`."""
+
+    commit: Oid
+    command: str
+    overlay: Oid | None
+
+
 class PinnedTests:
     """The pins that one commit owes."""
 
-    def __init__(self, gate: Gate, commit: Oid, pins: Sequence[Pin]) -> None:
+    def __init__(self, gate: Gate, commit: Oid, pins: Sequence[Pin], *, since: float) -> None:
+        """A pass without the commit must date from `since`, to show that the commit is at fault."""
+        self._since = since
         self._gate, self._commit, self._settings = gate, commit, gate.settings
         self._pins = sorted((pin for pin in pins if pin.runs), key=lambda pin: -pin.landing.at)
         self._support: dict[str, dict[str, TreeEntry]] = {}  # helpers and data, by owner
@@ -114,16 +124,22 @@ class PinnedTests:
         """Judge a suspect by the first method under which it passes without the candidate."""
         pin = suspect.pin
         for number, method in enumerate(self._methods(pin, gate_passes=gate_passes)):
-            if not self._run(pin.baseline, [pin], method).passed:
+            baseline = self._run_of(pin.baseline, [pin], method)
+            if not self._gate.run(*baseline, since=self._since).passed:
                 if number == 1:  # both methods that use gate.test have failed
                     self.failing_anyway.append(pin)
                 continue
             result = suspect.result if number == 0 else self._run(self._commit, [pin], method)
-            if result.passed:
+            if result.passed or self._is_a_flake(pin, method):
                 return None
             if _is_named_as_failing(pin, result) or not self._may_be_another_test(method, result):
                 return BrokenPin(pin, result)
         return None
+
+    def _is_a_flake(self, pin: Pin, method: _Method) -> bool:
+        """Whether it failed by itself and then passes, on the same tree."""
+        alone = self._run_of(self._commit, [pin], method)
+        return not self._gate.run(*alone).passed and self._gate.run_again(*alone).passed
 
     def _may_be_another_test(self, method: _Method, result: GateResult) -> bool:
         """Whether the files that were put back may have failed some other test of the gate."""
@@ -155,7 +171,10 @@ class PinnedTests:
         return self._settings.gate_test.replace("{paths}", text.command(*spelled))
 
     def _run(self, commit: Oid, pins: Sequence[Pin], method: _Method) -> GateResult:
-        """Run the pins on the candidate, or on a baseline."""
+        return self._gate.run(*self._run_of(commit, pins, method))
+
+    def _run_of(self, commit: Oid, pins: Sequence[Pin], method: _Method) -> _Run:
+        """How to run the pins on the candidate, or on a baseline."""
         wanted: dict[str, TreeEntry | None] = {}
         if method.restored and commit != self._commit:
             wanted |= self._support.get(pins[0].owner, {})
@@ -168,7 +187,7 @@ class PinnedTests:
         present = trees.entries(self._gate.git, commit, list(wanted))
         changes = {path: entry for path, entry in wanted.items() if present.get(path) != entry}
         command = "" if method.by_whole_gate else self._command([pin.path for pin in pins])
-        return self._gate.run(commit, command, self._edited(commit, changes))
+        return _Run(commit, command, self._edited(commit, changes))
 
     def _edited(self, commit: Oid, changes: Files) -> Oid | None:
         if not changes:

@@ -4,13 +4,14 @@ To land those would bring back, in their maker's name, what it took out.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from gitsem import text
 from gitsem.errors import Hint
 from gitsem.git import diff, log, naming
 from gitsem.git.log import Commit
-from gitsem.git.run import Git
+from gitsem.git.run import Git, Oid
 from gitsem.history import authorship
 from gitsem.landing.build.parts import Part
 from gitsem.landing.checks.inspection import Finding, Inspection
@@ -96,12 +97,23 @@ def _replaced_on_its_branch(
     ]
     same_commits = set(map(_mark, current)) & set(map(_mark, part.commits))
     same_files = log.paths_of(current) & log.paths_of(missing)
-    if not missing or not (same_commits or same_files):
-        return None  # it was only rebased, or the maker has gone on to other work
+    if not missing:
+        return None  # it was only rebased
+    if not (same_commits or same_files or _was_rewritten(git, maker.branch, maker.source)):
+        return None  # the maker has gone on to other work
     gone = f"{missing[0].id[:12]} {text.quoted(missing[0].subject)}"
     move = text.command("git", "rebase", "--onto", naming.unambiguous(git, maker.branch), newest.id)
     hint = Hint("move your own commits onto the new version:", move)
     return _Withdrawal(f"{maker.branch} no longer has {gone}", hint)
+
+
+def _was_rewritten(git: Git, branch: str, old_tip: Oid) -> bool:
+    """Whether the branch left that commit by an amend or a rebase, rather than by a reset."""
+    moves = git.text("reflog", "show", "--format=%H %gs", f"refs/heads/{branch}", "--").splitlines()
+    for newer, older in pairwise(moves):
+        if older.startswith(old_tip):
+            return newer.partition(" ")[2].startswith(("commit (amend)", "rebase"))
+    return False
 
 
 def _only_the_copy_differs(view: TargetView, copy: Commit, current: Sequence[Commit]) -> bool:

@@ -87,7 +87,8 @@ def pinned_tests(gate: Gate, stack: Sequence[Checked]) -> PinnedTests:
                 older = owed.pop(key, None)
                 if older and newer.entry:
                     owed[key] = older._replace(entry=newer.entry, baseline=landing.commit)
-    return PinnedTests(gate, stack[-1].candidate.commit, list(owed.values()))
+    top = stack[-1].candidate
+    return PinnedTests(gate, top.commit, list(owed.values()), since=top.request.created)
 
 
 def apply_overrides(
