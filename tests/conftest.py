@@ -1,6 +1,7 @@
 import os
 import signal
 
+import forking
 import pytest
 from hypothesis import settings
 from team import Team
@@ -16,8 +17,30 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 2  # the tests spend much of their time waiting for processes
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--installed",
+        action="store_true",
+        help="start the installed executables in every test, instead of forking (see forking.py)",
+    )
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    server = forking.Server()
+    yield server
+    server.stop()
+
+
 @pytest.fixture
-def team(tmp_path):
+def forks(request, monkeypatch):
+    """Have this test's teams run gitsem in forks, unless it is marked `installed`."""
+    if not (request.config.getoption("installed") or request.node.get_closest_marker("installed")):
+        monkeypatch.setattr(Team, "forks", request.getfixturevalue("fork_server"))
+
+
+@pytest.fixture
+def team(tmp_path, forks):
     """A repository with a few files on main, a gate that passes, and no agents yet."""
     made = Team(tmp_path)
     yield made

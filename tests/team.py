@@ -13,6 +13,14 @@ import time
 from pathlib import Path
 
 SCRIPTS = Path(sys.executable).parent
+PATIENCE = 120  # seconds, for one command
+GIT_SETTINGS = """\
+[user]
+name = Test
+email = test@example.invalid
+[maintenance]
+auto = false
+"""
 
 
 def numbered(count=30, **changed):
@@ -84,6 +92,9 @@ class Agent:
         return process
 
     def run(self, *argv):
+        argv, env, forks = [str(word) for word in argv], self.team.env | self.env, self.team.forks
+        if forks and forks.can_run(argv, env):
+            return Result(*forks.run(argv, cwd=self.path, env=env, timeout=PATIENCE))
         return finish(self.start(*argv))
 
     def sh(self, script):
@@ -149,17 +160,21 @@ class Agent:
 
 
 def finish(process):
-    out, err = process.communicate(timeout=120)
+    out, err = process.communicate(timeout=PATIENCE)
     return Result(process.returncode, out, err)
 
 
 class Team:
+    # While a forking.Server is set here, new teams run gitsem through it.
+    forks = None
+
     def __init__(self, folder, *init_options):
+        self.forks = Team.forks
         self.folder = Path(folder).resolve()
         self.processes, self.changes = [], itertools.count(1)
         home = self.folder / "home"
         home.mkdir()
-        (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+        (home / ".gitconfig").write_text(GIT_SETTINGS)
         self.env = {
             "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(home),
@@ -168,6 +183,8 @@ class Team:
             "GIT_CEILING_DIRECTORIES": str(self.folder),
             "GITSEM_DEBUG": "1",
         }
+        if self.forks:
+            self.env["PATH"] = f"{self.forks.bin}{os.pathsep}{self.env['PATH']}"
         self.main = Agent(self, self.folder / "project")
         self.main.path.mkdir()
         self.main.git("init", "-qb", "main", *init_options)
