@@ -2,6 +2,7 @@ import os
 import signal
 
 import forking
+import needs
 import pytest
 from hypothesis import settings
 from team import Team
@@ -23,6 +24,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="start the installed executables in every test, instead of forking (see forking.py)",
     )
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        needs.program(*marker.args)
 
 
 @pytest.fixture(scope="session")

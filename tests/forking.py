@@ -29,7 +29,7 @@ from pathlib import Path
 SCRIPTS = Path(sys.executable).parent
 VERBS = ("claim", "radar", "plan", "land", "sem")
 # What gitsem imports only once it needs it.
-LIBRARIES = ("dulwich.repo", "filelock", "rich.console", "rich.table", "tomlkit", "tomllib")
+LIBRARIES = ("difflib", "hashlib", "rich.console", "shlex", "tomllib", "unicodedata")
 
 
 class Server:
@@ -73,10 +73,15 @@ class Server:
             and not any(name.startswith("PYTHON") for name in env)
         )
 
-    def run(self, argv, *, cwd, env, timeout):
-        """Run `git VERB ...` to its end. Returns the exit code, the output and the errors."""
+    def request_for(self, argv):
         program = f"git-{argv[1]}"
-        request = {"script": str(SCRIPTS / program), "argv": [str(self.bin / program), *argv[2:]]}
+        return {"script": str(SCRIPTS / program), "argv": [str(self.bin / program), *argv[2:]]}
+
+    def run(self, request, *, cwd, env, timeout):
+        """Returns the exit code, the output and the errors.
+
+        A request has `argv`, and a `script`, a `module` or `code` to run.
+        """
         with (
             open(os.devnull) as nothing,
             tempfile.TemporaryFile("a+", errors="surrogateescape") as out,
@@ -203,7 +208,8 @@ def become(request, address):
         sys.modules.pop(request["module"], None)
         runpy.run_module(request["module"], run_name="__main__")
     else:
-        exec(Path(request["script"]).read_text(), {"__name__": "__main__"})
+        code = request.get("code") or Path(request["script"]).read_text()
+        exec(code, {"__name__": "__main__"})
 
 
 def fork_background_work(address):

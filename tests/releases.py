@@ -8,8 +8,7 @@ import venv
 from pathlib import Path
 
 from needs import missing
-
-ROOT = Path(__file__).parents[1]
+from team import ROOT
 
 # Every commit that users may have installed. A release adds its own.
 RELEASES = ["1c2184077f1cee1b624c85f280a6088293363a40"]

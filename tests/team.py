@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+ROOT = Path(__file__).parents[1]
 SCRIPTS = Path(sys.executable).parent
 PATIENCE = 120  # seconds, for one command
 GIT_SETTINGS = """\
@@ -92,10 +93,22 @@ class Agent:
         return process
 
     def run(self, *argv):
-        argv, env, forks = [str(word) for word in argv], self.team.env | self.env, self.team.forks
-        if forks and forks.can_run(argv, env):
-            return Result(*forks.run(argv, cwd=self.path, env=env, timeout=PATIENCE))
+        """Any command, with any exit code."""
+        argv, forks = [str(word) for word in argv], self.team.forks
+        if forks and forks.can_run(argv, self.team.env | self.env):
+            return self._fork(forks.request_for(argv))
         return finish(self.start(*argv))
+
+    def python(self, code, *args):
+        """As `python -c CODE ARGS`."""
+        if not self.team.forks:
+            return self.run(sys.executable, "-c", code, *args)
+        request = {"code": code, "argv": ["-c", *map(str, args)]}
+        return self._fork(request)
+
+    def _fork(self, request):
+        env = self.team.env | self.env
+        return Result(*self.team.forks.run(request, cwd=self.path, env=env, timeout=PATIENCE))
 
     def sh(self, script):
         return self.run("sh", "-c", script)
@@ -183,7 +196,9 @@ class Team:
             "GIT_CEILING_DIRECTORIES": str(self.folder),
             "GITSEM_DEBUG": "1",
         }
+        self.scripts = SCRIPTS
         if self.forks:
+            self.scripts = self.forks.bin
             self.env["PATH"] = f"{self.forks.bin}{os.pathsep}{self.env['PATH']}"
         self.main = Agent(self, self.folder / "project")
         self.main.path.mkdir()

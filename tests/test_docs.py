@@ -2,15 +2,13 @@
 
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
-from team import Agent
+from team import ROOT, Agent
 
 from gitsem import config
 from gitsem.cli import manual
 
-ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 # .ci/run runs these itself.
 INSTALLING = "python3 -m venv"

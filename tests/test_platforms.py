@@ -14,6 +14,8 @@ sys.modules["fcntl"] = None
 """
 SANDBOX = """
 import os
+
+pytestmark = pytest.mark.installed
 def nice(steps):
     raise PermissionError(1, "Operation not permitted")
 os.nice = nice

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 from agent_hooks import before, naming, stop
-from releases import RELEASES, ROOT, Installation, source_of
-from team import Team, eventually, numbered
+from releases import RELEASES, Installation, source_of
+from team import ROOT, Team, eventually, numbered
 
 GATE = {
     "run": 'test ! -e bad && for t in tests/*/*.sh; do [ ! -e "$t" ] || sh "$t" || exit 1; done',

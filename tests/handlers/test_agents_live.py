@@ -1,0 +1,84 @@
+"""End to end, inside the real agent programs."""
+
+import os
+
+import needs
+import pytest
+from agent_hooks import claims
+from agent_programs import FOLDER, Claude, Codex, Gemini, Model, Pi, drive, why_not
+
+pytestmark = pytest.mark.installed
+
+
+@pytest.fixture
+def set_up(team):
+    def install(program, *options):
+        if reason := why_not(program.name):
+            needs.missing(reason)
+        team.env["PATH"] = f"{FOLDER}{os.pathsep}{team.env['PATH']}"
+        team.main.git("sem", "install", program.name, *options)
+        team.main.commit({})
+
+    return install
+
+
+@pytest.mark.parametrize("program", [Claude(), Codex(), Pi(), Gemini()], ids=lambda p: p.name)
+def test_an_agent_is_denied_claimed_for_told_and_reminded(team, set_up, program):
+    set_up(program)
+    ann, bo = team.agents("ann", "bo")
+    bo.claim("held/", intent="move the parser")
+
+    model = drive(
+        program,
+        ann,
+        program.write(ann.path / "held/new.py"),
+        lambda: bo.plan("--note", "ann", "-m", "mind the cache"),
+        program.shell("echo x > made.txt"),
+        program.mcp("claim", scopes=["db.py"], intent="add an index"),
+    )
+
+    assert not (ann.path / "held/new.py").exists()
+    assert model.first_heard("you are ann") == 0
+    assert model.first_heard("held/ is held by bo") == model.first_heard("move the parser") == 1
+    assert model.first_heard("mind the cache") == 2
+    assert claims(team) >= {("ann", "made.txt", "intent"), ("ann", "db.py", "exclusive")}
+    assert model.first_heard("your work is not finished") == 4 == len(model.heard) - 1
+    assert [(item["kind"], item["agent"]) for item in team.review()] == [("abandoned", "ann")]
+    assert not (team.git_dir / "gitsem/guard/faults.log").exists()
+
+
+def test_claude_codes_worktree_subagents_get_their_own_names_and_the_mcp_guard(team, set_up):
+    set_up(claude := Claude(), "--mcp-guard")
+    task = {"description": "work", "prompt": "work", "isolation": "worktree"}
+    subagent = ("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
+
+    model = drive(
+        claude,
+        team.main,
+        subagent,
+        claude.shell("echo x > made.txt"),
+        claude.mcp("claim", scopes=["held/"], intent="move the parser"),
+        None,
+        subagent,
+        claude.write("held/new.py"),
+        claude.write("free.txt"),
+    )
+
+    owners = {scope: agent for agent, scope, _ in claims(team)}
+    assert owners.keys() == {"made.txt", "held/", "free.txt"}
+    assert owners["made.txt"] == owners["held/"] != owners["free.txt"]
+    assert all(name.startswith("agent-") for name in owners.values())
+    assert model.first_heard(f"held/ is held by {owners['held/']}") == 6
+    assert model.first_heard("your work is not finished") == 8
+
+
+def test_doctor_knows_what_codex_does_not_trust_and_cannot_write(team, set_up):
+    set_up(codex := Codex())
+    ann = team.agent("ann")
+
+    with Model(codex.speak, []) as model:
+        codex.launch(team, team.folder / "home", model.url)
+        said = ann.run("git", "sem", "doctor").out
+
+    assert "Codex skips 6 untrusted hooks" in said
+    assert f"--add-dir {team.git_dir}/worktrees/ann" in said

@@ -1,0 +1,55 @@
+"""After a kill at any point, or a full disk, the queue recovers by itself."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from team import Agent, Team, numbered
+
+PARTS = 4
+
+
+@pytest.mark.parametrize("part", range(PARTS))
+def test_the_worker_is_killed_at_every_step_of_a_landing(tmp_path, part):
+    (tmp_path / "team").mkdir()
+    team = Team(tmp_path / "team")
+    ann = team.agent("ann")
+    ann.claim("api.py")
+    ann.commit({"api.py": "v2", "new": "x", "src/app.py": None}, "Work")
+    team.main.commit({"other": ""}, "Meanwhile")
+    team.main.write({"db.py": "a person's unsaved work"})
+    with team.queue_paused():
+        ann.land("--no-wait")
+
+    driver = Path(__file__).with_name("crash.py")
+    done = Agent(team, tmp_path).run(sys.executable, driver, tmp_path, part, PARTS)
+    assert done.code == 0, done
+    states = [json.loads(line) for line in done.out.splitlines()]
+    assert len(states) * PARTS > 40
+    for state in states:
+        log = [line.split("|", 2) for line in state["log"] if line]
+        assert [subject for subject, _, _ in log] == ["Work", "Meanwhile", "Configure"], state
+        assert json.loads(log[0][2])["gate"]["tree"] == log[0][1], state
+        assert state["status"] == [" M db.py"], state
+        assert state["queue"] == [["agent/ann", "landed"]], state
+        assert state["told"] == [["ann", "landed"]], state
+        assert state["leases"] == state["locks"] == [], state
+
+
+@pytest.mark.installed
+def test_a_checkout_that_runs_out_of_space_is_put_back(team):
+    """A file size limit fails a write part of the way through, as a full disk does."""
+    ann = team.agent("ann")
+    ann.commit({"api.py": "v2", "big": "x" * 3_000_000, "db.py": "v2"})
+    real = shutil.which("git", path=team.env["PATH"])
+    limited = 'case "$*" in *"/project "*"read-tree -m -u"*) ulimit -f 1000; trap "" XFSZ;; esac'
+    team.main.write({"../bin/git": f'#!/bin/sh\n{limited}\nexec {real} "$@"\n'})
+    (team.folder / "bin" / "git").chmod(0o755)
+    cramped = ann.with_env(PATH=f"{team.folder / 'bin'}:{team.env['PATH']}")
+
+    assert cramped.run("git-land", "--json").reason == "checkout"
+    assert team.target_unmoved()
+    assert (team.main.git("status", "--short"), team.main.read("api.py")) == ("", numbered())
+    assert ann.land().ok

@@ -1,0 +1,37 @@
+"""The worker runs wherever git does, and a caller never waits for one that cannot."""
+
+import pytest
+from team import finish
+
+pytestmark = pytest.mark.installed
+
+
+def test_it_lands_where_git_may_not_search_for_a_bare_repository(team):
+    ann = team.agent("ann")
+    tip = ann.commit({"api.py": "v2"})
+    ann.git("config", "--global", "safe.bareRepository", "explicit")
+    assert ann.land().ok and team.tip() == tip
+
+
+def test_a_worker_that_cannot_start_is_reported_and_the_place_is_kept(team):
+    ann = team.agent("ann")
+    tip = ann.commit({"api.py": "v2"})
+    ann.write({"../broken/filelock.py": "raise ImportError('filelock is broken')"})
+    refused = ann.with_env(PYTHONPATH=str(team.folder / "broken"), GITSEM_DEBUG="").land()
+    assert (refused.code, refused.reason) == (1, "worker")
+    assert "filelock is broken" in refused.message
+    assert ann.land().ok and team.tip() == tip
+
+
+def test_a_gate_that_a_push_started_shows_in_the_queue(team):
+    gate = team.slow_gate()
+    team.main.git("clone", "-q", "--bare", ".", "../origin.git")
+    team.main.git("sem", "install", "git")
+    ann = team.agent("ann")
+    ann.commit({"api.py": "v2"})
+    push = ann.start("git", "push", team.folder / "origin.git", "HEAD:main")
+    gate.entered()
+    assert [x["kind"] for x in ann.land("--queue").landings] == ["push"]
+    assert "testing for a push" in ann.git("sem", "status")
+    gate.open()
+    assert finish(push).code == 0
