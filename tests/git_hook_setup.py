@@ -9,10 +9,10 @@ CONFIG_HOOKS = tuple(map(int, GIT.split(".")[:2])) >= (2, 54)
 
 CALL = """
 import json, sys
-from gitsem.adapters import hook_install
+from gitsem.install import git_hooks
 from gitsem.git.repo import Repo
 sys.argv[0] = sys.argv[2]
-print(json.dumps(getattr(hook_install, sys.argv[1])(Repo())))
+print(json.dumps(getattr(git_hooks, sys.argv[1])(Repo())))
 """
 RECORD = 'echo "$0 $*" >>"$HOME/ran"\n'
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from gitsem import text
 from gitsem.accord import planfile, records, review
-from gitsem.adapters.agents import payloads
 from gitsem.claims import arguments
 from gitsem.cli import review as review_door
 from gitsem.errors import UsageError
+from gitsem.guard import payloads
 from gitsem.store import landings, ledger, shapes
 
 

@@ -37,8 +37,8 @@ def test_native_windows_is_pointed_to_wsl(team):
     assert "WSL" in user.verb("claim").message
 
 
-@pytest.mark.parametrize("module", ["courier", "agents.lookout"])
+@pytest.mark.parametrize("module", ["background_sync", "background_radar"])
 def test_background_work_runs_where_it_may_not_lower_its_priority(team, module):
     ann = on_platform(team.agent("ann"), SANDBOX)
-    done = ann.run(sys.executable, "-m", f"gitsem.adapters.{module}", ann.path)
+    done = ann.run(sys.executable, "-m", f"gitsem.app.{module}", ann.path)
     assert (done.code, done.err) == (0, "")

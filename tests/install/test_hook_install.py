@@ -22,7 +22,7 @@ from git_hook_setup import (
 )
 from team import ROOT, SCRIPTS, Agent
 
-from gitsem.adapters.hook_install import HOOKS
+from gitsem.install.git_hooks import HOOKS
 
 older_git = pytest.mark.skipif(CONFIG_HOOKS, reason="this git has hooks in its configuration")
 

@@ -14,6 +14,7 @@ import threading
 import gitsem.git.notes  # noqa: F401 - imported once, here, not in every fork
 from gitsem.git.run import Git
 from gitsem.landing import worker
+from gitsem.landing.model import Lane
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 
@@ -49,7 +50,7 @@ def work(die_at=None):
     os.setpgid(0, 0)
     Git.start, Sidecar.run = start, run
     try:
-        worker.work(Session(project), "land")
+        worker.work(Session(project), Lane.LAND)
     finally:
         os._exit(0)
 

@@ -6,9 +6,9 @@ import time
 import pytest
 from team import numbered
 
-from gitsem.accord import lost
+from gitsem import lost_work
 from gitsem.git.run import Git
-from gitsem.store.landings import Landing
+from gitsem.store.landing_note import Landing
 
 OLD = (
     "def load(path):\n    return open(path).read()\n\n\ndef count(items):\n    return len(items)\n"
@@ -46,7 +46,7 @@ class History:
         """The steps are the start, the landing that is judged, any others, and the candidate."""
         *landed, mine = self.landings(*(s if isinstance(s, dict) else {"a.py": s} for s in steps))
         lists = (landed[judged], []) if concurrent else ([], landed[judged])
-        return lost.find(self.git, mine.base, mine.commit, *lists, skip)
+        return lost_work.find(self.git, mine.base, mine.commit, *lists, skip)
 
     def kinds(self, *steps, **options):
         return [loss.kind for loss in self.losses(*steps, **options)]
@@ -262,7 +262,7 @@ def test_the_one_undone_landing_is_found_among_a_thousand(history):
     *landed, mine = history.landings(*steps, {"part0.py": stale})
     started = time.monotonic()
 
-    losses = lost.find(history.git, mine.base, mine.commit, [], landed[1:], lambda *_: False)
+    losses = lost_work.find(history.git, mine.base, mine.commit, [], landed[1:], lambda *_: False)
 
     assert [loss.landing for loss in losses] == [landed[501]]
     assert time.monotonic() - started < 5

@@ -3,12 +3,12 @@
 import subprocess
 
 import pytest
-from gitsem.symbols.library import Library
 
 from gitsem.git import diff
 from gitsem.git.merge import merge
 from gitsem.git.run import Git
 from gitsem.symbols import clashes, edits
+from gitsem.symbols.cache import Library
 from gitsem.symbols.tree import Blobs, Tree
 
 GAP = "\n" * 4

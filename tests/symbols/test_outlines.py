@@ -1,13 +1,13 @@
 """Outlines, what a change touches, and scopes with symbols. All in process."""
 
 import pytest
-from gitsem.adapters.agents.payloads import Call
-from gitsem.adapters.agents.places import Place
-from gitsem.symbols.library import Library
 
-from gitsem.adapters.agents import edited
 from gitsem.claims.scopes import Scope
+from gitsem.guard import edits
+from gitsem.guard.paths import Place
+from gitsem.guard.payloads import Call
 from gitsem.symbols import languages
+from gitsem.symbols.cache import Library
 
 LIBRARY = Library(None)
 SCRIPT = "export class Api {\n get() { const x = 1; return x }\n}\nexport const f = () => 2\n"
@@ -152,4 +152,4 @@ PATCH = (
 def test_the_guard_reads_each_programs_edits(tmp_path, tool, given, scope):
     (tmp_path / "a.py").write_bytes(API.replace("\n", "\r\n").encode())
     call = Call("claude", {"cwd": str(tmp_path), "tool_name": tool, "tool_input": given})
-    assert edited.scopes(Place(str(tmp_path.resolve())), "a.py", call) == [Scope(scope)]
+    assert edits.scopes(Place(str(tmp_path.resolve())), "a.py", call) == [Scope(scope)]
