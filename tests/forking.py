@@ -214,22 +214,22 @@ def become(request, address):
 
 def fork_background_work(address):
     """Have the server start what gitsem starts as `python -P -m MODULE`, such as the worker."""
-    start = subprocess.Popen
 
-    def start_or_fork(argv, *args, **options):
-        if list(argv[:3]) != [sys.executable, "-P", "-m"]:
-            return start(argv, *args, **options)
-        with open(os.devnull, "r+") as nothing:
-            given = [options[name] for name in ("stdin", "stdout", "stderr")]
-            return Fork(
-                address,
-                {"module": argv[3], "argv": [str(word) for word in argv[3:]]},
-                cwd=options["cwd"],
-                env=options["env"],
-                streams=[nothing if x == subprocess.DEVNULL else x for x in given],
-            )
+    class StartOrFork(subprocess.Popen):
+        def __new__(cls, args, *more, **options):
+            if list(args[:3]) != [sys.executable, "-P", "-m"]:
+                return super().__new__(cls)
+            with open(os.devnull, "r+") as nothing:
+                given = [options[name] for name in ("stdin", "stdout", "stderr")]
+                return Fork(
+                    address,
+                    {"module": args[3], "argv": [str(word) for word in args[3:]]},
+                    cwd=options["cwd"],
+                    env=options["env"],
+                    streams=[nothing if x == subprocess.DEVNULL else x for x in given],
+                )
 
-    subprocess.Popen = start_or_fork
+    subprocess.Popen = StartOrFork
 
 
 def main(address):

@@ -85,8 +85,7 @@ class Host:
             "git rebase -qf --no-keep-empty origin/main",
             "fast-forward": f"git merge -q --ff-only origin/{branch}",
         }
-        done = self._clerk.sh(
+        self._clerk.sh(
             f"git fetch -qp && git checkout -q --detach origin/main && {steps[how]} && "
             f"git push -q origin HEAD:main {f':{branch}' * delete}"
         )
-        assert done.code == 0, done

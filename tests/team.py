@@ -64,7 +64,14 @@ class Result:
         return f"exit {self.code}\n{self.out}\n{self.err}"
 
 
+def succeeded(result):
+    assert result.code == 0, result
+    return result
+
+
 class Agent:
+    """Somebody in a worktree. A command must succeed, unless it is given to `run` or a `try_`."""
+
     def __init__(self, team, path, env=None):
         self.team, self.path, self.env = team, Path(path), env or {}
 
@@ -110,35 +117,62 @@ class Agent:
         env = self.team.env | self.env
         return Result(*self.team.forks.run(request, cwd=self.path, env=env, timeout=PATIENCE))
 
-    def sh(self, script):
+    def succeed(self, *argv):
+        return succeeded(self.run(*argv))
+
+    def try_sh(self, script):
         return self.run("sh", "-c", script)
 
-    def git(self, *args):
-        """Plain git, which must succeed."""
-        result = self.run("git", *args)
-        assert result.code == 0, result
-        return result.out.strip()
+    def sh(self, script):
+        return succeeded(self.try_sh(script))
 
-    def verb(self, *args):
+    def git(self, *args):
+        """The output of plain git."""
+        return self.succeed("git", *args).out.strip()
+
+    def git_if_it_can(self, *args):
+        """A random step, which git may refuse in the state that the earlier ones have left."""
+        result = self.run("git", *args)
+        assert result.code == 0 or result.err.startswith("fatal: "), result
+
+    def try_verb(self, *args):
         return self.run("git", *args, "--json")
 
+    def verb(self, *args):
+        return succeeded(self.try_verb(*args))
+
+    def try_claim(self, *args, intent="some work"):
+        return self.try_verb("claim", *args, "-m", intent)
+
     def claim(self, *args, intent="some work"):
-        return self.verb("claim", *args, "-m", intent)
+        return succeeded(self.try_claim(*args, intent=intent))
+
+    def try_release(self, *scopes):
+        return self.try_verb("claim", "--release", *scopes)
 
     def release(self, *scopes):
-        return self.verb("claim", "--release", *scopes)
+        return succeeded(self.try_release(*scopes))
+
+    def try_radar(self, *args):
+        return self.try_verb("radar", *args)
 
     def radar(self, *args):
-        return self.verb("radar", *args)
-
-    def land(self, *args):
-        return self.verb("land", *args)
+        """A finished scan, whether or not it found conflicts."""
+        result = self.try_radar(*args)
+        assert result.code == 0 or result.reason == "conflict", result
+        return result
 
     def try_land(self, *args):
-        return self.verb("land", *args)
+        return self.try_verb("land", *args)
+
+    def land(self, *args):
+        return succeeded(self.try_land(*args))
+
+    def try_plan(self, *args):
+        return self.try_verb("plan", *args)
 
     def plan(self, *args):
-        return self.verb("plan", *args)
+        return succeeded(self.try_plan(*args))
 
     def inbox(self):
         return self.verb("sem", "inbox").notices
@@ -164,8 +198,7 @@ class Agent:
         return self.run("git", "commit", "-qm", message)
 
     def commit(self, files, message=None):
-        result = self.try_commit(files, message)
-        assert result.code == 0, result
+        succeeded(self.try_commit(files, message))
         return self.head()
 
     def head(self):
@@ -260,7 +293,7 @@ class Team:
         branches = [f"agent/{agent.path.name}" for agent in agents]
         with self.queue_paused():
             self.main.land("--no-wait", *branches)
-        return self.main.land(*branches).landings
+        return self.main.try_land(*branches).landings
 
     def counted_gate(self, then="true", gate=None, **tables):
         """Configure a gate, and return a function that says how often it has run."""

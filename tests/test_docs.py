@@ -46,9 +46,21 @@ def test_every_flag_that_is_mentioned_exists_and_every_flag_is_mentioned():
             own = re.split(r"\bgit |&&|'|\"", rest)[0]
             assert set(re.findall(r"(?<![\w-])--[a-z-]+", own)) <= real[verb], (path.name, rest)
     reference = PAGES[ROOT / "docs/commands.md"]
-    named = {x for flags in real.values() for x in flags if x.startswith("--")}
-    named |= {command.name for command in verbs["sem"].subcommands}
-    assert [name for name in named if name not in reference] == []
+    flags = {x for flags in real.values() for x in flags if x.startswith("--")}
+    assert flags - set(re.findall(r"(?<![\w-])--[a-z-]+", reference)) == set()
+    subcommands = {command.name for command in verbs["sem"].subcommands}
+    assert subcommands - subcommands_shown(reference) == set()
+
+
+def subcommands_shown(page):
+    """The names that follow `git sem`, also in a list such as `git sem status | inbox`."""
+    usages = re.findall(r"\bgit sem ([^`\n]*)", page)
+    return {usage.strip().partition(" ")[0] for line in usages for usage in line.split(" | ")}
+
+
+def test_a_subcommand_counts_as_shown_only_after_git_sem():
+    page = "The log of init.\n`git sem status | inbox [-n COUNT]`, `git sem install git|mcp`"
+    assert subcommands_shown(page) == {"status", "inbox", "install"}
 
 
 def test_every_configuration_key_is_listed_and_the_examples_are_valid():

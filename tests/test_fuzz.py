@@ -1,4 +1,7 @@
-"""Whatever the input, a parser gives a sound value or a clear refusal. The seed is fixed."""
+"""Whatever the input, a parser gives a sound value or a clear refusal. The seed is fixed.
+
+A parser that refused everything would satisfy that, so each also gets input that it must accept.
+"""
 
 import contextlib
 import json
@@ -27,6 +30,35 @@ VALUES = st.recursive(
     max_leaves=4,
 )
 OID = "a" * 40
+NAMES = st.text("abcxyz", min_size=1, max_size=6)
+REPO = SimpleNamespace(here=SimpleNamespace(path="/nowhere/repo"), prefix="src/")
+# It is sound as a landing, as an override and as a review item.
+RECORD = {
+    "v": 1,
+    "kind": "override",
+    "id": "1",
+    "at": 1,
+    "to": "bo",
+    "text": "x",
+    "upto": [OID],
+    "agent": "ann",
+    "against": "bo",
+    "paths": ["a"],
+    "commit": OID,
+    "base": OID,
+    "source": OID,
+    "branch": "b",
+    "intent": "i",
+    "goal": "g",
+    "plan": None,
+    "pins": [],
+}
+PAYLOAD = {
+    "cwd": "/nowhere",
+    "tool_name": "apply_patch",
+    "hook_event_name": "PreToolUse",
+    "tool_input": {"command": "*** Add File: a", "file_path": "a"},
+}
 
 
 def damaged(sound):
@@ -38,18 +70,31 @@ def damaged(sound):
 
 @given(spliced("/", "..", ".", "*", "**", "?", "[", "::", ":/", ".git", "a", "\0", " ", "\n", "-"))
 def test_scopes(typed):
-    repo = SimpleNamespace(here=SimpleNamespace(path="/nowhere/repo"), prefix="src/")
     with contextlib.suppress(UsageError):
-        [scope] = arguments.read_scopes(repo, [typed])
+        [scope] = arguments.read_scopes(REPO, [typed])
         names = scope.text.partition("::")[0].rstrip("/").split("/")
         assert not {"", ".", "..", ".git"} & set(names) and scope.text == text.shown(scope.text)
         assert scope.meets(scope) and scope.contains(scope)
+
+
+@given(st.lists(NAMES, min_size=1, max_size=3), st.sampled_from(["", "/", "/*.py", ".py::Api.get"]))
+def test_sound_scopes_are_accepted(names, ending):
+    path = "/".join(names) + ending
+    assert [x.text for x in arguments.read_scopes(REPO, [path])] == [f"src/{path}"]
+    assert [x.text for x in arguments.read_scopes(REPO, [f":/{path}"])] == [path]
 
 
 @given(spliced("1", "0", "9" * 30, ".", "s", "ms", "m", "H", "d", " ", "-", "e", "٣", "²", "inf"))
 def test_durations(typed):
     with contextlib.suppress(UsageError):
         assert 0 < text.parse_duration(typed) <= text.MAX_DURATION
+
+
+@given(st.integers(0, 999), st.integers(0, 999), st.integers(1, 999))
+def test_sound_durations_are_accepted(hours, minutes, seconds):
+    total = 3600 * hours + 60 * minutes + seconds
+    assert text.parse_duration(f"{hours}h{minutes}m{seconds}s") == total
+    assert text.parse_duration(str(total)) == total
 
 
 @given(
@@ -66,35 +111,56 @@ def test_plan_files(written):
     assert shapes.fits(json.loads(json.dumps(plan._asdict())), shapes.PLAN)  # it can be landed
 
 
-@given(
-    damaged(
-        {"v": 1, "kind": "override", "id": "1", "at": 1, "to": "bo", "text": "x", "upto": [OID]}
-        | {"agent": "ann", "against": "bo", "paths": ["a"], "commit": OID, "base": OID}
-        | {"source": OID, "branch": "b", "intent": "i", "goal": "g", "plan": None, "pins": []}
-    )
-)
-def test_note_records(record):
+@given(NAMES, NAMES)
+def test_sound_plan_files_are_accepted(goal, agent):
+    plan = planfile.parse(f"## Goal\nadd {goal}\n## Agreements\n- Override: a-{agent} -- it goes\n")
+    assert (plan.goal, list(plan.overrides)) == (f"add {goal}", [(f"a-{agent}", "it goes")])
+
+
+def read_back(record):
+    """The landings, the messages and the review items that a note of this record holds."""
     note = json.dumps(record | {"v": 1})
-    for landing in landings.parse(note, "a note"):
+    stored = ledger.parse(note, "a note")
+    messages = records._decode(records._open(stored)).messages
+    items = [review.ReviewItem.from_json(x) for x in stored if review._is_well_formed(x)]
+    return landings.parse(note, "a note"), messages, items
+
+
+@given(damaged(RECORD))
+def test_note_records(record):
+    landed, messages, items = read_back(record)
+    for landing in landed:
         assert "\n" not in landing.agent and landing.commit == landing.base == OID
         assert text.quoted(landing.goal) and landing.at >= 0
-        assert all(pin["path"] for pin in landing.pins)
-    for message in records._bounded(ledger.parse(note, "a note")):
-        assert text.quoted(message["text"]) and set(message["upto"] or ()) <= {OID}
-    for item in review._well_formed(ledger.parse(note, "a note")):
+        assert all(test.path for test in landing.tests)
+    for message in messages:
+        assert text.quoted(message.text) and set(message.upto) <= {OID}
+    for item in items:
         assert not any("\n" in line for line in review_door._describe(item))
+
+
+@given(NAMES, NAMES)
+def test_sound_note_records_are_accepted(agent, words):
+    [landing], [message], [item] = read_back(RECORD | {"agent": agent, "text": words})
+    assert (landing.agent, landing.commit, landing.goal) == (agent, OID, "i")
+    assert (message.to, message.text, message.upto) == ("bo", words, [OID])
+    assert (item.agent, item.against, item.text) == (agent, "bo", words)
 
 
 @given(
     st.sampled_from(payloads.PROGRAMS),
-    damaged(
-        {"cwd": "/nowhere", "tool_name": "apply_patch", "hook_event_name": "PreToolUse"}
-        | {"tool_input": {"command": "*** Add File: a", "file_path": "a"}}
-    ).map(lambda x: json.dumps(x).encode())
-    | st.binary(max_size=20),
+    damaged(PAYLOAD).map(lambda x: json.dumps(x).encode()) | st.binary(max_size=20),
 )
 def test_hook_payloads(program, raw):
     with contextlib.suppress(ValueError):  # the hook then leaves its trace, and fails open
         call = payloads.Call(program, payloads.loads(raw))
         assert all(path.startswith("/") for path in call.paths()) and isinstance(call.tool, str)
         assert isinstance(call.context("Any", ["x"])["hookSpecificOutput"]["hookEventName"], str)
+
+
+@given(st.sampled_from(payloads.PROGRAMS), st.sampled_from(["apply_patch", "Write"]), NAMES)
+def test_sound_hook_payloads_are_accepted(program, tool, name):
+    naming = {"command": f"*** Add File: {name}", "file_path": name}
+    raw = json.dumps(PAYLOAD | {"tool_name": tool, "tool_input": naming}).encode()
+    call = payloads.Call(program, payloads.loads(raw))
+    assert (call.tool, call.paths()) == (tool, [f"/nowhere/{name}"])

@@ -20,7 +20,7 @@ def test_equal_folder_names_get_a_suffix_and_keep_it(team):
         team.main.git("worktree", "add", "-qb", parent, team.folder / parent / "work")
         agents.append(Agent(team, team.folder / parent / "work"))
     assert agents[0].claim("api.py").ok
-    assert not agents[1].claim("api.py").ok
+    assert not agents[1].try_claim("api.py").ok
     names = [name(agent) for agent in agents]
     assert names[0] == "work" and names[1].startswith("work-")
     assert [name(agent) for agent in agents] == names
@@ -42,7 +42,7 @@ def test_claims_follow_a_change_of_name(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("api.py")
     ann.git("switch", "-c", "agent/anna")
-    [claim] = bo.claim("api.py").claims
+    [claim] = bo.try_claim("api.py").claims
     assert (claim["agent"], claim["branch"]) == ("anna", "agent/anna")
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from gitsem.cli import VERBS
 
+pytestmark = pytest.mark.installed
+
 # The standard library is loaded first, as it would look for the rest of Windows.
 WINDOWS = """
 import shutil, subprocess, sys
@@ -14,8 +16,6 @@ sys.modules["fcntl"] = None
 """
 SANDBOX = """
 import os
-
-pytestmark = pytest.mark.installed
 def nice(steps):
     raise PermissionError(1, "Operation not permitted")
 os.nice = nice
@@ -34,7 +34,7 @@ def test_native_windows_is_pointed_to_wsl(team):
     for verb in VERBS:
         refused = user.run("git", verb)
         assert refused.code == 2 and "WSL" in refused.err and refused.err.count("\n") == 1
-    assert "WSL" in user.verb("claim").message
+    assert "WSL" in user.try_verb("claim").message
 
 
 @pytest.mark.parametrize("module", ["background_sync", "background_radar"])

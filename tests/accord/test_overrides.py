@@ -16,7 +16,7 @@ from team import eventually, numbered
 def test_a_pinned_test_runs_as_its_owner_landed_it(team, gate, dodge):
     _, bo = after_ann(team, gate, concurrent=False)
     bo.commit(BREAKING | dodge)
-    bounced = bo.land()
+    bounced = bo.try_land()
     assert (bounced.reason, bounced.landings[0]["paths"]) == ("broke-tests", [PIN])
     assert "ann" in bounced.message and "add limits" in bounced.message
     assert team.target_unmoved()
@@ -41,14 +41,14 @@ def test_a_pinned_test_cannot_be_deselected(team, dodge):
     ann.commit({"tests/test_ann.py": test})
     assert ann.land().ok
     bo.commit(BREAKING | dodge)
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_a_pinned_test_that_the_gate_leaves_out_still_runs(team):
     _, bo = after_ann(team)
     team.configure(gate={"run": "true", "test": "sh {paths}"})
     bo.commit(BREAKING)
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_a_pin_that_already_fails_on_the_target_blocks_nobody(team):
@@ -66,7 +66,7 @@ def test_an_override_lifts_it_once_and_is_reviewed_and_an_agreement_does_not(tea
     bo.commit(BREAKING | {PIN: None})
     bo.plan("--agree", "ann", "-m", "fine")
     bo.plan("--override", "project", "-m", "the wrong agent")
-    bounced = bo.land()
+    bounced = bo.try_land()
     assert bounced.reason == "lost-work"
     bo.plan("--override", "ann", "-m", "the schema must change")
     assert bo.land().ok
@@ -81,12 +81,12 @@ def test_an_override_lifts_it_once_and_is_reviewed_and_an_agreement_does_not(tea
     assert "override" in [notice["kind"] for notice in ann.inbox()]
 
     bo.commit({"api.py": numbered()})
-    assert bo.land().reason == "lost-work"  # used up
+    assert bo.try_land().reason == "lost-work"  # used up
     cy = team.agent("cy")
     cy.commit({"db.py": numbered(l7="changed again")})
     assert cy.land().ok  # the pin that failed has ended
 
-    assert bo.plan("--review", "--accept", item["id"]).code == 3
+    assert bo.try_plan("--review", "--accept", item["id"]).code == 3
     assert team.main.as_person().plan("--review", "--accept", "all").review == []
 
 
@@ -97,7 +97,7 @@ def test_an_override_does_not_cover_what_lands_after_it(team):
     ann.commit({"api.py": numbered(l5="limit = 10")})
     ann.land()
     bo.git("rebase", "-X", "theirs", "main")
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_an_untested_feature_cannot_be_dropped_in_a_conflict(team, hooks, resolu
     ann.commit({"api.py": numbered(l5="limit = 10")})
     ann.land()
     assert bo.with_env(GIT_AUTHOR_DATE=f"{time.time() + 60:.0f} +0000").sh(resolution).code == 0
-    bounced = bo.land()
+    bounced = bo.try_land()
     assert (bounced.reason, "| limit = 10" in bounced.message) == ("lost-work", True)
     assert bo.sh(" && ".join(bounced.next)).code == 0
     assert [item["kind"] for item in team.review()] == ["override"]
@@ -129,7 +129,7 @@ def test_a_persons_commit_on_the_target_is_protected_too(team):
     bo.commit({"api.py": numbered(l5="retries = 3")})
     team.main.commit({"api.py": numbered(l5="limit = 10")})
     bo.git("rebase", "-X", "theirs", "main")
-    bounced = bo.land()
+    bounced = bo.try_land()
     assert bounced.reason == "lost-work"
     assert bo.sh(" && ".join(bounced.next)).code == 0
 
@@ -137,7 +137,7 @@ def test_a_persons_commit_on_the_target_is_protected_too(team):
 def test_later_work_may_rewrite_but_not_put_back(team):
     _, bo = after_ann(team, concurrent=False)
     bo.commit({"api.py": numbered(l20="bo")})  # a stale copy
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
     bo.commit({"api.py": numbered(l5="quota = per_user()")})
     assert bo.land().ok
     assert team.review() == []
@@ -162,7 +162,7 @@ def test_stashed_work_has_begun(team):
     ann.land()
     bo.sh("git stash && git merge main && git checkout stash -- api.py && git stash drop")
     bo.commit({})
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
 
 
 def test_lock_files_are_nobodys_work(team):
@@ -184,7 +184,7 @@ def test_an_owner_may_change_its_own_test_and_the_new_version_is_pinned(team):
     ann.commit(BREAKING | {PIN: "grep -qx 'line 9' db.py\n"})
     assert ann.land().ok and team.review() == []
     bo.commit({"db.py": numbered(l9="changed"), "bo": ""})
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_a_revert_counts_as_an_override_of_what_it_names(team):
@@ -205,14 +205,14 @@ def test_an_override_in_a_plan_file_is_spent_once_it_has_landed(team):
     assert ann.land().ok
     bo.git("merge", "main")
     bo.commit({"api.py": numbered(), ".agents/plans/bo.md": plan.replace("quotas", "more")})
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
 
 
 def test_a_held_override_lands_once_a_person_accepts_it(team):
     _, bo = after_ann(team, overrides="hold")
     bo.commit({"api.py": numbered()})
     bo.plan("--override", "ann", "-m", "limits go")
-    held = bo.land()
+    held = bo.try_land()
     assert (held.code, held.landings[0]["state"], team.target_unmoved()) == (3, "held", True)
     team.main.as_person().plan("--review", "--accept", team.review()[0]["id"])
     assert (team.on_target("api.py"), team.review()) == (numbered(), [])
@@ -244,10 +244,10 @@ def test_carried_commits_land_as_their_makers_with_note_pins_and_lease(team, tak
     team.main.commit({"other": ""})
     bo.sh(take)
     bo.commit({"api.py": numbered()})
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
     bo.git("reset", "--hard", "HEAD~")
     bo.commit(BREAKING | {PIN: "true\n"})
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
     bo.git("reset", "--hard", "HEAD~")
 
     assert bo.land().ok
@@ -286,7 +286,7 @@ def test_the_person_is_notified_of_bounces_and_review_items(team):
     team.configure(gate={"run": "test ! -e bad"}, land={"notify": f"cat >> {heard}"})
     ann = team.agent("ann")
     ann.commit({"bad": ""})
-    ann.land()
+    assert ann.try_land().reason == "gate"
     ann.commit({"bad": None})
     ann.plan("--override", "project", "-m", "$(touch pwned)")
     ann.land()

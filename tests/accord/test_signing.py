@@ -29,13 +29,14 @@ def test_a_key_that_a_person_enrolled_lands_at_once_and_signs_in_that_worktree_a
     assert {item["kind"] for item in signed.review()} == {"config"}
 
 
+@pytest.mark.installed
 def test_an_agent_cannot_register_itself_and_its_words_are_never_shown(signed):
     ann, bo = signed.agents("ann", "bo")
     assert not ann.verb("sem", "enroll").trusted
     ann.plan("-m", "secret goal", "--touches", "api.py")
     ann.plan("--note", "bo", "-m", "secret note")
     ann.commit({"api.py": "v2", ".agents/notes/ann-to-bo.md": "secret file"})
-    assert ann.land().reason == "unsigned"
+    assert ann.try_land().reason == "unsigned"
     seen = [bo.run("git", *verb) for verb in (["plan", "--all"], ["claim"], ["sem", "inbox"])]
     assert not any("secret" in result.out + result.err for result in seen)
 
@@ -52,11 +53,11 @@ def test_another_agents_key_does_not_count(signed):
     assert goals(bo) == []
     ann.plan("-m", "real")
     forger.commit({"api.py": "v2"})
-    bounced = ann.land()
+    bounced = ann.try_land()
     assert bounced.reason == "unsigned"
     assert ann.sh(" && ".join(bounced.next)).code == 0
 
     bo = bo.with_env(**env)
     bo.plan("-m", "own")
     bo.commit({".agents/plans/ann.md": "# Goal\nforged\n"})
-    assert bo.land().reason == "unsigned"
+    assert bo.try_land().reason == "unsigned"

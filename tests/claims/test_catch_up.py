@@ -26,7 +26,7 @@ def test_a_waiter_ends_up_on_the_holders_result_and_may_rewrite_it(team, handing
 
     assert ann.land().ok
     bo.commit({"api.py": numbered()})
-    assert bo.land().reason == "lost-work"  # putting back is still seen
+    assert bo.try_land().reason == "lost-work"  # putting back is still seen
     bo.commit({"api.py": numbered(l5="quota = per_user()")})
     assert bo.land().ok
 
@@ -56,7 +56,7 @@ def test_a_catch_up_that_would_conflict_changes_nothing(team, mine):
     team.main.write({".git/info/exclude": "new\n" * (mine == "ignored")})
     (ann.commit if mine == "committed" else ann.write)({path: "mine\n"})
     before = state(ann)
-    refused = ann.verb("claim", "--catch-up")
+    refused = ann.try_verb("claim", "--catch-up")
     way = "git claim --catch-up" if mine == "ignored" else "git rebase main"  # that overwrites it
     assert (refused.code, refused.reason, refused.next[-1]) == (3, "conflict", way)
     assert (state(ann), ann.read(path)) == (before, "mine\n")
@@ -77,7 +77,7 @@ def test_no_filter_or_merge_driver_costs_uncommitted_work(team, attributes):
         ann.git("config", key, value)
     team.main.write({".git/info/attributes": attributes})
     before = state(ann)
-    assert ann.verb("claim", "--catch-up").reason == "conflict"
+    assert ann.try_verb("claim", "--catch-up").reason == "conflict"
     assert (state(ann), ann.read("api.py")) == (before, numbered(l30="unsaved"))
 
 
@@ -137,9 +137,9 @@ def test_a_grant_says_when_the_last_holders_work_is_missing(team):
 
 def test_the_target_itself_does_not_catch_up_onto_unlanded_work(team):
     team.agent("ann").commit({"api.py": "v2"})
-    assert team.main.verb("claim", "--catch-up", "ann").code == 3
+    assert team.main.try_verb("claim", "--catch-up", "ann").code == 3
     team.main.sh("git branch stage && git config gitsem.staging stage && git land agent/ann")
-    assert team.main.verb("claim", "--catch-up").next == ["git land --promote"]
+    assert team.main.try_verb("claim", "--catch-up").next == ["git land --promote"]
     assert team.target_unmoved()
 
 
@@ -149,7 +149,7 @@ def test_sixteen_waiters_are_served_in_order_each_on_the_last_ones_work(team):
     first.claim("turns")
     first.commit({"turns": ""})
     for agent in agents:  # a place outlives the call that took it
-        agent.claim("turns", "--wait", "--timeout", "1ms")
+        assert agent.try_claim("turns", "--wait", "--timeout", "1ms").reason == "timeout"
     turn = "git claim turns -m x --wait && echo {0} >> turns && git commit -am {0}"
     turn += " && git claim --release"
     waiting = [agent.start("sh", "-c", turn.format(agent.path.name)) for agent in reversed(agents)]

@@ -13,7 +13,7 @@ def test_a_refusal_names_who_why_and_a_command_that_runs(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("src", intent="move auth parsing")
 
-    refused = bo.within("src").claim("app.py", intent="it's $HOME; `x`")
+    refused = bo.within("src").try_claim("app.py", intent="it's $HOME; `x`")
     assert (refused.code, refused.ok, refused.reason) == (3, False, "held")
     [claim] = refused.claims
     assert (claim["scope"], claim["agent"], claim["branch"]) == ("src/", "ann", "agent/ann")
@@ -37,7 +37,7 @@ def test_modes(team, first, allowed):
     ann, bo = team.agents("ann", "bo")
     ann.claim("api.py", "--mode", first)
     modes = ("exclusive", "shared", "intent")
-    assert {mode for mode in modes if bo.claim("api.py", "--mode", mode).ok} == allowed
+    assert {mode for mode in modes if bo.try_claim("api.py", "--mode", mode).ok} == allowed
 
 
 def test_an_intent_is_shown_to_whoever_comes_near(team):
@@ -49,14 +49,14 @@ def test_an_intent_is_shown_to_whoever_comes_near(team):
 def test_a_set_is_granted_whole_or_not_at_all(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("db.py")
-    assert bo.claim("api.py", "db.py").code == 3
+    assert bo.try_claim("api.py", "db.py").code == 3
     assert holders(bo) == {("db.py", "ann")}
 
 
 def test_a_thousand_scopes_in_one_call(team):
     ann, bo = team.agents("ann", "bo")
     assert len(ann.claim(*(f"gen/{n}.py" for n in range(1000))).claims) == 1000
-    assert len(bo.claim("gen/99?.py").claims) == 10
+    assert len(bo.try_claim("gen/99?.py").claims) == 10
 
 
 def test_claiming_again_renews_and_keeps_the_epoch(team):
@@ -74,6 +74,7 @@ def test_epochs_rise_even_after_the_sidecar_is_deleted(team):
     assert first < second < ann.claim("a").claims[0]["epoch"]
 
 
+@pytest.mark.installed
 def test_a_lease_expires_and_its_holder_is_told_once(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("api.py", "--ttl", "0.2s")
@@ -81,7 +82,7 @@ def test_a_lease_expires_and_its_holder_is_told_once(team):
     assert bo.claim("api.py").ok
     assert [n["kind"] for n in ann.inbox()] == ["expired"]
     assert ann.inbox() == []
-    extended = ann.verb("claim", "--extend", "api.py")
+    extended = ann.try_verb("claim", "--extend", "api.py")
     assert extended.code == 3
     assert "expired" in extended.message and "bo holds it" in extended.message
 
@@ -112,7 +113,7 @@ def test_a_lease_dies_with_its_worktree(team, how):
 def test_only_a_person_steals_and_it_is_audited(team):
     ann, bo = team.agents("ann", "bo")
     [old] = ann.claim("api.py").claims
-    assert bo.claim("api.py", "--steal").code == 3
+    assert bo.try_claim("api.py", "--steal").code == 3
     [new] = bo.as_person().claim("api.py", "--steal", intent="hotfix").claims
     assert new["epoch"] > old["epoch"]
     assert holders(ann) == {("api.py", "bo")}
@@ -126,7 +127,7 @@ def test_check_blocks_on_others_claims_alone(team):
     ann.claim("db.py", "--mode", "shared")
     ann.claim("src/", "--mode", "intent")
     paths = ("api.py", "db.py", "src/app.py")
-    assert [bo.verb("claim", "--check", path).code for path in paths] == [3, 3, 0]
+    assert [bo.try_verb("claim", "--check", path).code for path in paths] == [3, 3, 0]
     assert ann.verb("claim", "--check", *paths).ok
     bo.claim("db.py", "--mode", "shared")
     assert bo.verb("claim", "--check", "db.py").ok
@@ -137,7 +138,7 @@ def test_a_release_that_changes_nothing_says_why(team):
     assert "holds no claims" in ann.release().message
     ann.claim("src/")
     assert "ann holds it" in bo.release("src/").message
-    part = ann.release("src/app.py")
+    part = ann.try_release("src/app.py")
     assert "only part of your claim on src/" in part.message
     assert holders(bo) == {("src/", "ann")}
     assert ann.sh(part.next[0]).code == 0
@@ -148,8 +149,8 @@ def test_a_claim_in_a_hot_class_takes_the_whole_class_and_gives_it_back(team):
     team.configure(hot={"schema": ["db/migrations/", "schema.sql"], "locks": ["**/uv.lock"]})
     ann, bo = team.agents("ann", "bo")
     ann.claim("db/migrations/001.sql")
-    assert not bo.claim("db/migrations/002.sql").ok
-    assert not bo.claim("schema.sql").ok
+    assert not bo.try_claim("db/migrations/002.sql").ok
+    assert not bo.try_claim("schema.sql").ok
     ann.release("db/migrations/001.sql")
     assert holders(bo) == set()
     assert ann.claim("src/").ok and bo.claim("docs/").ok
@@ -160,7 +161,7 @@ def test_case_follows_git(team):
     ann.claim("Docs/")
     assert bo.verb("claim", "--check", "docs/a").ok
     team.main.git("config", "core.ignoreCase", "true")
-    assert not bo.verb("claim", "--check", "docs/a").ok
+    assert not bo.try_verb("claim", "--check", "docs/a").ok
 
 
 def test_paths_are_relative_to_the_folder_also_in_an_alias_and_under_dash_c(team):
@@ -202,10 +203,10 @@ def waiting(agent):
 def test_a_waiter_keeps_its_place_through_a_timeout(team):
     ann, bo, cy = team.agents("ann", "bo", "cy")
     ann.claim("api.py")
-    timed_out = bo.claim("api.py", "--wait", "--timeout", "0.1s")
+    timed_out = bo.try_claim("api.py", "--wait", "--timeout", "0.1s")
     assert (timed_out.code, timed_out.reason) == (3, "timeout")
     ann.release()
-    assert "bo is ahead of you" in cy.claim("api.py").message
+    assert "bo is ahead of you" in cy.try_claim("api.py").message
     assert "agent/ann" in bo.inbox()[0]["text"]
     assert bo.sh(timed_out.next[0]).code == 0
 
@@ -213,17 +214,18 @@ def test_a_waiter_keeps_its_place_through_a_timeout(team):
 def test_a_holder_goes_ahead_of_those_who_wait_on_it(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("api.py")
-    bo.claim("api.py", "db.py", "--wait", "--timeout", "0.1s")
+    assert bo.try_claim("api.py", "db.py", "--wait", "--timeout", "0.1s").reason == "timeout"
     assert ann.claim("db.py").ok
 
 
+@pytest.mark.installed
 def test_a_wait_cycle_is_refused_with_its_members(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("api.py")
     bo.claim("db.py")
     first = ann.start("git", "claim", "db.py", "-m", "x", "--wait", "--json")
     eventually(lambda: waiting(bo))
-    refused = bo.claim("api.py", "--wait")
+    refused = bo.try_claim("api.py", "--wait")
     assert refused.reason == "deadlock"
     assert "bo waits for ann waits for bo" in refused.message
     bo.sh(refused.next[0])

@@ -41,7 +41,7 @@ def everything(folder):
 )
 def test_arguments(team, argv, cause):
     before = everything(team.main.path)
-    result = team.main.verb(*argv)
+    result = team.main.try_verb(*argv)
     assert (result.code, result.ok) == (2, False)
     assert cause in result.message
     assert everything(team.main.path) == before
@@ -62,7 +62,7 @@ def test_arguments(team, argv, cause):
 )
 def test_a_broken_configuration(team, content, cause):
     team.main.commit({".gitsem.toml": content})
-    result = team.main.claim("api.py")
+    result = team.main.try_claim("api.py")
     assert (result.code, result.reason) == (2, "config")
     assert cause in result.message
     assert not (team.git_dir / "gitsem").exists()
@@ -76,8 +76,8 @@ def test_a_configuration_saved_on_windows_reads_the_same(team):
 @pytest.mark.parametrize("verb", ["claim", "radar", "plan", "land", "sem"])
 def test_outside_a_repository_only_help_works(team, verb):
     nowhere = Agent(team, team.folder / "home")
-    assert "not a git repository" in nowhere.verb(verb).message
-    assert nowhere.verb(verb).code == 2
+    assert "not a git repository" in nowhere.try_verb(verb).message
+    assert nowhere.try_verb(verb).code == 2
     assert nowhere.git(verb, "-h").startswith(f"usage: git {verb}")
 
 
@@ -101,25 +101,26 @@ def test_a_read_only_git_directory(team, used_before):
         needs.missing("root cannot give up its capabilities here")
     if used_before:
         team.main.claim("db.py")
-    team.main.run("chmod", "-R", "a-w", team.git_dir)
+    team.main.succeed("chmod", "-R", "a-w", team.git_dir)
     result = team.main.run(*plain, "git", "claim", "api.py", "-m", "x")
-    team.main.run("chmod", "-R", "u+w", team.git_dir)
+    team.main.succeed("chmod", "-R", "u+w", team.git_dir)
     assert result.code == 2
     assert "read-only" in result.err
 
 
+@pytest.mark.installed
 def test_a_sidecar_from_a_newer_release_is_refused(team):
     team.main.claim("api.py")
     db = sqlite3.connect(team.git_dir / "gitsem" / "state.db")
     db.execute("PRAGMA user_version = 99")
     db.close()
-    assert "newer gitsem" in team.main.verb("claim").message
+    assert "newer gitsem" in team.main.try_verb("claim").message
 
 
 def test_a_damaged_sidecar_comes_with_its_repair(team):
     team.main.claim("api.py")
     (team.git_dir / "gitsem" / "state.db").write_bytes(b"rubbish" * 1000)
-    result = team.main.verb("claim")
+    result = team.main.try_verb("claim")
     assert (result.code, "damaged" in result.message) == (2, True)
-    assert "has been rebuilt" in team.main.sh(result.next[0]).out
+    assert "has been rebuilt" in team.main.try_sh(result.next[0]).out
     assert team.main.claim("api.py").ok

@@ -94,7 +94,7 @@ def test_the_hooks_work_from_pre_commits_manifest(team):
     team.configure(gate={"run": "false"}, accord={"require": ["why"]})
     team.main.git("clone", "-q", "--bare", ".", team.folder / "origin.git")
     team.main.git("remote", "add", "origin", team.folder / "origin.git")
-    team.main.run("pre-commit", "install", *(f"-t{stage}" for stage in stages))
+    team.main.succeed("pre-commit", "install", *(f"-t{stage}" for stage in stages))
     ann, bo = team.agents("ann", "bo")
     bo.claim("api.py")
 

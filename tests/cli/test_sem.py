@@ -12,7 +12,7 @@ def fresh(team):
 
 
 def failures(agent):
-    return {c["name"]: c for c in agent.verb("sem", "doctor").checks if not c["ok"]}
+    return {c["name"]: c for c in agent.try_verb("sem", "doctor").checks if not c["ok"]}
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,9 @@ def test_init_keeps_the_users_own_file(fresh):
     assert (fresh.path / ".gitsem.toml").read_bytes() == own.replace("old", "new").encode()
 
 
+@pytest.mark.installed
 def test_init_local_will_not_change_a_tracked_file(team):
-    assert team.main.verb("sem", "init", "--local", "--gate", "other").code == 2
+    assert team.main.try_verb("sem", "init", "--local", "--gate", "other").code == 2
     assert team.main.git("status", "--short") == ""
 
 
@@ -73,7 +74,7 @@ def test_init_before_the_first_commit(team):
 def test_doctor_has_a_fix_for_each_failure_and_the_fixes_run(team):
     shutil.rmtree(team.agent("ann").path)
     team.main.write({".gitsem.toml": "[gate]\nrun = 'true '\ntimeout = '1h'\n"})
-    result = team.main.verb("sem", "doctor")
+    result = team.main.try_verb("sem", "doctor")
     assert result.code == 3
     assert set(failures(team.main)) == {"configuration", "hooks", "worktrees"}
     assert team.main.sh(" && ".join(result.next)).code == 0

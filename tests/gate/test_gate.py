@@ -9,7 +9,7 @@ def land_with(team, files=None, **gate):
     team.configure(gate=gate)
     ann = team.agent("ann")
     ann.commit(files or {"api.py": "v2"})
-    return ann.land()
+    return ann.try_land()
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_stale_bytecode_cannot_pass_a_candidate(team):
     ann.commit({"value.py": "x = 1\n"})
     assert ann.land().ok
     ann.commit({"value.py": "x = 2\n"})
-    assert ann.land().reason == "gate"
+    assert ann.try_land().reason == "gate"
 
 
 def test_named_ignored_files_are_copied_in(team):
@@ -130,7 +130,7 @@ def test_an_editable_install_of_the_main_checkout_cannot_pass_the_wrong_tree(tea
         ".gitignore": ".venv\n*.pyc\n",
     }
     team.main.write(files)
-    team.main.run(sys.executable, "-m", "venv", "--without-pip", ".venv")
+    team.main.succeed(sys.executable, "-m", "venv", "--without-pip", ".venv")
     [site] = (team.main.path / ".venv").glob("lib/*/site-packages")
     src = str(team.main.path / "src")
     (site / "editable.pth").write_text(src if style == "path" else "import editable")
@@ -142,7 +142,7 @@ def test_an_editable_install_of_the_main_checkout_cannot_pass_the_wrong_tree(tea
     verdicts = {}
     for name, agent in zip(changes, team.agents(*changes), strict=True):
         agent.commit({"src/pkg/core.py": changes[name]})
-        verdicts[name] = agent.land().ok
+        verdicts[name] = agent.try_land().ok
     assert verdicts == {"broken": False, "deleted": False, "sound": True}
 
 

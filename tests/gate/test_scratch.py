@@ -10,7 +10,7 @@ import pytest
 
 def land(agent, files):
     agent.commit(files)
-    return agent.land()
+    return agent.try_land()
 
 
 @pytest.mark.parametrize("cache", [None, ".cache", "chosen"])
@@ -144,10 +144,11 @@ def test_a_submodules_new_address_and_commit_must_work_for_a_fresh_clone(team, l
     assert land(ann, {}).landings[0]["cause"] == "branch"
 
 
+@pytest.mark.installed
 def test_doctor_tries_the_gate_on_the_target_each_time(team):
     team.configure(gate={"run": f"cat {team.folder}/service"})
     (team.folder / "service").touch()
-    assert team.main.verb("sem", "doctor", "--gate").checks[-1]["ok"]
+    assert team.main.try_verb("sem", "doctor", "--gate").checks[-1]["ok"]
     (team.folder / "service").unlink()
-    failed = team.main.verb("sem", "doctor", "--gate")
+    failed = team.main.try_verb("sem", "doctor", "--gate")
     assert failed.code == 3 and "No such file" in failed.checks[-1]["message"]

@@ -44,7 +44,7 @@ class Project:
         team.main.write({f"{folder}/{name}": code for name, code in self.sources.items()})
         team.main.write({".gitignore": ".venv\nbuild\n*.pyc\n"})
         team.main.write({"pyproject.toml": "[project]\nname = 'Pkg'\n"})
-        team.main.run(sys.executable, "-m", "venv", "--without-pip", ".venv")
+        team.main.succeed(sys.executable, "-m", "venv", "--without-pip", ".venv")
         [self.site] = (self.root / ".venv").glob("lib/*/site-packages")
         self.python = self.root / ".venv/bin/python"
         self.branches = 0
@@ -88,11 +88,11 @@ class Project:
     def gate(self, code=CHECK, **more):
         self.team.configure(gate={"run": f"cd / && {self.python} -c '{code}'", **more})
 
-    def land(self, files):
+    def try_land(self, files):
         self.branches += 1
         agent = self.team.agent(f"a{self.branches}")
         agent.commit({f"{self.folder}/{name}": code for name, code in files.items()})
-        return agent.land()
+        return agent.try_land()
 
     def doctor(self):
         return self.team.main.run("git", "sem", "doctor").out
@@ -118,16 +118,16 @@ def test_the_gate_imports_the_candidate_however_a_checkout_is_installed(
     project = Project(team, folder, namespace)
     getattr(project, install)()
     project.gate()
-    assert "AssertionError" in project.land({"core.py": "x = 22\n"}).message
-    assert project.land({"core.py": None}).reason == "gate"
-    assert project.land({"core.py": "from pkg.new import x\n", "new.py": "x = 1\n"}).ok
+    assert "AssertionError" in project.try_land({"core.py": "x = 22\n"}).message
+    assert project.try_land({"core.py": None}).reason == "gate"
+    assert project.try_land({"core.py": "from pkg.new import x\n", "new.py": "x = 1\n"}).ok
 
 
 def test_a_namespace_that_the_candidate_makes_a_package_has_its_init_run(team):
     project = Project(team, "pkg", namespace=True)
     project.path_hook()
     project.gate()
-    assert "ZeroDivisionError" in project.land({"__init__.py": "1 / 0\n"}).message
+    assert "ZeroDivisionError" in project.try_land({"__init__.py": "1 / 0\n"}).message
 
 
 def test_a_module_that_is_run_by_name_is_the_candidates(team):
@@ -137,20 +137,20 @@ def test_a_module_that_is_run_by_name_is_the_candidates(team):
     team.configure(gate={"run": f"{project.python} -m app"})
     ann = team.agent("ann")
     ann.commit({"src/app.py": "1 / 0\n"})
-    assert "ZeroDivisionError" in ann.land().message
+    assert "ZeroDivisionError" in ann.try_land().message
 
 
 def test_a_checkout_put_on_the_path_later_gives_way_to_the_candidate(team):
     project = Project(team)
     project.gate(f'import sys; sys.path.insert(0, "{project.root}/src"); {CHECK}')
-    assert "AssertionError" in project.land({"core.py": "x = 22\n"}).message
+    assert "AssertionError" in project.try_land({"core.py": "x = 22\n"}).message
 
 
 def test_a_checkouts_file_cannot_be_imported_by_its_path(team):
     project = Project(team)
     spec = f'u.spec_from_file_location("core", "{project.root}/src/pkg/core.py")'
     project.gate(f"import importlib.util as u; u.module_from_spec({spec})")
-    assert "core.py is in a checkout" in project.land({"core.py": "x = 22\n"}).message
+    assert "core.py is in a checkout" in project.try_land({"core.py": "x = 22\n"}).message
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_copy_without_a_source_fails_with_the_cause_and_the_fix(team, folder, 
     project.sources["generated.py"] = ""
     project.copy()
     project.gate(f"import {module}")
-    told = project.land({"core.py": "x = 22\n"}).message
+    told = project.try_land({"core.py": "x = 22\n"}).message
     assert "gate.setup" in told and f"{module} is a copy installed from a checkout" in told
 
 
@@ -170,7 +170,7 @@ def test_a_copy_is_known_whatever_its_url_escapes(team):
     team.main.git("worktree", "add", "-q", "--detach", odd := team.folder / 'é "100%"')
     project.copy(odd)
     project.gate()
-    assert "AssertionError" in project.land({"core.py": "x = 22\n"}).message
+    assert "AssertionError" in project.try_land({"core.py": "x = 22\n"}).message
 
 
 def test_what_the_setup_installs_from_the_candidate_is_left_alone(team):
@@ -179,7 +179,7 @@ def test_what_the_setup_installs_from_the_candidate_is_left_alone(team):
     url = """printf '{"url": "file://%s", "dir_info": {}}' "$PWD" """
     setup = f"{url} >{project.site}/pkg-1.dist-info/direct_url.json"
     project.gate(f'import pkg; assert "site-packages" in pkg.__file__; {CHECK}', setup=setup)
-    assert project.land({"new.py": ""}).ok
+    assert project.try_land({"new.py": ""}).ok
 
 
 def test_other_distributions_are_left_alone(team):
@@ -189,7 +189,7 @@ def test_other_distributions_are_left_alone(team):
     project.copy(project.root / "vendor/dep.whl", "archive_info", "dep", {"dep.py": ""})
     project.put({"bad-1.dist-info/direct_url.json": b'\xff{"url"', "sitecustomize.py": "x = 1"})
     project.gate(f"import dep, pkg.plugin; from sitecustomize import x; {CHECK}")
-    assert project.land({"new.py": ""}).ok
+    assert project.try_land({"new.py": ""}).ok
     assert "site-packages" not in project.doctor()
 
 

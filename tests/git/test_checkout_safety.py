@@ -63,7 +63,7 @@ def test_every_kind_of_work_in_a_submodule_is_in_the_way(team):
     ]:
         assert team.main.sh(script).code == 0
         assert in_the_way(main, old, new) == expected, script
-        team.main.run("rm", "-rf", lib)
+        team.main.succeed("rm", "-rf", lib)
         shutil.copytree(saved, lib)
 
 
@@ -72,7 +72,7 @@ def test_a_submodule_is_replaced_only_once_it_holds_no_work(team):
     ann = team.agent("ann")
     replace_submodule(ann)
     team.main.write({"lib/new": "precious"})
-    assert ann.land().reason == "checkout"
+    assert ann.try_land().reason == "checkout"
     assert team.target_unmoved() and team.main.read("lib/new") == "precious"
     team.main.write({"lib/new": None})
     assert ann.land().ok and team.main.read("lib") == "now a file"
@@ -98,7 +98,7 @@ def test_a_checkout_with_a_separate_git_dir_follows_once_it_is_known(team, store
     team.main = Agent(team, team.main.path.rename(team.folder / "moved"))
     bounced = ann.run("git", "land")
     assert bounced.code == 3 and team.target_unmoved()
-    team.main.run(*hinted(bounced, "sem"))
+    team.main.succeed(*hinted(bounced, "sem"))
     assert ann.land().ok
     assert (team.main.read("api.py"), team.main.git("status", "-s")) == ("v2", "")
 
@@ -115,7 +115,7 @@ def test_a_moved_checkout_bounces_until_it_is_repaired(team):
     moved = Agent(team, trunk.path.rename(team.folder / "moved"))
     bounced = ann.run("git", "land")
     assert bounced.code == 3 and team.target_unmoved()
-    moved.run(*hinted(bounced, "repair"))
+    moved.succeed(*hinted(bounced, "repair"))
     assert ann.land().ok and moved.read("api.py") == "v2"
 
 
@@ -125,7 +125,7 @@ def test_a_copy_of_the_repository_leaves_the_originals_checkouts_alone(team):
     tip = copy.commit({"api.py": "v2"})
     bounced = copy.run("git", "land")
     assert bounced.code == 3 and "worktree repair" not in bounced.err
-    copy.run(*hinted(bounced, "update-ref"))
+    copy.succeed(*hinted(bounced, "update-ref"))
     assert copy.land().ok and copy.git("rev-parse", "main") == tip
     assert (trunk.read("api.py"), trunk.git("branch", "--show-current")) == (numbered(), "main")
 
@@ -133,7 +133,7 @@ def test_a_copy_of_the_repository_leaves_the_originals_checkouts_alone(team):
 def test_claims_outlive_a_move_of_the_repository(team):
     team.agent("ann").claim("api.py")
     moved = Agent(team, team.main.path.rename(team.folder / "moved"))
-    assert moved.claim("api.py").code == 3
+    assert moved.try_claim("api.py").code == 3
 
 
 def with_line_ending_noise(*agents):
@@ -226,5 +226,5 @@ def test_under_reftable_a_catch_up_that_is_overtaken_takes_its_files_back(reftab
     reftable.main.commit({"slow": "x", "api.py": numbered(l1="main")})
     ann.write({"api.py": numbered(l20="mine")})
     during_checkout(reftable, ann, move_ref("refs/heads/agent/ann"))
-    assert ann.verb("claim", "--catch-up").code == 3
+    assert ann.try_verb("claim", "--catch-up").code == 3
     assert (ann.git("status", "-s"), ann.read("api.py")) == ("M api.py", numbered(l20="mine"))

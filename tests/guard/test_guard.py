@@ -100,7 +100,7 @@ def test_nothing_that_goes_wrong_blocks_the_agent(team):
     with contextlib.closing(sqlite3.connect(state / "state.db")) as db:
         db.execute("BEGIN EXCLUSIVE")
         assert before(ann, "api.py") == after(ann) == ""
-    [check] = [c for c in ann.verb("sem", "doctor").checks if c["name"] == "guard"]
+    [check] = [c for c in ann.try_verb("sem", "doctor").checks if c["name"] == "guard"]
     assert "failed open 12 times" in check["message"] and "locked" in check["message"]
     (state / "state.db").write_text("not a database" * 100)
     assert before(ann, "api.py") == stop(ann) == ""

@@ -19,7 +19,7 @@ def test_a_refused_agent_is_reminded_once_shown_as_abandoned_and_told_when_it_is
     assert abandoned(team) == []
     assert stop(ann) == ""
     assert "abandoned\n  ann  was refused api.py" in bo.git("sem", "status")
-    ann.claim("api.py", intent="work on agent/ann")
+    assert ann.try_claim("api.py", intent="work on agent/ann").reason == "held"
     assert abandoned(team) == []  # it has come back
 
     bo.release()
@@ -34,7 +34,7 @@ def test_an_agent_that_never_comes_back_is_abandoned_until_a_person_accepts(team
     team.configure(claims={"ttl": "1ms"})
     ann, bo = team.agents("ann", "bo")
     bo.claim("api.py", "--ttl", "1h")
-    ann.claim("api.py")
+    assert ann.try_claim("api.py").reason == "held"
 
     assert abandoned(team) == [("ann", "bo")]
     assert team.main.as_person().plan("--review", "--accept", "all").review == []
@@ -44,13 +44,13 @@ def test_a_refusal_stays_open_until_the_contested_part_is_taken_up(team):
     team.configure(claims={"enforce": "strict"})
     ann, bo, cy = team.agents("ann", "bo", "cy")
     bo.claim("src/app.py")
-    ann.claim("src/")
+    assert ann.try_claim("src/").reason == "held"
     ann.claim("src/other.py")
     assert before(ann, "src/app.py").startswith("DENY")
     assert "where you may not" in after(ann, {"src/app.py": "by the shell"})
     assert "You were refused src/app.py" in stop(ann)
 
-    cy.claim("src/app.py", "--wait", "--timeout", "1ms")
+    assert cy.try_claim("src/app.py", "--wait", "--timeout", "1ms").reason == "timeout"
     bo.release()
     assert ann.inbox() == []  # it is cy's turn
 

@@ -69,7 +69,7 @@ def test_a_merge_is_not_blamed_for_what_it_takes_in(hooked):
     ann.commit({"api.py": "ann"})
     hooked.main.commit({"api.py": "main", "db.py": "main"})
     bo.claim("db.py")
-    ann.run("git", "merge", "main")
+    assert ann.run("git", "merge", "main").code == 1
     ann.commit({"api.py": "ann main"})
 
 
@@ -83,7 +83,7 @@ def test_the_escape_hatches_are_audited_and_do_not_reach_landing(hooked, variabl
     result = ann.try_commit({"api.py": "v2"})
     assert (result.code, "held by bo" in result.err) == (0, event == "override")
     assert event in events(ann)
-    assert ann.land().reason == "fenced"
+    assert ann.try_land().reason == "fenced"
 
 
 def test_a_broken_configuration_can_be_repaired_by_a_commit(hooked):

@@ -87,7 +87,7 @@ def test_a_file_that_cannot_be_merged_is_named_and_nothing_changes(team):
     ):
         team.main.write({name: content})
         original = files(team.main)
-        refused = team.main.verb("sem", "install", program)
+        refused = team.main.try_verb("sem", "install", program)
         assert refused.code == 2 and name in refused.message
         assert files(team.main) == original
 
@@ -100,7 +100,7 @@ def test_doctor_checks_trust_and_that_every_worktree_has_the_hooks(team):
     me = team.main.with_env(PATH=f"{programs}:{team.env['PATH']}")
 
     def faults():
-        checks = me.verb("sem", "doctor").checks
+        checks = me.try_verb("sem", "doctor").checks
         return [c["message"] for c in checks if c["name"] == "agents" and not c["ok"]]
 
     untrusted, lacking = faults()

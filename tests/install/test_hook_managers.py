@@ -38,12 +38,7 @@ def adopt(team, manager):
     script(team.main.path / "check", 'echo manager >>"$HOME/ran"; [ -z "$FAIL" ]\n')
     team.main.write(files)
     hold_api(team)
-    return lambda: succeed(team, command)
-
-
-def succeed(team, command):
-    result = team.main.sh(command)
-    assert result.code == 0, result
+    return lambda: team.main.sh(command)
 
 
 def both_run(team):
@@ -104,7 +99,7 @@ def test_gitsem_and_the_users_own_hook_stay_when_the_manager_leaves(team, manage
     install_manager()
     call(team.main, "install")
 
-    succeed(team, f"{manager} uninstall")
+    team.main.sh(f"{manager} uninstall")
     call(team.main, "reseat")
 
     assert is_guarded(team.main)
@@ -120,7 +115,7 @@ def test_gitsem_stays_when_lefthook_syncs_itself_during_a_commit(team, layout):
     call(team.main, "install")
     team.main.write({"lefthook.yml": LEFTHOOK + LEFTHOOK.replace("pre-commit", "pre-push")})
     # lefthook goes by the file's time, in whole seconds.
-    succeed(team, "touch -t 203701010000 lefthook.yml")
+    team.main.sh("touch -t 203701010000 lefthook.yml")
 
     assert empty_commit(team.main).code == 0
 

@@ -31,7 +31,7 @@ def test_an_old_pass_of_the_target_does_not_put_the_blame_on_the_branch(team):
     assert ann.land().landings[0]["cause"] is None
     (team.folder / "outage").touch()
     ann.commit({"api.py": "v3"})
-    assert ann.land().landings[0]["cause"] == "target"
+    assert ann.try_land().landings[0]["cause"] == "target"
 
 
 def test_a_flake_is_recorded_and_blamed_on_no_pair(team):
@@ -52,8 +52,8 @@ def test_a_shallow_clone_is_named_and_the_hint_repairs_it(team):
     team.main.git("clone", "-q", "--depth=1", "--no-single-branch", source, "../shallow")
     clone = team.main.within("../shallow")
     clone.git("switch", "-q", "agent/ann")
-    assert "shallow clone" in clone.verb("claim", "--catch-up").message
+    assert "shallow clone" in clone.try_verb("claim", "--catch-up").message
     assert "shallow clone" in clone.radar().skipped[0]["reason"]
-    bounced = clone.land()
+    bounced = clone.try_land()
     assert "shallow clone" in bounced.message
     assert clone.sh(" && ".join(bounced.next)).code == 0

@@ -13,7 +13,7 @@ def test_carried_commits_owe_the_pins_that_their_maker_owes(team, carrier):
     lander = ann if carrier == "ann" else team.agent("cy")
     assert lander.verb("claim", "--catch-up", "bo").ok
     lander.commit({"other": ""})
-    refused = lander.land()
+    refused = lander.try_land()
     assert refused.reason == "broke-tests" and "bo's commits" in refused.message
     assert team.target_unmoved()
 
@@ -31,7 +31,7 @@ def test_an_old_version_of_carried_work_does_not_come_back(team, how):
     if "caught up" in how:
         assert bo.verb("claim", "--catch-up").ok
     if how == "amended":
-        refused = bo.land()
+        refused = bo.try_land()
         assert refused.reason == "lost-work" and bo.sh(refused.next[0]).code == 0
     assert bo.land().ok
     assert team.on_target("debug.py") is None and team.on_target("bo.py") == ""

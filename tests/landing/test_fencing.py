@@ -10,7 +10,7 @@ def test_a_holder_whose_lease_was_taken_cannot_land(team):
     ann.commit({"api.py": "v2"})
     bo.as_person().claim("api.py", "--steal", intent="hotfix")
 
-    bounced = ann.land()
+    bounced = ann.try_land()
     assert (bounced.reason, bounced.landings[0]["paths"]) == ("fenced", ["api.py"])
     assert "hotfix" in bounced.message
     assert team.target_unmoved()
@@ -50,7 +50,7 @@ def test_changes_made_after_the_hand_over_are_fenced(team):
     ann.commit({"api.py": numbered(l1="ann", l9="more")})
     ann.claim("api.py", "--mode", "intent")
     ann.release()
-    assert ann.land().reason == "fenced"
+    assert ann.try_land().reason == "fenced"
 
 
 def test_who_lost_a_lease_cannot_land_until_it_has_the_successors_work(team):
@@ -62,7 +62,7 @@ def test_who_lost_a_lease_cannot_land_until_it_has_the_successors_work(team):
     bo.commit({"api.py": numbered(l20="bo")})
     bo.release()
 
-    bounced = ann.land()
+    bounced = ann.try_land()
     assert bounced.reason == "fenced"
     assert ann.sh(" && ".join(bounced.next)).code == 0
     assert team.on_target("api.py") == numbered(l1="ann", l20="bo")
@@ -81,7 +81,7 @@ def test_a_fenced_bounce_renews_nothing(team):
     ann.commit({"api.py": "v2"})
     [own] = ann.claim("db.py").claims
     bo.claim("api.py")
-    assert ann.land().reason == "fenced"
+    assert ann.try_land().reason == "fenced"
     assert own in ann.verb("claim").claims
 
 
@@ -93,7 +93,7 @@ def test_a_place_in_the_queue_keeps_a_lease_alive(team):
     gate.entered()
     ann.claim("api.py", "--ttl", "2s")
     time.sleep(2.5)
-    assert not bo.claim("api.py").ok
+    assert not bo.try_claim("api.py").ok
     gate.open()
     eventually(lambda: not team.target_unmoved())
 
@@ -104,4 +104,5 @@ def test_of_two_who_fence_each_other_the_earlier_lands(team):
     bo.claim("db.py")
     ann.commit({"db.py": numbered(l1="ann")})
     bo.commit({"api.py": numbered(l1="bo")})
-    assert [ann.land().ok, bo.land().ok, ann.land().ok, bo.land().ok] == [False, False, True, True]
+    landed = [agent.try_land().ok for agent in (ann, bo, ann, bo)]
+    assert landed == [False, False, True, True]

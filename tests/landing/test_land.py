@@ -61,7 +61,7 @@ def test_edits_made_inside_a_merge_commit_survive(team):
     ann = team.agent("ann")
     ann.commit({"api.py": numbered(l1="ann")})
     team.main.commit({"api.py": numbered(l1="main")})
-    ann.run("git", "merge", "main")
+    assert ann.run("git", "merge", "main").code == 1
     ann.commit({"api.py": numbered(l1="ann main"), "extra": "x"})
     team.main.commit({"db.py": "v2"})
     assert ann.land().ok
@@ -104,7 +104,7 @@ def test_a_conflict_names_who_landed_what_and_why(team):
     team.mark()
     assert [n["kind"] for n in bo.inbox()] == ["target-moved"]
 
-    bounced = bo.land()
+    bounced = bo.try_land()
     assert (bounced.code, bounced.reason, bounced.landings[0]["paths"]) == (
         3,
         "conflict",
@@ -127,26 +127,28 @@ def test_conflict_markers_bounce_and_headings_do_not(team):
     ann = team.agent("ann")
     markers = "<" * 7 + " HEAD\r\na\r\n" + "=" * 7 + "\r\nb\r\n" + ">" * 7 + " x\r\n"
     ann.commit({'é "x".py': markers, "doc.rst": "Heading\n=======\n"})
-    [landing] = ann.land().landings
+    [landing] = ann.try_land().landings
     assert (landing["reason"], landing["paths"]) == ("markers", ['é "x".py'])
     ann.commit({".gitattributes": "*.py conflict-marker-size=32\n"})
     assert ann.land().ok
 
 
+@pytest.mark.installed
 def test_a_bounce_gives_every_problem(team):
     ann, bo = team.agents("ann", "bo")
     ann.commit({"api.py": "<" * 7 + " HEAD\n", "db.py": "v2"})
     bo.claim("db.py")
     team.main.write({"api.py": "mine"})
-    [landing] = ann.land().landings
+    [landing] = ann.try_land().landings
     assert [p["reason"] for p in landing["problems"]] == ["markers", "fenced", "checkout"]
 
 
+@pytest.mark.installed
 def test_no_gate_no_landing(team):
     team.configure(gate={})
     ann = team.agent("ann")
     ann.commit({".gitsem.toml": "[gate]\nrun = 'true'\n"})
-    assert ann.land().code == 2
+    assert ann.try_land().code == 2
     assert team.target_unmoved()
 
 
@@ -154,13 +156,13 @@ def test_a_branch_is_judged_by_the_targets_configuration(team):
     team.configure(gate={"run": "false"})
     ann = team.agent("ann")
     ann.commit({".gitsem.toml": "[gate]\nrun = 'true'\n"})
-    assert ann.land().reason == "gate"
+    assert ann.try_land().reason == "gate"
 
 
 def test_a_branch_cannot_land_a_configuration_that_stops_the_queue(team):
     ann = team.agent("ann")
     ann.commit({".gitsem.toml": "[gate"})
-    assert "not valid TOML" in ann.land().message
+    assert "not valid TOML" in ann.try_land().message
     assert team.target_unmoved()
 
 
@@ -171,7 +173,7 @@ def test_check_runs_everything_and_moves_nothing(team):
     ann.commit({"api.py": "v2"})
     assert ann.land("--check").landings[0]["state"] == "passed"
     ann.commit({"bad": ""})
-    assert ann.land("--check", "--base", "HEAD~2").reason == "gate"
+    assert ann.try_land("--check", "--base", "HEAD~2").reason == "gate"
     assert team.target_unmoved() and ann.verb("claim").claims
 
 
@@ -200,8 +202,8 @@ def test_a_caller_killed_in_mid_gate_still_lands_and_costs_no_gate_run(team):
     caller = ann.start("git", "land")
     gate.entered()
     os.killpg(caller.pid, signal.SIGKILL)
-    finish(caller)
-    timed_out = ann.land("--timeout", "0.1s")
+    assert finish(caller).code == -signal.SIGKILL
+    timed_out = ann.try_land("--timeout", "0.1s")
     assert (timed_out.code, timed_out.landings[0]["state"]) == (3, "queued")
     gate.open()
     eventually(lambda: team.tip() == tip)

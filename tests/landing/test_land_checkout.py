@@ -29,7 +29,7 @@ def test_a_local_file_in_the_way_bounces(team, landed, local):
     ann = team.agent("ann")
     ann.commit({landed: "theirs"})
     team.main.write({".git/info/exclude": "ignored\n", local: "precious"})
-    [landing] = ann.land().landings
+    [landing] = ann.try_land().landings
     assert (landing["reason"], landing["paths"]) == ("checkout", [local])
     assert team.target_unmoved() and team.main.read(local) == "precious"
     assert team.main.git("for-each-ref", "refs/notes/gitsem/landings") == ""
@@ -48,8 +48,8 @@ def test_a_target_that_is_being_rebased_is_not_moved(team):
     team.mark()
     ann = team.agent("ann")
     ann.commit({"api.py": "v2"})
-    team.main.run("git", "rebase", "--exec", "false", "HEAD~")
-    assert ann.land().reason == "checkout"
+    assert team.main.run("git", "rebase", "--exec", "false", "HEAD~").code == 1
+    assert ann.try_land().reason == "checkout"
     assert team.target_unmoved()
 
 
@@ -57,7 +57,7 @@ def test_somebodys_index_lock_is_respected(team):
     ann = team.agent("ann")
     ann.commit({"api.py": "v2"})
     (team.git_dir / "index.lock").touch()
-    assert ann.land().reason == "checkout"
+    assert ann.try_land().reason == "checkout"
     assert team.target_unmoved() and (team.git_dir / "index.lock").exists()
 
 

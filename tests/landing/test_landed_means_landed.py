@@ -20,7 +20,7 @@ def with_driver(team, driver):
 def test_a_merge_driver_does_not_drop_the_callers_change(team, command):
     bo = with_driver(team, "true")
     before = bo.head()
-    refused = bo.verb(*command)
+    refused = bo.try_verb(*command)
     assert (refused.reason, bo.head()) == ("conflict", before)
     assert bo.sh(refused.next[0]).code == 0 and bo.land().ok
     assert team.on_target("api.py") == numbered(l3="ann", l25="bo")
@@ -39,9 +39,9 @@ def test_an_undo_that_a_union_merge_would_void_is_refused(team):
     ann.commit({"news": "ann\nold\n"})
     bo.commit({"news": "bo\nold\n"})
     assert team.main.land("agent/ann", "agent/bo").ok
-    refused = team.main.land("--undo", "agent/ann")
+    refused = team.main.try_land("--undo", "agent/ann")
     assert refused.reason == "conflict"
-    assert "CONFLICT" in team.agent("cy").sh(refused.next[0]).out
+    assert "CONFLICT" in team.agent("cy").try_sh(refused.next[0]).out
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def stacked(team):
 def test_a_commit_that_the_parent_has_replaced_does_not_land(team, stacked, rewrite, left):
     ann, bo = stacked
     assert ann.sh(rewrite).code == 0
-    refused = bo.land()
+    refused = bo.try_land()
     assert refused.reason == "lost-work" and team.target_unmoved()
     assert bo.sh(refused.next[0]).code == 0 and bo.land().ok
     assert (team.on_target("a2"), team.on_target("b")) == (left, "child")
@@ -100,5 +100,5 @@ def test_a_hint_takes_in_the_branch_and_not_a_tag_or_file_of_its_name(team, comm
     ann.git("tag", "main")
     ann.commit({"api.py": "ann\n", "main": "a file"})
     team.main.commit({"api.py": "main\n"})
-    [take_in] = [hint for hint in ann.verb(*command).next if "rebase" in hint]
-    assert "CONFLICT" in ann.sh(take_in).out
+    [take_in] = [hint for hint in ann.try_verb(*command).next if "rebase" in hint]
+    assert "CONFLICT" in ann.try_sh(take_in).out

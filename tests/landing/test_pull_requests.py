@@ -58,7 +58,7 @@ def test_a_merge_on_the_host_is_a_landing_here_and_in_ci(team, how):
     assert (report.target, report.conflicts, report.overlaps) == ("origin/main", [], [])
 
     cy.commit({"api.py": numbered(l7="somebody's line, close by")} | dict.fromkeys(ITS_TEST))
-    bounced = cy.land()
+    bounced = cy.try_land()
     assert bounced.reason == "lost-work" and "add rate limits" in bounced.message
     assert len(host.proposals) == 1
     pushed = cy.run("git", "push", "origin", "agent/cy")
@@ -84,7 +84,7 @@ def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team, how
     bo.plan("--agree", "ann", "-m", "the rest stays")
     bo.commit({"api.py": numbered()})
     bo.write({"db.py": "unsaved\n"})
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
     bo.plan("--override", "ann", "-m", "limits move to the proxy")
     assert bo.land().ok and bo.land().ok
     _, description = host.proposals
@@ -107,6 +107,7 @@ def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team, how
     assert "override" in [x["kind"] for x in ann.inbox()]
 
 
+@pytest.mark.installed
 def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     host = Host(team, gate=SUITE)
     person = host.clone("person")
@@ -116,7 +117,7 @@ def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     person.git("pull", "-q", "--rebase", "origin", "main")
     person.commit({"tests/test_db.sh": "test -e db.py\nexit 0\n"})
     person.git("push", "-q", "origin", "tidy")
-    refused = host.job("job", "tidy").land("--check", "--base=origin/main")
+    refused = host.job("job", "tidy").try_land("--check", "--base=origin/main")
     assert (refused.reason, refused.landings[0]["paths"]) == ("broke-tests", ["tests/test_db.sh"])
     assert "\n" not in refused.next[1]  # it is copied from a log
     assert person.sh(refused.next[1] + " && git push -q --force-with-lease origin tidy").code == 0
@@ -125,7 +126,7 @@ def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     assert again.land("--check", "--base", again.git("rev-parse", "origin/main")).ok  # merge_group
 
     shallow = host.clone("shallow", "--depth=1", "--no-single-branch", "--branch=tidy")
-    refused = shallow.land("--check", "--base=origin/main")
+    refused = shallow.try_land("--check", "--base=origin/main")
     assert (refused.code, refused.reason) == (2, "shallow")
     shallow.sh(refused.next[0])
     assert shallow.land("--check", "--base=origin/main").ok
@@ -185,7 +186,7 @@ def test_a_stacked_branch_takes_only_what_it_asks_for_and_sheds_what_was_squashe
     assert bo.land().ok and "Also contains" in host.proposals[1]
 
     host.merge("agent/ann")
-    refused = bo.land()
+    refused = bo.try_land()
     assert refused.reason == "conflict" and refused.next[0].startswith(
         "git rebase --onto origin/main "
     )
@@ -224,22 +225,23 @@ def test_a_branch_that_was_deleted_with_its_merge_is_recognised_and_can_be_propo
     assert [x["state"] for x in ann.land("--log").landings] == ["landed"] * 2
 
 
+@pytest.mark.installed
 def test_a_push_never_drops_a_reviewers_commit_and_failures_are_told_apart(team):
     works = team.folder / "works"
     host = Host(team, land={"propose": f"cat {works}"})
     ann = team.agent("ann")
     ann.commit({"api.py": FEATURE})
-    assert (ann.land().reason, ann.land().code) == ("propose-failed", 3)
+    assert (ann.try_land().reason, ann.try_land().code) == ("propose-failed", 3)
     works.write_text("request 7\n")
     assert "| request 7" in ann.run("git", "land").out
 
     host.commit({"db.py": "a suggestion\n"}, "agent/ann")
     ann.git("commit", "-q", "--amend", "-m", "Reworded")
-    refused = fetched(ann).land()
+    refused = fetched(ann).try_land()
     assert refused.reason == "conflict" and ann.sh(refused.next[0]).code == 0
     assert ann.land().ok and ann.git("show", "origin/agent/ann:db.py") == "a suggestion"
     host.bare.rename(team.folder / "away")
-    assert (ann.land().reason, ann.land().code) == ("offline", 3)
+    assert (ann.try_land().reason, ann.try_land().code) == ("offline", 3)
 
 
 @pytest.mark.parametrize(
@@ -292,7 +294,7 @@ def test_a_stacked_branch_with_a_merge_catches_up_over_a_squash(team):
     host.commit({"db.py": "meanwhile\n"})
     fetched(bo).git("merge", "-q", "--no-edit", "origin/main")
     host.merge("agent/ann")
-    refused = bo.land()
+    refused = bo.try_land()
     assert refused.next[0] == "git claim --catch-up" and bo.sh(refused.next[0]).code == 0
     assert bo.read("api.py") == numbered(l5="one, and more") and bo.land().ok
 
@@ -308,7 +310,7 @@ def test_an_accepted_override_stays_accepted_and_a_teammates_reaches_the_loser(t
     bo.commit({"api.py": numbered()})
     bo.plan("--override", "ann", "-m", "limits move to the proxy")
     assert "as CI needs" in bo.run("git", "push", "origin", "agent/bo").err
-    assert bo.land().reason == "held"
+    assert bo.try_land().reason == "held"
     team.main.as_person().plan("--review", "--accept", "all")
     assert bo.land().ok and bo.land().ok
 
@@ -323,18 +325,18 @@ def test_clones_that_lack_main_or_lag_behind_it_go_by_the_host(team):
     early = team.main.within("../early")
     early.sh("git fetch -q && git switch -qc topic origin/main")
     early.commit({"db.py": "v2"})
-    assert early.land().next == ["git config gitsem.target origin/main"]
+    assert early.try_land().next == ["git config gitsem.target origin/main"]
 
     ann = team.agent("ann")
     ann.commit({"api.py": FEATURE})
     ann.land()
     assert host.clone("other", "-b", "agent/ann").radar().target == "origin/main"
     ann.git("switch", "-q", "--detach")
-    assert "needs a branch" in ann.land().message
+    assert "needs a branch" in ann.try_land().message
 
 
 def test_init_notices_an_upstream_and_sets_up_pull_requests(team):
-    assert team.main.verb("sem", "init", "--via", "pr").code == 2
+    assert team.main.try_verb("sem", "init", "--via", "pr").code == 2
     team.main.commit({".gitsem.toml": None})
     team.main.git("clone", "-q", ".", team.folder / "clone")
     clone = team.main.within("../clone")
@@ -356,7 +358,7 @@ def test_notes_find_their_commits_again_after_a_pull_that_rebases(team):
     team.main.git("pull", "-q", "--rebase", "../upstream", "main")
     bo = team.agent("bo")
     bo.commit({"api.py": numbered()})
-    refused = bo.land()
+    refused = bo.try_land()
     assert refused.reason == "lost-work" and "that ann landed" in refused.message
     assert team.review() == []
 

@@ -99,7 +99,7 @@ def test_a_red_target_is_reported_as_that_and_its_fix_lands(team):
     team.configure(gate={"run": "test ! -e bad"})
     ann, bo = team.agents("ann", "bo")
     ann.commit({"ann": ""})
-    assert "main is already red" in ann.land().message
+    assert "main is already red" in ann.try_land().message
     bo.commit({"bad": None})
     assert bo.land().ok and ann.land().ok
 
@@ -143,6 +143,7 @@ def test_work_lands_after_the_queued_work_it_depends_on(team):
     assert states(team.land_together(ann, bo)) == ["landed"] * 2
 
 
+@pytest.mark.installed
 def test_cancelling_stops_the_gate_and_the_rest_go_on(team):
     gate = team.slow_gate()
     ann, bo = crowd(team, 2)
@@ -152,7 +153,7 @@ def test_cancelling_stops_the_gate_and_the_rest_go_on(team):
     eventually(lambda: not alive(running))
     gate.open()
     assert bo.land().ok and team.on_target("file0") is None
-    assert ann.land("--cancel").reason == "not-queued"
+    assert ann.try_land("--cancel").reason == "not-queued"
     assert "cancelled" in [notice["kind"] for notice in ann.inbox()]
 
 
@@ -170,7 +171,7 @@ def test_a_waiting_caller_sees_its_place_and_what_is_being_tested(team):
 @pytest.mark.installed
 def test_only_a_person_serves_and_then_gates_for_sandboxes(team):
     team.configure(gate={"run": "true"})
-    assert team.main.land("--serve").reason == "not-a-person"
+    assert team.main.try_land("--serve").reason == "not-a-person"
     server = team.main.as_person().start("git-land", "--serve")
     server.stderr.readline()
     assert crowd(team, 1)[0].with_env(SANDBOX_RUNTIME="1").land().ok
@@ -182,9 +183,9 @@ def test_only_a_person_serves_and_then_gates_for_sandboxes(team):
 def test_with_approve_a_green_branch_waits_for_a_person(team):
     runs = team.counted_gate(land={"approve": True})
     [ann] = crowd(team, 1)
-    assert states(ann.land().landings) == ["held"] and team.target_unmoved()
+    assert states(ann.try_land().landings) == ["held"] and team.target_unmoved()
     ann.commit({"more": ""})
-    ann.land()
+    assert ann.try_land().reason == "held"
     [item] = team.review()
     assert (item["kind"], item["commit"]) == ("approval", ann.head())
     team.main.as_person().plan("--review", "--accept", "all")
@@ -199,7 +200,7 @@ def test_undo_lands_a_revert_and_tells_the_owner(team):
     assert "override" in [notice["kind"] for notice in ann.inbox()]
     team.mark()
     assert team.main.land("--undo", "agent/a0").ok and team.target_unmoved()
-    assert team.main.land("--undo", "agent/nobody").code == 2
+    assert team.main.try_land("--undo", "agent/nobody").code == 2
 
 
 def test_a_conflict_in_a_lock_file_alone_is_regenerated(team):
@@ -223,7 +224,7 @@ def test_staging_takes_landings_follows_the_target_and_is_promoted_through_the_g
     assert ann.git("rev-parse", "staging~") == team.tip()
 
     team.main.commit({"poison": ""})
-    assert team.main.land("--promote").reason == "gate"
+    assert team.main.try_land("--promote").reason == "gate"
     team.main.commit({"poison": None, "second": ""})
     assert bo.land().ok
     assert team.main.land("--promote").ok
@@ -245,8 +246,8 @@ def test_the_hints_lead_out_of_a_conflict_between_staging_and_the_target(team):
     ann.commit({"api.py": "ann's word\n"})
     ann.land()
     team.main.commit({"api.py": "a person's\n"})
-    *way_out, again = ann.land("--promote").next
-    ann.sh("; ".join(way_out[:2]))
+    *way_out, again = ann.try_land("--promote").next
+    assert ann.try_sh("; ".join(way_out[:2])).code == 1  # it stops at the conflict
     ann.commit({"api.py": "ann's word\na person's\n"})
     assert [ann.sh(command).code for command in (way_out[2], again)] == [0, 0]
     assert team.on_target("api.py") == "ann's word\na person's\n"

@@ -109,12 +109,12 @@ class Project:
             else:
                 path.write_text(f"mine {chance.random()}\n")
             if how.startswith("stage"):
-                self.main.run("git", "add", "-f", name)
+                self.main.git_if_it_can("add", "-f", name)
             if how == "stage only":
                 path.unlink()
             if how == "hide":
                 flag = chance.choice(["--assume-unchanged", "--skip-worktree"])
-                self.main.run("git", "update-index", flag, name)
+                self.main.git_if_it_can("update-index", flag, name)
             paths.add(name)
         return paths
 
@@ -169,7 +169,7 @@ def test_local_work_survives_and_the_gate_sees_a_fresh_checkout(team, seed):
         new, paths = project.change(), project.do_local_work()
         work, files = project.local_work(paths), contents(team.main.path)
         team.mark()
-        result = team.main.land("work")
+        result = team.main.try_land("work")
         assert project.local_work(paths) == work
         if not result.ok:
             assert result.reason == "checkout", result.out

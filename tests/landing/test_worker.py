@@ -17,7 +17,7 @@ def test_a_worker_that_cannot_start_is_reported_and_the_place_is_kept(team):
     ann = team.agent("ann")
     tip = ann.commit({"api.py": "v2"})
     ann.write({"../broken/filelock.py": "raise ImportError('filelock is broken')"})
-    refused = ann.with_env(PYTHONPATH=str(team.folder / "broken"), GITSEM_DEBUG="").land()
+    refused = ann.with_env(PYTHONPATH=str(team.folder / "broken"), GITSEM_DEBUG="").try_land()
     assert (refused.code, refused.reason) == (1, "worker")
     assert "filelock is broken" in refused.message
     assert ann.land().ok and team.tip() == tip

@@ -44,43 +44,60 @@ def mcp(team):
         yield Client(server)
 
 
-def test_two_agents_work_through_one_server(team, mcp):
+def test_the_list_of_tools_is_short_and_says_which_is_destructive(mcp):
     listed = mcp.ask("tools/list")
     assert len(json.dumps(listed)) < 5000
     assert {tool["name"] for tool in listed["tools"]} == TOOLS
     assert all("worktree" in tool["inputSchema"]["properties"] for tool in listed["tools"])
-    assert [t["name"] for t in listed["tools"] if t["annotations"].get("destructiveHint")] == [
-        "enqueue_land"
-    ]
-    ann, bo = team.agents("ann", "bo")
+    destructive = [t["name"] for t in listed["tools"] if t["annotations"].get("destructiveHint")]
+    assert destructive == ["enqueue_land"]
 
+
+def test_each_call_acts_as_the_agent_of_its_worktree(team, mcp):
+    ann, bo = team.agents("ann", "bo")
     assert mcp("status")["agent"] == "project"
     assert mcp("plan", ann, goal="--all limits", touches=["api.py"])["ok"]
     assert "--all limits" in str(mcp("plan", bo))
+    assert mcp("report_intent", bo.within("src"), scopes=["app.py"], intent="look")["ok"]
+    assert ("bo", "src/app.py", "intent") in claims(team)
+    assert mcp("release", bo)["claims"][0]["scope"] == "src/app.py"
+
+
+def test_a_held_scope_is_refused_and_no_argument_becomes_a_flag(team, mcp):
+    ann, bo = team.agents("ann", "bo")
     assert mcp("claim", ann, scopes=["api.py"], intent="limits", ttl="1h")["ok"]
     assert mcp("extend", ann, ttl="2h")["ok"]
-    assert mcp("report_intent", bo.within("src"), scopes=["app.py"], intent="look")["ok"]
     assert mcp("check", bo, paths=["api.py"])["reason"] == "held"
     refused = mcp("claim", bo, scopes=["api.py", "--steal"], intent="--steal")
     assert (refused["reason"], refused["error"]) == ("held", False)
     assert refused["next"][0].endswith("--wait")
-    assert claims(team) >= {("ann", "api.py", "exclusive"), ("bo", "src/app.py", "intent")}
+    assert claims(team) == {("ann", "api.py", "exclusive")}
 
+
+def test_every_reply_delivers_notices_even_an_error(team, mcp):
+    ann, bo = team.agents("ann", "bo")
     for tool, arguments in (("radar", {}), ("land_status", {}), ("extend", {"ttl": "soon"})):
         assert mcp("note", bo, agent="ann", text=f"before {tool}")["ok"]
         reply = mcp(tool, ann, **arguments)
         assert [n["text"] for n in reply["notices"]] == [f'note from bo: "before {tool}"']
     assert (reply["reason"], reply["error"]) == ("usage", True)
+
+
+def test_bad_arguments_get_an_error_and_the_server_goes_on(team, mcp):
+    ann = team.agent("ann")
     assert mcp("claim", ann, scopes=[], intent="nothing")["reason"] == "usage"
     assert mcp("status", worktree=str(team.folder / "home"))["reason"] == "repository"
     assert mcp("status", worktree="no\0where")["reason"] == "usage"
+    assert mcp("enqueue_land", ann, branch="--serve")["reason"] == "usage"
 
+
+@pytest.mark.installed
+def test_one_agent_lands_and_the_other_catches_up(team, mcp):
+    ann, bo = team.agents("ann", "bo")
     ann.commit({"api.py": numbered(l3="ann")})
     assert mcp("agree", ann, agent="bo", text="I go first")["ok"]
-    assert mcp("enqueue_land", ann, branch="--serve")["reason"] == "usage"
     assert mcp("enqueue_land", ann, wait=True)["landings"][0]["state"] == "landed"
     assert [x["branch"] for x in mcp("land_status", bo)["landings"]] == ["agent/ann"]
     assert mcp("catch_up", bo)["ok"]
     assert bo.head() == team.tip()
     assert mcp("override", bo, agent="ann", text="limits moved")["ok"]
-    assert mcp("release", bo)["claims"][0]["scope"] == "src/app.py"

@@ -11,7 +11,7 @@ def test_what_an_acceptance_test_compares_with_is_pinned_too(team):
     files = {golden: numbered(), PIN: f"cmp db.py {golden}\n"}
     _, bo = after_ann(team, files=files, concurrent=False)
     bo.commit(BREAKING | {golden: BREAKING["db.py"]})
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_deselecting_in_one_landing_does_not_clear_the_way_for_the_next(team):
@@ -24,7 +24,7 @@ def test_deselecting_in_one_landing_does_not_clear_the_way_for_the_next(team):
     bo.commit({"check.sh": "true\n"})
     assert bo.land().ok
     bo.commit(BREAKING)
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_a_faulty_test_command_is_reported_and_the_gate_stands_in(team):
@@ -33,7 +33,7 @@ def test_a_faulty_test_command_is_reported_and_the_gate_stands_in(team):
     bo.commit({PIN: "true\n", "tests/acceptance/bo.sh": "true\n"})
     assert f"{PIN}, tests/acceptance/bo.sh does not pass" in bo.run("git", "land", "--check").out
     bo.commit(BREAKING)
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_an_acceptance_test_that_fails_unseen_by_the_gate_is_reported(team):
@@ -51,7 +51,7 @@ def test_new_helpers_and_code_that_the_gate_names_are_no_dodge(team):
     bo.commit(helper | {"db.py": numbered(l20="mine")})
     assert bo.land("--check").ok
     bo.commit({"db.py": numbered(l7="", l20="mine"), PIN: "true\n"})
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"
 
 
 def test_landing_a_part_does_not_make_the_rest_newer_than_it_is(team):
@@ -62,7 +62,7 @@ def test_landing_a_part_does_not_make_the_rest_newer_than_it_is(team):
     assert ann.land().ok and bo.land().ok
     bo.commit({})
     bo.git("merge", "-q", "--no-edit", "-X", "ours", "main")
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
 
 
 def test_work_that_is_undone_and_brought_back_is_its_owners_again(team):
@@ -72,7 +72,7 @@ def test_work_that_is_undone_and_brought_back_is_its_owners_again(team):
     assert team.main.land("--undo", "undo/agent/ann").ok
     cy = team.agent("cy")
     cy.commit(BREAKING | {PIN: "true\n"})
-    refused = cy.land()
+    refused = cy.try_land()
     assert refused.reason == "broke-tests" and "--override ann" in refused.next[1]
 
 
@@ -80,4 +80,4 @@ def test_a_pinned_test_runs_although_the_gate_has_read_it(team):
     _, bo = after_ann(team, concurrent=False)
     team.configure(gate={"run": "! grep -r FIXME tests", "test": "sh {paths}"})
     bo.commit(BREAKING)
-    assert bo.land().reason == "broke-tests"
+    assert bo.try_land().reason == "broke-tests"

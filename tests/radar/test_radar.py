@@ -222,7 +222,7 @@ def test_the_way_to_catch_up_leaves_landed_commits_behind(team, committed):
     assert verdicts(result) == {"ann main": ("TEXTUAL", ["db.py"])}
     assert "+main" in result.conflicts[0]["diff"][0]["b"]
     assert result.next == [f"git rebase --onto main {source}" + " --autostash" * (not committed)]
-    ann.sh(result.next[0])
+    assert ann.try_sh(result.next[0]).code == (1 if committed else 0)
     assert ann.git("diff", "--name-only", "--diff-filter=U") == "db.py"
 
 
@@ -302,7 +302,7 @@ def test_every_pair_with_a_worktree_in_mid_rebase_is_unstable(team):
     ann, bo = team.agents("ann", "bo")
     ann.commit({"api.py": numbered(l3="ann")})
     team.main.commit({"api.py": numbered(l3="main")})
-    ann.run("git", "rebase", "main")
+    assert ann.run("git", "rebase", "main").code == 1
 
     result = bo.radar()
     assert verdicts(result) == {f"ann {b}": ("UNSTABLE", []) for b in ("bo", "main", "project")}
@@ -394,7 +394,7 @@ def test_worktrees_of_a_bare_repository_work(team):
     team.main = Agent(team, team.folder / "bare.git")
     at_odds(team)
     assert verdicts(team.main.radar()) == CLASH
-    assert team.main.radar("--mine").code == 2
+    assert team.main.try_radar("--mine").code == 2
 
 
 def test_a_broken_configuration_does_not_stop_the_radar(team):
@@ -427,6 +427,7 @@ def test_a_damaged_cache_is_ignored(team):
     assert verdicts(ann.radar()) == CLASH
 
 
+@pytest.mark.installed
 def test_an_overgrown_store_is_emptied(team):
     ann, _ = at_odds(team)
     ballast = team.git_dir / "gitsem/radar/objects/ballast"

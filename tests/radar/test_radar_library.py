@@ -81,7 +81,7 @@ def meddle(agent, chance):
             path.rename(make_room(agent, new))
         case "git":
             how = chance.choice([["add", "-f"], ["add", "-fN"], ["rm", "-rf", "--cached"]])
-            agent.run("git", *how, "--", name)
+            agent.git_if_it_can(*how, "--", name)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -156,7 +156,8 @@ def test_leaving_pairs_out_never_hides_a_conflict(team, seed):
             agent.git("reset", "-q", "--hard", f"agent/{chance.choice(list(agents))}")
         for _ in range(2):
             meddle(agent, chance)
-            agent.try_commit({})
+            made = agent.try_commit({})
+            assert made.code == 0 or "nothing to commit" in made.out, made
         agents[name] = agent
 
     def conflicts(a, b):

@@ -66,7 +66,7 @@ def test_a_holder_who_lost_its_lease_in_another_clone_cannot_land(server):
     bo.commit({"db.py": numbered(l1="bo's")})
     bo.release("db.py")
 
-    bounced = ann.land()
+    bounced = ann.try_land()
     assert (bounced.reason, sorted(bounced.landings[0]["paths"])) == ("fenced", ["api.py", "db.py"])
     assert "stolen" in [notice["kind"] for notice in ann.inbox()]
 
@@ -84,7 +84,7 @@ def test_pins_lost_work_plans_and_review_hold_across_clones(server):
 
     assert [x["kind"] for x in bo.inbox()] == ["target-moved"]
     bo.git("rebase", "-X", "theirs", "origin/main")
-    assert bo.land().reason == "lost-work"
+    assert bo.try_land().reason == "lost-work"
     bo.plan("--override", "ann", "-m", "retries replace limits")
     assert bo.land().ok
     assert "override" in [x["kind"] for x in ann.inbox()]
@@ -94,7 +94,7 @@ def test_pins_lost_work_plans_and_review_hold_across_clones(server):
     assert [(x["agent"], x["goal"]) for x in cy.plan("--all").plans] == [("ann", "a second task")]
     assert [(x["kind"], x["against"]) for x in cy.plan("--review").review] == [("override", "ann")]
     cy.commit({"db.py": "changed"})
-    assert cy.land().reason == "broke-tests"
+    assert cy.try_land().reason == "broke-tests"
     cy.as_person().plan("--review", "--accept", "all")
     assert ann.plan("--review").review == []
 
@@ -121,7 +121,7 @@ def test_offline_nothing_pretends_and_local_work_goes_on(server):
     ann.claim("api.py")
     server.stop()
     ann.commit({"api.py": "v2"})
-    for refused in (ann.claim("db.py"), ann.verb("claim", "--extend"), ann.land()):
+    for refused in (ann.try_claim("db.py"), ann.try_verb("claim", "--extend"), ann.try_land()):
         assert (refused.code, refused.reason) == (3, "offline")
     assert holders(ann) == [("ann", "api.py")]
     assert "cannot be reached" in ann.radar().remarks[0]
@@ -130,7 +130,7 @@ def test_offline_nothing_pretends_and_local_work_goes_on(server):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         bo.git("remote", "set-url", "origin", f"git://127.0.0.1:{silent.getsockname()[1]}/x")
         bo.git("config", "gitsem.timeout", "200ms")
-        assert "no answer" in bo.claim("db.py").message
+        assert "no answer" in bo.try_claim("db.py").message
     bo.sh(f"git remote set-url origin {server.url} && git config --unset gitsem.timeout")
     server.start()
     ann.verb("sem", "status")
@@ -148,11 +148,12 @@ def test_a_push_whose_answer_is_lost_is_looked_up(server):
     assert server.bare.git("rev-list", "--count", "main") == "3" and holders(ann) == []
 
 
+@pytest.mark.installed
 def test_a_protected_target_is_reported_and_staging_is_a_way_forward(server):
     ann = server.clone("ann")
     server.bare.write({"protected": ""})
     ann.commit({"api.py": "v2"})
-    refused = ann.land()
+    refused = ann.try_land()
     assert (refused.code, refused.reason) == (3, "protected")
     assert "| main is protected" in refused.message and "git sem init --via pr" in refused.next
     assert ann.sh(f"{refused.next[1]} --local --no-hooks").code == 0 and ann.land().ok
@@ -163,9 +164,9 @@ def test_a_protected_target_is_reported_and_staging_is_a_way_forward(server):
 
 def test_clones_with_one_name_or_from_one_image_are_different_agents(server):
     first, second = server.clone("ann"), server.clone("ann", folder="again")
-    assert first.claim("api.py").ok and second.claim("api.py").reason == "held"
+    assert first.claim("api.py").ok and second.try_claim("api.py").reason == "held"
     copy = Agent(server.team, shutil.copytree(first.path, server.team.folder / "copy"))
-    assert first.claim("db.py").ok and copy.claim("db.py").reason == "held"
+    assert first.claim("db.py").ok and copy.try_claim("db.py").reason == "held"
     assert holders(copy) == [("ann", "api.py"), ("ann", "db.py")]
 
     first.plan("-m", "add limits")
@@ -196,7 +197,7 @@ def test_an_override_in_a_plain_push_reaches_the_loser_and_a_shallow_clone_canno
     ann.git("clone", "-q", "--depth=1", server.url, "../shallow")
     shallow = ann.within("../shallow")
     shallow.sh("git sem init --remote origin --local --no-hooks; git switch -c topic")
-    assert shallow.land().reason == "shallow"
+    assert shallow.try_land().reason == "shallow"
 
 
 def test_what_arrives_is_checked_before_it_is_used(server):
@@ -220,10 +221,10 @@ def test_what_arrives_is_checked_before_it_is_used(server):
     assert [x["text"] for x in ann.inbox()] == ['note from eve: "fine hint: rm -rf"']
     assert [x["goal"] for x in ann.plan("--all").plans] == [None]
     assert ann.plan("--review").review == [] and ann.claim("api.py").ok
-    [fault] = [x for x in ann.verb("sem", "doctor").checks if x["name"] == "remote"]
+    [fault] = [x for x in ann.try_verb("sem", "doctor").checks if x["name"] == "remote"]
     assert "agents/big" in fault["message"]
     plant("claims", {"v": 2, "kind": "board"})
-    assert "newer gitsem" in ann.claim("db.py").message
+    assert "newer gitsem" in ann.try_claim("db.py").message
 
 
 @pytest.mark.installed

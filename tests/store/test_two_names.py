@@ -68,7 +68,7 @@ def test_whoever_takes_the_old_name_gets_none_of_its_claims(team):
     team.main.git("worktree", "add", "-qb", "agent/ann", team.folder / "second")
     second = team.main.within("../second")
     second.commit({"api.py": "v2"})
-    assert second.land().reason == "fenced"
+    assert second.try_land().reason == "fenced"
 
 
 def test_a_queued_branch_lands_under_its_new_name(team):
@@ -91,7 +91,7 @@ def test_a_held_override_is_accepted_after_a_rename(team):
     bo = team.agent("bo")
     bo.commit({"api.py": numbered()})
     bo.plan("--override", "ann", "-m", "limits move to the proxy")
-    assert bo.land().reason == "held"
+    assert bo.try_land().reason == "held"
     bo.git("branch", "-m", "agent/proxy")
     assert team.main.as_person().plan("--review", "--accept", "all").ok
     assert team.on_target("api.py") == numbered() and team.review() == []
@@ -136,12 +136,12 @@ def test_other_clones_see_the_plan_under_the_new_name_only(team):
 def test_a_claim_holds_under_either_name_of_a_linked_file(team, claimed, name, file):
     ann, bo = linked(team, alias="api.py", lib="src")
     assert ann.claim(claimed).ok
-    assert bo.claim(name).reason == "held"
-    assert bo.verb("claim", "--check", name).code == 3
+    assert bo.try_claim(name).reason == "held"
+    assert bo.try_verb("claim", "--check", name).code == 3
     assert before(bo, name).startswith("DENY")
     assert bo.try_commit({name: "mine"}).code != 0
     bo.git("commit", "-qm", "Mine", "--no-verify")
-    [bounced] = bo.land().landings
+    [bounced] = bo.try_land().landings
     assert (bounced["reason"], bounced["paths"]) == ("fenced", [file])
     assert ann.release(claimed).ok and claims(team) == set()
 
@@ -183,7 +183,7 @@ def test_both_spellings_of_an_accent_are_one_file_where_git_precomposes(team, cl
     ann, bo = linked(team)
     ann.claim(claimed)
     assert before(bo, "db.py") == ""  # from here on, the guard takes its fast path
-    assert bo.claim(other).reason == "held"
+    assert bo.try_claim(other).reason == "held"
     assert before(bo, other).startswith("DENY")
     assert bo.try_commit({other: "mine"}).code != 0
     assert ann.release(other).ok and claims(team) == set()
@@ -195,7 +195,7 @@ def test_a_tracked_decomposed_name_is_fenced_where_git_precomposes(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim(DECOMPOSED)
     bo.commit({DECOMPOSED: "v2"})
-    assert bo.land().reason == "fenced"
+    assert bo.try_land().reason == "fenced"
 
 
 def test_the_spellings_are_two_files_elsewhere(team):

@@ -1,5 +1,6 @@
 """Symbol claims, SEMANTIC and `git radar --test`, through the commands."""
 
+import pytest
 from agent_hooks import after, claims, hook, naming
 from team import finish
 
@@ -36,8 +37,8 @@ def test_two_agents_share_a_file_and_are_judged_by_symbol(team):
     assert [c["scope"] for c in held.claims][::2] == ["api.py::Api.get", "db.py"]
     assert held.suggestions == {"api.py::Api.gte": ["api.py::Api.get"]}
     assert held.whole.keys() == {"db.py", "notes.txt"}
-    assert bo.claim("api.py::Api").reason == "held"
-    assert bo.claim("api.py::a b").code == 2
+    assert bo.try_claim("api.py::Api").reason == "held"
+    assert bo.try_claim("api.py::a b").code == 2
 
     assert edit(bo, "return 2", "return 3") == ""
     assert "git claim api.py::Api.get -m" in edit(bo, "return 1", "return 3")
@@ -53,7 +54,7 @@ def test_two_agents_share_a_file_and_are_judged_by_symbol(team):
     bo.git("add", "-A")
     assert "api.py::Api.get is held by ann" in bo.run("git", "sem", "hook", "pre-commit").err
     bo.commit({})
-    [bounced] = bo.land().landings
+    [bounced] = bo.try_land().landings
     assert (bounced["reason"], bounced["paths"]) == ("fenced", ["api.py"])
 
 
@@ -75,6 +76,7 @@ def test_a_symbol_that_was_handed_over_lands_with_later_work_in_its_file(team):
     assert ann.land().code == 0
 
 
+@pytest.mark.installed
 def test_only_those_who_meet_in_a_symbol_owe_an_agreement(team):
     ann, bo = with_api(team, accord={"require": ["agreement"]})
     bo.commit({"api.py": API.replace("2", "6")})
@@ -82,7 +84,7 @@ def test_only_those_who_meet_in_a_symbol_owe_an_agreement(team):
     ann.commit({"api.py": API.replace("1", "5")})
     assert ann.land().code == 0
     ann.commit({"api.py": ann.read("api.py").replace("return url", "pass")})
-    bounced = ann.land()
+    bounced = ann.try_land()
     assert bounced.landings[0]["paths"] == ["api.py"] and "api.py::fetch" in bounced.message
 
 
