@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import forking
 import needs
@@ -10,12 +11,15 @@ from team import Team
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# The commands under test write their bytecode in any case. This keeps the tests' own too.
+sys.dont_write_bytecode = False
+
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_xdist_auto_num_workers():
-    return os.cpu_count() + 2  # the tests spend much of their time waiting for processes
+    return os.cpu_count() + 1  # some tests spend their time waiting
 
 
 def pytest_addoption(parser):

@@ -128,7 +128,7 @@ def test_a_test_run_holds_up_no_landing(team):
     team.configure(gate={"run": f"test ! -e slow || {{ {gate.command}; }}"})
     ann, bo = team.agents("ann", "bo")
     ann.write({"slow": ""})
-    assert ann.radar("--test", "--timeout", "1ms").reason == "timeout"
+    assert ann.try_radar("--test", "--timeout", "1ms").reason == "timeout"
     radar = ann.start("git", "radar", "--test", "--json")
     gate.entered()
     bo.commit({"other": ""})
