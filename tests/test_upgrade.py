@@ -89,7 +89,8 @@ def upgraded(request, tmp_path_factory):
     team.env["PATH"] = f"{installation.bin}{os.pathsep}{os.environ['PATH']}"
     assert code_in_use(team, installation) == sources(release / "gitsem")
     old = work_with_the_release(team)
-    assert str(installation.bin) in team.main.sh("cat .git/hooks/* .git/gitsem-hooks/*").out
+    shims = team.main.succeed("grep", "-rh", "^git_sem=", ".git").out
+    assert f"git_sem={installation.bin}/git-sem\n" in shims
 
     installation.install(ROOT)
     assert code_in_use(team, installation) == sources(ROOT / "gitsem")
