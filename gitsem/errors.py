@@ -1,6 +1,6 @@
 """Every way a verb can say no. Each carries a fixed reason, and the commands to run next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -32,6 +32,8 @@ class UsageError(GitsemError):
 
 
 class ConfigError(UsageError):
+    """The configuration file, or a `gitsem.*` setting of git, is wrong."""
+
     reason = "config"
 
 
@@ -46,3 +48,23 @@ class Refusal(GitsemError):
 
     exit_code = 3
     reason = "refused"
+
+
+def describe(error: GitsemError) -> list[str]:
+    """The lines that a reader sees: the message, then each hint."""
+    lines = (error.message if isinstance(error, Refusal) else f"error: {error.message}").split("\n")
+    for hint in error.hints:
+        if hint.text:
+            lines.append(f"hint: {hint.text}")
+        if hint.command:
+            lines.append(f"hint:   {hint.command}")
+    return lines
+
+
+def combined(refusals: Sequence[Refusal]) -> Refusal:
+    """Several refusals as one, which has the reason of the first."""
+    return Refusal(
+        "\n".join(refusal.message for refusal in refusals),
+        [hint for refusal in refusals for hint in refusal.hints],
+        reason=refusals[0].reason,
+    )

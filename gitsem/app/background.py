@@ -1,47 +1,45 @@
-"""Work that a hook leaves to a short-lived process. Requests made meanwhile share one round."""
+"""Work that a hook leaves to a short-lived process. Requests made meanwhile share one round.
+
+A job is a module that is run with `python -m` and calls `serve`.
+"""
 
 import contextlib
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 
+from gitsem import detached
 from gitsem.git.run import neutral_environment
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
-
-def _wanted(session: Session, name: str) -> str:
-    return os.path.join(session.db.folder, f"{name}.wanted")
-
-
-def request(session: Session, name: str, module: str) -> None:
-    """`module` calls `serve`. One that is resting picks the request up."""
-    with open(_wanted(session, name), "w"):
-        pass
-    with locked(session.db.folder, name, wait=False) as idle:
-        if not idle:
-            return
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", module, session.repo.here.path],
-        cwd=session.repo.common_dir,
-        env=neutral_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+# A job's lock keeps its name from release to release, so that old and new never run at once.
+SYNC_LOCK = "courier"
 
 
-def serve(session: Session, name: str, work: Callable[[Session], float]) -> None:
-    """`work` returns how long to rest afterwards."""
-    wanted = _wanted(session, name)
-    while os.path.exists(wanted):  # looked at with the lock free, so no request is missed
-        with locked(session.db.folder, name, wait=False) as mine:
-            if not mine or not os.path.exists(wanted):
+def radar_lock(session: Session) -> str:
+    return f"lookout-{session.me.id}"
+
+
+def request_sync(session: Session) -> None:
+    """Have this clone send to the others, and fetch from them, soon."""
+    _request(session, SYNC_LOCK, "gitsem.app.background_sync")
+
+
+def request_radar(session: Session) -> None:
+    """Have the caller's worktree scanned for conflicts soon."""
+    _request(session, radar_lock(session), "gitsem.app.background_radar")
+
+
+def serve(session: Session, lock: str, work: Callable[[Session], float]) -> None:
+    """Do `work` for as long as it is requested. It returns how many seconds to rest afterwards."""
+    requested = _request_file(session, lock)
+    while os.path.exists(requested):  # looked at with the lock free, so no request is missed
+        with locked(session.db.folder, lock, wait=False) as is_mine:
+            if not is_mine or not os.path.exists(requested):
                 return
-            os.unlink(wanted)
+            os.unlink(requested)
             session.refresh()
             time.sleep(work(session))
 
@@ -50,3 +48,21 @@ def lower_priority(steps: int) -> None:
     """Give way to the agents' own work. The sandboxes on macOS forbid it, which does no harm."""
     with contextlib.suppress(OSError):
         os.nice(steps)
+
+
+def _request(session: Session, lock: str, module: str) -> None:
+    """Leave a request, and start the job unless one is running that will pick it up."""
+    with open(_request_file(session, lock), "w"):
+        pass
+    with locked(session.db.folder, lock, wait=False) as is_idle:
+        if not is_idle:
+            return
+    detached.start(
+        [sys.executable, "-P", "-m", module, session.repo.here.path],
+        cwd=session.repo.common_dir,
+        env=neutral_environment(),
+    )
+
+
+def _request_file(session: Session, lock: str) -> str:
+    return os.path.join(session.db.folder, f"{lock}.wanted")

@@ -1,24 +1,22 @@
 """The radar in the background after writes, and which of its finds are worth an interruption."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gitsem import text
 from gitsem.app import background
-from gitsem.guard import paths as places
+from gitsem.git import diff
+from gitsem.guard.paths import leave_trace
+from gitsem.radar.report import Clash, Side
+from gitsem.radar.scan import scan
+from gitsem.radar.semantic_report import describe
 from gitsem.store import notices
 from gitsem.store.intents import intent_of
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
-
-if TYPE_CHECKING:
-    from gitsem.radar.report import Clash, Side
 
 _REST_SECONDS = 3  # between two scans for one worktree, and at least ten times a scan's length
 _STALE_DAYS = 30
@@ -26,22 +24,15 @@ _SWEEPING_FILES = 50
 _COMMON_COMMITS = 20  # on the target, within _STALE_DAYS
 
 
-def request(session: Session) -> None:
-    """Have the caller's worktree scanned soon."""
-    background.request(session, f"lookout-{session.me.id}", __name__)
-
-
 def _round(session: Session) -> float:
     began = time.monotonic()
     if session.repo.here.present():
-        look(session)
+        tell_of_conflicts(session)
     return max(_REST_SECONDS, 10 * (time.monotonic() - began))
 
 
-def look(session: Session) -> None:
+def tell_of_conflicts(session: Session) -> None:
     """Tell the caller of its new conflicts, and the other side too."""
-    from gitsem.radar.scan import scan
-
     conflicts = [c for c in scan(session, session.me).conflicts if c.paths]
     common = _commonly_edited(session) if conflicts else set()
     for conflict in conflicts:
@@ -50,45 +41,64 @@ def look(session: Session) -> None:
         paths = [path for path in conflict.paths if path not in quiet or conflict.clashes]
         if not paths or not all(_is_focused(session, side) for side in (a, b) if side):
             continue
-        for reader, rival in [(a, b), (b, a)] if b else [(a, None)]:
-            _tell(session, reader, rival, paths, conflict.clashes)
+        _tell(session, reader=a, rival=b, paths=paths, clashes=conflict.clashes)
+        if b:
+            _tell(session, reader=b, rival=a, paths=paths, clashes=conflict.clashes)
 
 
 def _tell(
-    session: Session, reader: Side, rival: Side | None, paths: list[str], clashes: Sequence[Clash]
+    session: Session,
+    *,
+    reader: Side,
+    rival: Side | None,
+    paths: list[str],
+    clashes: Sequence[Clash],
 ) -> None:
-    from gitsem.radar.semantic_report import describe
-
-    db, name = session.db, rival.agent if rival else session.repo.target.name
-    advice = "Take it in now, keeping both changes: git claim --catch-up"
+    """Post a notice of what `reader` has not heard yet. Without a rival, it is the target."""
+    db = session.db
     if rival:
+        name = rival.agent
         intent = text.quoted(intent_of(session, name, rival.snapshot.head))
         advice = f"{name}'s intent: {intent}. See both sides: git radar --mine --diff"
+    else:
+        name = session.repo.target.name
+        advice = "Take it in now, keeping both changes: git claim --catch-up"
+
+    def is_news(key: str) -> bool:
+        return notices.first_time(db, reader.agent, key)
+
     with db.transaction():
         if clashes:
-            keys = {f"clash {name} {x.changed.path}::{x.symbol}": x for x in clashes}
-            if fresh := [x for key, x in keys.items() if notices.first_time(db, reader.agent, key)]:
-                what = text.listed([describe(x, name) for x in fresh], 2)
-                words = f"your changes and {name}'s merge, but break: {what}. {advice}"
-                notices.post(db, reader.agent, Notice("conflict", name, words))
-        elif new := [
-            p for p in paths if notices.first_time(db, reader.agent, f"conflict {name} {p}")
-        ]:
-            words = f"your changes conflict with {name}'s in {text.listed(new, 3)}. {advice}"
-            notices.post(db, reader.agent, Notice("conflict", name, words))
+            keyed = {f"clash {name} {x.changed.path}::{x.symbol}": x for x in clashes}
+            news = [describe(clash, name) for key, clash in keyed.items() if is_news(key)]
+            words = f"your changes and {name}'s merge, but break: {text.listed(news, 2)}"
+        else:
+            news = [path for path in paths if is_news(f"conflict {name} {path}")]
+            words = f"your changes conflict with {name}'s in {text.listed(news, 3)}"
+        if news:
+            notices.post(db, reader.agent, Notice("conflict", name, f"{words}. {advice}"))
 
 
 def _commonly_edited(session: Session) -> set[str]:
-    recent = (f"--since={_STALE_DAYS}.days", "-2000", "--no-merges", session.repo.target.tip)
-    listing = ("log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature")
-    edits = Counter(session.repo.git.fields(*listing, *recent, "--"))
-    return {path for path, count in edits.items() if count >= _COMMON_COMMITS}
+    """The files that everybody changes, such as a changelog. A conflict there is no surprise."""
+    changed = session.repo.git.fields(
+        "log",
+        "-z",
+        "--format=",
+        "--name-only",
+        "--no-renames",
+        "--no-show-signature",
+        f"--since={_STALE_DAYS}.days",
+        "-2000",
+        "--no-merges",
+        session.repo.target.tip,
+        "--",
+    )
+    return {path for path, count in Counter(changed).items() if count >= _COMMON_COMMITS}
 
 
 def _is_focused(session: Session, side: Side) -> bool:
-    """Neither stale nor a sweeping change."""
-    from gitsem.git import diff
-
+    """Whether that side's work is recent, and not a sweeping change."""
     git, worktree, head = session.repo.git, side.member.worktree, side.snapshot.head
     dirty = [] if side.member.is_peer else worktree.dirty_paths()
     committed = diff.changed_paths(git, git.merge_base(session.repo.front, head) or head, head)
@@ -103,6 +113,7 @@ if __name__ == "__main__":
     background.lower_priority(10)
     try:
         own = Session(sys.argv[1])
-        background.serve(own, f"lookout-{own.me.id}", _round)
+        own.record_worktrees()
+        background.serve(own, background.radar_lock(own), _round)
     except Exception as error:
-        places.leave_trace(sys.argv[1], "the background radar", error)
+        leave_trace(sys.argv[1], "the background radar", error)

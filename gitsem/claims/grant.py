@@ -52,6 +52,7 @@ def claim(
 
     `epoch` is one that was set aside for it.
     """
+    session.record_worktrees()
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
     wanted = dict.fromkeys(request.scopes, request.origin)
     if request.mode == "exclusive":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import edit_plan
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.claims import leases
 from gitsem.claims.leases import Lease
@@ -17,7 +17,8 @@ from gitsem.store.session import Session
 def on_demand(session: Session, operands: Sequence[str]) -> Reply:
     if len(operands) > 1:
         raise UsageError("--catch-up takes one agent, or none for the target")
-    goal = catch_up.target(tidy(session))
+    housekeeping.before_command(session)
+    goal = catch_up.target(session)
     if operands:
         goal = _result_of(session, edit_plan.recipient(session, operands[0]))
     moved = catch_up.catch_up(session, goal)

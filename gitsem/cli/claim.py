@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Sequence
 
 from gitsem import config, identity, text
-from gitsem.app.housekeeping import connected, tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, say, table
 from gitsem.claims import aliases, grant, holding, leases, writes
 from gitsem.claims.arguments import claim_command, read_scopes
 from gitsem.claims.grant import Answer, Request
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
+from gitsem.claims.write_policy import held_refusal
 from gitsem.cli.parser import Parser
-from gitsem.cli.refusals import held_refusal
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.history import work_start
 from gitsem.store.session import Session
@@ -91,12 +91,14 @@ def run(argv: Sequence[str]) -> Reply:
         scopes += aliases.tracked_names(session.repo, scopes)
         reply = _claim(session, scopes, ttl, args)
     elif action == "claim":
-        reply = _list(tidy(session))
+        housekeeping.before_command(session)
+        reply = _list(session)
     elif action == "check":
-        reply = _check(tidy(session), scopes)
+        housekeeping.before_command(session)
+        reply = _check(session, scopes)
     else:
-        ready = connected if action == "extend" else tidy
-        reply = _extend_or_release(ready(session), action, scopes, ttl)
+        housekeeping.before_command(session, must_be_current=action == "extend")
+        reply = _extend_or_release(session, action, scopes, ttl)
     data, remarks = {**reply.data, **notes.data}, [*notes.remarks, *reply.remarks]
     return reply._replace(data=data, remarks=remarks, session=session)
 
@@ -147,16 +149,19 @@ def _claim(
         raise UsageError('a claim needs an intent: add -m "what you are about to do"')
     request = Request(scopes, text.accept(args.intent, "intent"), args.mode or "exclusive", ttl)
     timeout = None if args.timeout is None else text.parse_duration(args.timeout)
-    _ = session.config  # a broken file is refused before anything is written
+    session.require_valid_config()  # a broken file is refused before anything is written
     attempt: Callable[..., Answer] = grant.claim
-    if connected(session).repo.shared:
+    housekeeping.before_command(session, must_be_current=True)
+    if session.repo.shared:
         from gitsem.remote.claims import claim as attempt
 
     def tell(first: Answer) -> None:
         say(_blocked("waiting:", first))
 
     if args.wait:
-        answer = grant.wait(session, request, timeout, tell, lambda: tidy(session), attempt)
+        answer = grant.wait(
+            session, request, timeout, tell, lambda: housekeeping.before_command(session), attempt
+        )
     else:
         answer = attempt(session, request)
     if args.steal and not answer.granted:

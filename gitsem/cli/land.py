@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
 from gitsem import config, identity, text
-from gitsem.app.housekeeping import connected, tidy
+from gitsem.app import housekeeping
 from gitsem.app.landing_report import Progress, place, refusal
 from gitsem.app.reply import Reply, say
 from gitsem.cli import land_listings, land_request
@@ -145,10 +145,7 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
     if kind is Kind.PROPOSE:
         land_request.require_branches(tips)
         land_request.fetch(session)
-    if kind is Kind.CHECK:
-        tidy(session)
-    else:
-        connected(session)
+    housekeeping.before_command(session, must_be_current=kind is not Kind.CHECK)
 
     if not tips:
         from gitsem.landing import commands
@@ -196,6 +193,7 @@ def _require_ready(
 def _cancel(session: Session, typed: Sequence[str]) -> Reply:
     from gitsem.landing import commands
 
+    session.record_worktrees()
     queued = {request.branch for request in queue.active(session.db)}
     names = [name if name in queued else client.identify(session, name)[0] for name in typed]
     names = names or [client.identify(session, None)[0]]
@@ -218,6 +216,7 @@ def _serve(session: Session) -> Reply:
         raise Refusal(
             message, [Hint("land your own branch with:", "git land")], reason="not-a-person"
         )
+    session.record_worktrees()
     say(["serving the queue; Ctrl-C stops"])
     worker.serve(session, _say_outcome)
 

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from gitsem import text
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.landing_report import queue_listing
 from gitsem.app.reply import Reply, table
 from gitsem.landing import codec, queue
@@ -18,7 +18,8 @@ _COMMITS_SEARCHED = 2000
 
 
 def show_queue(session: Session) -> Reply:
-    db = tidy(session).db
+    housekeeping.before_command(session)
+    db = session.db
     found = queue.bound_for_the_target(db) + queue.in_state(db, State.HELD)
     data = {"landings": [codec.as_json(request) for request in found]}
     return Reply(data, queue_listing(found) or ["the queue is empty"])
@@ -26,7 +27,8 @@ def show_queue(session: Session) -> Reply:
 
 def show_log(session: Session) -> Reply:
     """Bounces are known to the sidecar alone; landings also to the notes, which outlive it."""
-    repo, db = session.repo, tidy(session).db
+    housekeeping.before_command(session)
+    repo, db = session.repo, session.db
     found = [x for x in queue.latest_results(db, _LOG_LENGTH) if not _landed_nothing(x)]
     results = [codec.as_json(request) | {"at": request.created} for request in found]
     if repo.target_if_any and len(results) < _LOG_LENGTH:

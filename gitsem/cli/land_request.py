@@ -75,6 +75,7 @@ def base_of(session: Session, typed: str) -> Oid:
         raise UsageError(f"--base: there is no commit {text.quoted(typed)}", hints)
     if repo.target_if_any is None:  # a CI job's checkout has no branches
         repo.retarget(Target(base[:12], base))
+        session.reread_config()
     return base
 
 

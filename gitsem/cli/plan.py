@@ -8,7 +8,7 @@ from gitsem.accord import edit_plan, overlap_notices, paperwork, records
 from gitsem.accord.edit_plan import PlanEdit
 from gitsem.accord.paperwork import Paperwork
 from gitsem.accord.work import Survey, Work
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.claims import aliases
 from gitsem.claims.arguments import read_scopes
@@ -81,12 +81,14 @@ def run(argv: Sequence[str]) -> Reply:
     elif words and option:
         reply = _send(session, _MESSAGES[option], getattr(args, option), words)
     elif words and args.direction:
-        is_shown = edit_plan.write_direction(tidy(session), words)
+        housekeeping.before_command(session)
+        is_shown = edit_plan.write_direction(session, words)
         reply = Reply({"direction": words}, ["the direction is set"], _if_unsigned(is_shown))
     elif writes:
         reply = _write(session, args, words)
     else:
-        reply = _show(tidy(session), args)
+        housekeeping.before_command(session)
+        reply = _show(session, args)
     return reply._replace(session=session)
 
 
@@ -96,7 +98,8 @@ def _if_unsigned(is_shown: bool) -> list[str]:
 
 def _send(session: Session, kind: MessageKind, typed_name: str, words: str) -> Reply:
     to = _recipient(session, typed_name)
-    message, is_shown = edit_plan.write_message(tidy(session), kind, to, words)
+    housekeeping.before_command(session)
+    message, is_shown = edit_plan.write_message(session, kind, to, words)
     line = f"recorded your {kind} for {to}"
     if kind is MessageKind.OVERRIDE:
         line += "; it covers what they have landed so far, and a person will review it"
@@ -105,7 +108,9 @@ def _send(session: Session, kind: MessageKind, typed_name: str, words: str) -> R
 
 def _recipient(session: Session, typed: str) -> str:
     """One in another clone may be new. Otherwise a bad name must find nothing written."""
-    return edit_plan.recipient(tidy(session) if session.repo.shared else session, typed)
+    if session.repo.shared:
+        housekeeping.before_command(session)
+    return edit_plan.recipient(session, typed)
 
 
 def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
@@ -122,8 +127,9 @@ def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Repl
         tests=[Scope(scope.text).path for scope in read_scopes(repo, args.test or [])],
         next=args.next and text.accept(args.next, "text of --next"),
     )
-    _ = session.config  # a broken file is refused before anything is written
-    plan, shown = edit_plan.write_plan(tidy(session), edit)
+    session.require_valid_config()  # a broken file is refused before anything is written
+    housekeeping.before_command(session)
+    plan, shown = edit_plan.write_plan(session, edit)
     mine = Work(session.agent, repo.here.branch, (), Paperwork(plan))
     remarks = _if_unsigned(shown)
     if session.repo.target_if_any and not args.json:

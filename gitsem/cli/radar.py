@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gitsem import text
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.errors import Hint, Refusal, UsageError
@@ -73,7 +73,8 @@ def run(argv: Sequence[str]) -> Reply:
 
         tests = Tests(session, options.mine, options.timeout)
     then = tests.run if tests else None
-    reply = look(tidy(session), mine=options.mine, diff=options.diff, then=then)
+    housekeeping.before_command(session)
+    reply = look(session, mine=options.mine, diff=options.diff, then=then)
     return tests.added_to(reply) if tests else reply
 
 

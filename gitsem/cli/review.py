@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from gitsem import identity, text
 from gitsem.accord import bypass, review
 from gitsem.accord.review import ReviewItem, ReviewKind
-from gitsem.app import abandoned, landing_report
-from gitsem.app.housekeeping import tidy
+from gitsem.app import abandoned, housekeeping, landing_report
 from gitsem.app.reply import Reply, say
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.landing import client, codec, commands
@@ -18,7 +17,8 @@ _LOOK = "git plan --review"
 
 def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> Reply:
     patience = text.parse_duration(timeout or "90s")
-    bypass.scan(tidy(session))
+    housekeeping.before_command(session)
+    bypass.scan(session)
     items = waiting(session)
     if not accept:
         lines = [line for item in items for line in _describe(item)]

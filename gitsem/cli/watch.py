@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from gitsem import text
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
-from gitsem.cli.sem import status
+from gitsem.cli import overview
 from gitsem.store.session import Session
 
 _SECONDS = 2
@@ -52,7 +52,8 @@ def _looks(session: Session, look: Look) -> Iterator[tuple[dict[str, Any], Reply
         session.db.close()
         session = Session()  # the sidecar may have been deleted or rebuilt
         session.started -= 5 * _SECONDS  # a fetch of that age will do
-        reply, facts = look(tidy(session)), status.facts(session)
+        housekeeping.before_command(session)
+        reply, facts = look(session), overview.facts(session)
         cost, written = time.monotonic() - began, _written(session)
         factor, last = _IDLE_FACTOR if last == (reply.lines, facts) else 3, (reply.lines, facts)
         soonest, due = began + max(_SECONDS, 3 * cost), began + max(_SECONDS, factor * cost)

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from gitsem import identity, text
-from gitsem.app.reply import describe
 from gitsem.claims import leases, writes
 from gitsem.claims.arguments import claim_command
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
-from gitsem.cli.refusals import held_refusal, own_intent
+from gitsem.claims.write_policy import held_refusal, own_intent
 from gitsem.config import Config
-from gitsem.errors import ConfigError, Hint, Refusal
+from gitsem.errors import ConfigError, Hint, Refusal, describe
 from gitsem.guard import hook, spool
 from gitsem.guard import paths as places
 from gitsem.guard.paths import Place

@@ -7,13 +7,11 @@ from gitsem import config, text
 from gitsem.accord import review
 from gitsem.app import landing_report
 from gitsem.app.reply import Reply
-from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.errors import Refusal
 from gitsem.git import log
-from gitsem.git.repo import Repo, Target
+from gitsem.git.repo import Target
 from gitsem.git.run import Git, Oid, neutral_environment
 from gitsem.history import landed
-from gitsem.install import file_changes
-from gitsem.install.git_hooks import shim
 from gitsem.landing import client, queue
 from gitsem.landing.model import (
     Kind,
@@ -26,39 +24,7 @@ from gitsem.store import landings, ledger
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
-_MARK = "# Written by `git sem install server`."
 _QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
-
-
-def install(repo: Repo) -> list[str]:
-    path, command = _path(repo), f"exec {text.command(shim.program())} pre-receive"
-    if (found := file_changes.read(path)) and _MARK.encode() not in found:
-        hint = Hint(f"have it pass its input to this, and fail if that does: {command[5:]}")
-        raise UsageError(f"{text.shown(path)} is somebody else's hook", [hint])
-    with file_changes.all_or_nothing(repo.common_dir) as made:
-        made.make_folder(os.path.dirname(path))
-        made.write(path, os.fsencode(f"#!/bin/sh\n{_MARK}\n{command}\n"), 0o755)
-    return [
-        f"{text.shown(path)} now checks each push to {repo.target.name}",
-        "it runs the pushed code's tests, with the rights of the user who receives the push",
-    ]
-
-
-def uninstall(repo: Repo) -> list[str]:
-    if _MARK.encode() not in file_changes.read(path := _path(repo)):
-        return ["the server's hook is not installed"]
-    os.unlink(path)
-    return [f"removed {text.shown(path)}"]
-
-
-def _path(repo: Repo) -> str:
-    if not repo.here.bare:
-        raise UsageError("the server's hook belongs in the bare repository that clones push to")
-    stated = repo.git.using(hooks=True).text("rev-parse", "--git-path", "hooks")
-    usual = os.path.join(repo.common_dir, "hooks")
-    if os.path.join(repo.common_dir, stated) != usual:
-        raise UsageError(f"core.hooksPath leads to {text.shown(stated)}; unset it here first")
-    return os.path.join(usual, "pre-receive")
 
 
 def run() -> Reply:
@@ -111,6 +77,7 @@ def _judge(session: Session, target: Target, base: Oid, tip: Oid) -> None:
     for name in os.environ.keys() - neutral_environment().keys():
         del os.environ[name]
     config.require_gate(session.config_at(base, target.name))
+    session.record_worktrees()
     with locked(session.db.folder, "remote"):
         link = Link(session)
         link.read(on_server=True)

@@ -121,8 +121,8 @@ def _look_again(view: TargetView, first: Request, old_tip: Oid) -> None:
     """While a gate runs, worktrees come and go and the target can move."""
     session = view.session
     session.refresh()
-    if session.members:
-        leases.sweep(session.db)
+    session.record_worktrees()
+    leases.sweep(session.db)
     if first.mode.moves_target and session.repo.git.resolve(view.onto.ref) != old_tip:
         raise StartOver
 

@@ -141,8 +141,8 @@ def _recover(session: Session, lane: Lane) -> None:
     session.refresh()
     repo, db = session.repo, session.db
     journal.recover(repo)
-    if session.members:
-        leases.sweep(db)
+    session.record_worktrees()
+    leases.sweep(db)
     about_to_land = [request for request in queue.running(db, lane) if request.result.commit]
     if about_to_land and repo.shared and lane is Lane.LAND:
         from gitsem.landing.publish import remote
@@ -193,6 +193,7 @@ def main(common_dir: str, lane: Lane) -> NoReturn:
     """Fork the worker. Whoever started this process reads exit code 0 as "it is on its way"."""
     gc.freeze()  # what has been imported is no garbage
     session = Session(common_dir, is_common_dir=True)
+    session.close()  # SQLite's connections must not cross a fork
     if os.fork() == 0:  # no longer the caller's child, for those who kill a whole process tree
         try:
             work(session, lane)

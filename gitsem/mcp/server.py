@@ -13,7 +13,7 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from gitsem import __version__
 from gitsem.guard.hook import decide
 from gitsem.guard.payloads import Call
-from gitsem.mcp import tools as mcp_tools
+from gitsem.mcp import tools
 
 _INSTRUCTIONS = (
     "Other agents share this repository. Plan, claim what you will change, commit, then "
@@ -25,8 +25,8 @@ _INSTRUCTIONS = (
 
 class _Server(MCPServer):
     async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
-        return [t.model_copy(update={"input_schema": _lean(t.input_schema)}) for t in tools]
+        listed = await super().list_tools()
+        return [t.model_copy(update={"input_schema": _lean(t.input_schema)}) for t in listed]
 
 
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def _lean(schema: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _served(tool: Callable[..., mcp_tools.Answer]) -> Callable[..., CallToolResult]:
+def _served(tool: Callable[..., tools.Answer]) -> Callable[..., CallToolResult]:
     @functools.wraps(tool)
     def call(**arguments: object) -> CallToolResult:
         answer = tool(**arguments)
@@ -63,12 +63,12 @@ def serve(*, with_guard: bool) -> None:
     os.environ.pop("GITSEM_HUMAN", None)  # whoever started the server, its caller is a model
     server = _Server("gitsem", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
     # Codex runs the first two kinds unasked, and asks before the third.
-    for tools, hints in (
-        (mcp_tools.READING, ToolAnnotations(read_only_hint=True)),
-        (mcp_tools.WRITING, ToolAnnotations(destructive_hint=False, open_world_hint=False)),
-        (mcp_tools.RUNNING_CODE, ToolAnnotations(destructive_hint=True)),
+    for group, hints in (
+        (tools.READING, ToolAnnotations(read_only_hint=True)),
+        (tools.WRITING, ToolAnnotations(destructive_hint=False, open_world_hint=False)),
+        (tools.RUNNING_CODE, ToolAnnotations(destructive_hint=True)),
     ):
-        for tool in tools:
+        for tool in group:
             server.add_tool(_served(tool), annotations=hints, structured_output=False)
     if with_guard:
         server.add_tool(guard, structured_output=False)

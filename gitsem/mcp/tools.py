@@ -1,6 +1,7 @@
 """The MCP tools. Each spells a command line and runs the verb, so the two cannot differ.
 
-Docstrings here are what the model reads, on every turn: the whole list must stay under 5 KB.
+A function's name is the tool's name, which users' allow-lists hold. Its docstring is what the
+model reads, on every turn: the whole list must stay under 5 KB.
 """
 
 import os
@@ -9,9 +10,9 @@ from contextlib import closing, suppress
 from typing import Any, Literal
 
 from gitsem import text
-from gitsem.app.housekeeping import tidy
-from gitsem.app.reply import Reply
-from gitsem.cli.main import run
+from gitsem.app import housekeeping
+from gitsem.app.reply import Reply, reply_of, to_json
+from gitsem.cli import dispatch
 from gitsem.errors import GitsemError, Refusal, UsageError
 from gitsem.store import notices
 from gitsem.store.session import Session, current_folder
@@ -32,7 +33,9 @@ def claim(
     worktree: str = "",
 ) -> Answer:
     """Lease files, folders, globs or FILE::Symbol first. wait: queue, get the holder's work."""
-    options = _options(mode=mode, ttl=ttl, timeout=_WAIT * wait) + ["--wait"] * wait
+    options = _options(mode=mode, ttl=ttl)
+    if wait:
+        options += [f"--timeout={_WAIT}", "--wait"]
     return _verb(worktree, "claim", f"--intent={intent}", *options, *_operands(scopes))
 
 
@@ -63,7 +66,7 @@ def report_intent(scopes: list[str], intent: str, worktree: str = "") -> Answer:
 
 def radar(mine: bool = True, diff: bool = False, worktree: str = "") -> Answer:
     """Conflicts between worktrees, committed or not."""
-    return _verb(worktree, "radar", *["--mine"] * mine, *["--diff"] * diff)
+    return _verb(worktree, "radar", *_flags(mine=mine, diff=diff))
 
 
 def enqueue_land(branch: str = "", wait: bool = False, worktree: str = "") -> Answer:
@@ -121,8 +124,12 @@ RUNNING_CODE = (enqueue_land,)
 
 
 def _options(**values: str) -> list[str]:
-    """Joined by `=`, so that no value is taken for an option."""
+    """The options that have a value, joined to it by `=` so that it is never taken for one."""
     return [f"--{name}={value}" for name, value in values.items() if value]
+
+
+def _flags(**wanted: bool) -> list[str]:
+    return [f"--{name}" for name, is_wanted in wanted.items() if is_wanted]
 
 
 def _operands(words: Sequence[str]) -> list[str]:
@@ -130,39 +137,37 @@ def _operands(words: Sequence[str]) -> list[str]:
 
 
 def _verb(worktree: str, verb: str, *argv: str) -> Answer:
-    token = current_folder.set(worktree or ".")
-    try:
-        missing = UsageError(f"worktree: there is no folder {text.quoted(worktree)}")
-        reply = run(verb, argv) if os.path.isdir(worktree or ".") else Reply(error=missing)
-    finally:
-        current_folder.reset(token)
+    """Run `git VERB ARGV...` in that worktree."""
+    folder = worktree or "."
+    if os.path.isdir(folder):
+        token = current_folder.set(folder)
+        try:
+            reply = reply_of(lambda: dispatch.run(verb, argv))
+        finally:
+            current_folder.reset(token)
+    else:
+        reply = Reply(error=UsageError(f"worktree: there is no folder {text.quoted(worktree)}"))
     return _answer(reply) | {"notices": _notices(worktree, reply.session)}
 
 
 def _notices(worktree: str, session: Session | None) -> list[dict[str, str]]:
-    """They come with errors too. If they cannot be read they stay pending."""
+    """Take the caller's notices, also after an error. If they cannot be read they stay pending."""
     with suppress(GitsemError, OSError, ValueError):
         session = session or Session(worktree)
         if os.path.isdir(session.repo.state_dir):
-            with closing(tidy(session).db) as db:
+            housekeeping.before_command(session)
+            with closing(session.db) as db:
                 return [n.as_json() for n in notices.take(db, session.agent, _NOTICE_CHARACTERS)]
     return []
 
 
 def _answer(reply: Reply) -> Answer:
-    """As --json, with long lists cut."""
-    answer: Answer = {"ok": reply.error is None, **reply.data}
-    if reply.remarks:
-        answer["remarks"] = list(reply.remarks)
+    """As --json, with long lists cut, and with the advice that has no command."""
+    answer = to_json(reply)
     for key, value in list(answer.items()):
-        if isinstance(value, list) and len(value) > _MOST_ITEMS:
+        if key != "next" and isinstance(value, list) and len(value) > _MOST_ITEMS:
             answer |= {key: value[:_MOST_ITEMS], f"more_{key}": len(value) - _MOST_ITEMS}
     if error := reply.error:
-        answer |= {
-            "reason": error.reason,
-            "message": error.message,
-            "next": list(dict.fromkeys(hint.command for hint in error.hints if hint.command)),
-            "advice": [hint.text for hint in error.hints if hint.text and not hint.command],
-            "refused": isinstance(error, Refusal),
-        }
+        answer["advice"] = [hint.text for hint in error.hints if hint.text and not hint.command]
+        answer["refused"] = isinstance(error, Refusal)
     return answer

@@ -19,7 +19,8 @@ def claim(
     db = session.db
 
     def attempt(link: Link) -> Answer:
-        _ = session.members, session.config  # these run git
+        session.record_worktrees()  # these two run git, which a transaction must not
+        session.require_valid_config()
         epoch = db.next_epoch()
         with locked(db.folder, grant.FENCE_LOCK, shared=True), db.rehearsal():
             granted = grant.claim(session, request, steal=steal, queue=queue, epoch=epoch).granted

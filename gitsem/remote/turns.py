@@ -25,6 +25,7 @@ def ours(session: Session, wanted: Callable[[], bool]) -> Iterator[None]:
         own = Session(session.repo.common_dir, is_common_dir=True)
         while not stop.wait(_BEAT_SECONDS):
             with contextlib.suppress(GitsemError):
+                own.record_worktrees()
                 exchange(own, _beat)
         own.db.close()
 

@@ -1,4 +1,8 @@
-"""Which agent works in which worktree."""
+"""Which agent works in which worktree.
+
+`read` compares git's worktrees with the stored ones and changes nothing. `record` also stores the
+differences, and moves what an agent holds to its new name.
+"""
 
 import os
 from typing import NamedTuple
@@ -14,6 +18,8 @@ _TABLES_WITH_AGENT = ("leases", "waiters", "queue", "notices", "told", "open_wor
 
 
 class Member(NamedTuple):
+    """A worktree, and the agent who works in it."""
+
     id: str
     agent: str  # what others call it
     derived: str  # its name when GITSEM_AGENT is not set
@@ -42,6 +48,8 @@ class Peer(NamedTuple):
 
 
 class _Row(NamedTuple):
+    """A row of the table `worktrees`, whose columns schema.sql explains."""
+
     id: str
     stamp: str
     wanted: str
@@ -51,32 +59,84 @@ class _Row(NamedTuple):
     ignored: int
 
 
-def roll_call(repo: Repo, db: Sidecar) -> list[Member]:
-    """Name new worktrees, follow renamed ones and forget removed ones.
+class _Differences(NamedTuple):
+    """What must change for the stored worktrees to be those that git has."""
 
-    A worktree whose folder is gone is still returned, with an empty id: it holds nothing.
-    """
-    listed = [w for w in repo.worktrees if not w.is_scratch or w.git_dir == repo.git_dir]
-    alive = {s: w for w in listed if (s := _stamp(repo, w.git_dir)) and _in_use(repo, w)}
+    removed: list[_Row]
+    changed: list[tuple[_Row | None, _Row]]  # as stored, if it is, and as it should be
+
+    @property
+    def new_names(self) -> dict[str, str]:
+        return {old.name: new.name for old, new in self.changed if old and old.name != new.name}
+
+
+class Roster(NamedTuple):
+    """The worktrees as they are now, and what the sidecar does not know of that yet."""
+
+    members: list[Member]  # one whose folder is gone has an empty id: it holds nothing
+    removed_ids: set[str]
+    new_names: dict[str, str]  # by the stored name
+    new_branches: dict[str, str | None]  # by id
+
+
+def read(repo: Repo, db: Sidecar | None) -> Roster:
+    """The roster as `record` would leave it, except that new worktrees' ids are not kept."""
+    listed, alive = _worktrees(repo)
+    rows = _rows(db) if db else {}
+    differences = _compare(repo, rows, listed, alive)
+    rows |= {new.stamp: new for _, new in differences.changed}
+    return Roster(
+        members=_members(rows, listed, alive),
+        removed_ids={row.id for row in differences.removed},
+        new_names=differences.new_names,
+        new_branches={new.id: new.branch for _, new in differences.changed},
+    )
+
+
+def record(repo: Repo, db: Sidecar) -> Roster:
+    """Name new worktrees, follow renamed ones and forget removed ones."""
+    listed, alive = _worktrees(repo)
     rows = _rows(db)
     if rows.keys() != alive.keys() or any(_outdated(rows[s], w) for s, w in alive.items()):
         with db.transaction():
-            _reconcile(repo, db, listed, alive)
+            _store(repo, db, _compare(repo, _rows(db), listed, alive))
             rows = _rows(db)
-    if db.folder == repo.state_dir:  # the write guard works on a copy, and changes nothing
-        renames.move_records(repo, db, [row.name for row in rows.values()])
+    renames.move_records(repo, db, [row.name for row in rows.values()])
+    return Roster(_members(rows, listed, alive), removed_ids=set(), new_names={}, new_branches={})
 
-    by_dir = {w.git_dir: rows[stamp] for stamp, w in alive.items()}
+
+def _worktrees(repo: Repo) -> tuple[list[Worktree], dict[str, Worktree]]:
+    """Those that git lists, and by stamp those of them that are in use."""
+    listed = [w for w in repo.worktrees if not w.is_scratch or w.git_dir == repo.git_dir]
+    alive = {}
+    for worktree in listed:
+        stamp = _stamp(repo, worktree.git_dir)
+        if stamp and _in_use(repo, worktree):
+            alive[stamp] = worktree
+    return listed, alive
+
+
+def _members(
+    rows: dict[str, _Row], listed: list[Worktree], alive: dict[str, Worktree]
+) -> list[Member]:
+    by_dir = {worktree.git_dir: rows[stamp] for stamp, worktree in alive.items()}
     taken = {row.name for row in by_dir.values()}
     members = []
     for worktree in listed:
         if row := by_dir.get(worktree.git_dir):
             agent = row.stated if row.stated and row.stated not in taken else row.name
             taken.add(agent)
-            members.append(Member(row.id, agent, row.name, bool(row.ignored), worktree))
+            member = Member(
+                id=row.id,
+                agent=agent,
+                derived=row.name,
+                ignored=bool(row.ignored),
+                worktree=worktree,
+            )
         else:
             name = _wanted(worktree, None)
-            members.append(Member("", name, name, False, worktree))
+            member = Member(id="", agent=name, derived=name, ignored=False, worktree=worktree)
+        members.append(member)
     return members
 
 
@@ -91,7 +151,10 @@ def _rows(db: Sidecar) -> dict[str, _Row]:
 
 
 def _stamp(repo: Repo, git_dir: str) -> str | None:
-    """Git reuses a pruned worktree's name, but writes `commondir` only once for each."""
+    """What tells a worktree from an earlier one of the same name. None if it is gone.
+
+    Git reuses a pruned worktree's name, but writes `commondir` only once for each.
+    """
     if git_dir == repo.common_dir:
         return "."
     try:
@@ -111,46 +174,72 @@ def _outdated(row: _Row, worktree: Worktree) -> bool:
     return worktree.branch not in (None, row.branch)
 
 
-def _reconcile(repo: Repo, db: Sidecar, listed: list[Worktree], alive: dict[str, Worktree]) -> None:
-    rows = _rows(db)
-    listed_dirs = {w.git_dir for w in listed}
-    for stamp in rows.keys() - alive.keys():
-        git_dir = os.path.join(repo.common_dir, "worktrees", stamp.partition("/")[0])
-        added_since_listing = git_dir not in listed_dirs and _stamp(repo, git_dir) == stamp
-        if not added_since_listing:
-            db.run("DELETE FROM worktrees WHERE id = ?", rows.pop(stamp).id)
+def _compare(
+    repo: Repo, rows: dict[str, _Row], listed: list[Worktree], alive: dict[str, Worktree]
+) -> _Differences:
+    removed = [row for row in rows.values() if _is_removed(repo, row, listed, alive)]
+    rows = {stamp: row for stamp, row in rows.items() if row not in removed}
+    stale = {s: w for s, w in alive.items() if s not in rows or _outdated(rows[s], w)}
+    kept_names = {
+        stamp: row.name
+        for stamp, row in rows.items()
+        if stamp not in stale or _wanted(stale[stamp], row) == row.wanted
+    }
 
-    changed = {s: w for s, w in alive.items() if s not in rows or _outdated(rows[s], w)}
-    keeps = {s for s in rows if s not in changed or _wanted(changed[s], rows[s]) == rows[s].wanted}
-    taken = {rows[stamp].name for stamp in keeps}
-    renamed = {}
-    # A branch agent/NAME has a better right to NAME than a folder does, and the caller than others.
-    for stamp, worktree in sorted(
-        changed.items(),
-        key=lambda item: (not identity.name_in_branch(item[1].branch), item[1] != repo.here),
-    ):
+    def precedence(stamp: str) -> tuple[bool, bool]:
+        """A branch agent/NAME gets NAME before a folder does, and the caller before others."""
+        worktree = stale[stamp]
+        return not identity.name_in_branch(worktree.branch), worktree != repo.here
+
+    taken = set(kept_names.values())
+    changed: list[tuple[_Row | None, _Row]] = []
+    for stamp in sorted(stale, key=precedence):
         old = rows.get(stamp)
-        id_, wanted = old.id if old else os.urandom(8).hex(), _wanted(worktree, old)
-        name = f"{wanted}-{id_[:4]}" if wanted in taken else wanted
-        if old and stamp in keeps:
-            name = old.name
-        elif old and old.name != name:
-            renamed[old.name] = name
-        taken.add(name)
-        stated, ignored = (old.stated, old.ignored) if old else (None, 0)
-        new = _Row(id_, stamp, wanted, name, stated, worktree.branch, ignored)
+        id_ = old.id if old else os.urandom(8).hex()
+        wanted = _wanted(stale[stamp], old)
+        free_name = f"{wanted}-{id_[:4]}" if wanted in taken else wanted
+        new = _Row(
+            id=id_,
+            stamp=stamp,
+            wanted=wanted,
+            name=kept_names.get(stamp, free_name),
+            stated=old.stated if old else None,
+            branch=stale[stamp].branch,
+            ignored=old.ignored if old else 0,
+        )
+        taken.add(new.name)
+        changed.append((old, new))
+    return _Differences(removed, changed)
+
+
+def _is_removed(repo: Repo, row: _Row, listed: list[Worktree], alive: dict[str, Worktree]) -> bool:
+    if row.stamp in alive:
+        return False
+    git_dir = os.path.join(repo.common_dir, "worktrees", row.stamp.partition("/")[0])
+    is_listed = any(worktree.git_dir == git_dir for worktree in listed)
+    was_added_since_listing = not is_listed and _stamp(repo, git_dir) == row.stamp
+    return not was_added_since_listing
+
+
+def _store(repo: Repo, db: Sidecar, differences: _Differences) -> None:
+    for row in differences.removed:
+        db.run("DELETE FROM worktrees WHERE id = ?", row.id)
+    for old, new in differences.changed:
         db.run("INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?, ?, ?, ?, ?)", *new)
         db.run(
-            "UPDATE leases SET branch = ? WHERE worktree = ? AND ending IS NULL", new.branch, id_
+            "UPDATE leases SET branch = ? WHERE worktree = ? AND ending IS NULL", new.branch, new.id
         )
         if old and old.branch and new.branch and renames.was_renamed(repo, old.branch, new.branch):
-            renames.move_rows(db, renames.Rename(old.branch, new.branch, old.name, name))
-            if stated:  # GITSEM_AGENT stays, but its proposals name the branch
-                renames.move_rows(db, renames.Rename(old.branch, new.branch, stated, stated))
-    _follow(db, renamed)
+            renames.move_rows(db, renames.Rename(old.branch, new.branch, old.name, new.name))
+            if old.stated:  # GITSEM_AGENT stays, but its proposals name the branch
+                renames.move_rows(
+                    db, renames.Rename(old.branch, new.branch, old.stated, old.stated)
+                )
+    _follow(db, differences.new_names)
 
 
 def rename(db: Sidecar, member: Member, name: str) -> None:
+    """Give a worktree another name, because another clone has an agent of its own name."""
     with db.transaction():
         db.run("UPDATE worktrees SET name = ? WHERE id = ?", name, member.id)
         db.run(
@@ -162,7 +251,7 @@ def rename(db: Sidecar, member: Member, name: str) -> None:
 
 
 def _follow(db: Sidecar, renamed: dict[str, str]) -> None:
-    """All at once, since two worktrees can trade names."""
+    """Move rows to their agents' new names, all at once, since two worktrees can trade names."""
     if not renamed:
         return
     cases = " ".join("WHEN ? THEN ?" for _ in renamed)

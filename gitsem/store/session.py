@@ -2,16 +2,19 @@
 
 import json
 import os
+import sqlite3
 import time
+from contextlib import closing, suppress
 from contextvars import ContextVar
 from functools import cached_property
 
 from gitsem import config, identity, text
 from gitsem.config import Config
-from gitsem.errors import ConfigError, Hint, Refusal
+from gitsem.errors import ConfigError, GitsemError, Hint, Refusal
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
-from gitsem.store.roster import Member, Peer, roll_call
+from gitsem.store import roster, sidecar
+from gitsem.store.roster import Member, Peer, Roster
 from gitsem.store.sidecar import Sidecar
 
 # Where verbs act. The MCP server sets it for each call, as its threads share one directory.
@@ -19,11 +22,26 @@ current_folder = ContextVar("current_folder", default=".")
 
 
 class Session:
-    """Everything is read at first use, and stays as read until `refresh`."""
+    """One command's view of the repository.
+
+    A property reads at first use and keeps its value until `refresh`. Only methods change the
+    target or what is stored.
+    """
 
     def __init__(
-        self, folder: str | None = None, *, in_hook: bool = False, is_common_dir: bool = False
+        self,
+        folder: str | None = None,
+        *,
+        in_hook: bool = False,
+        is_common_dir: bool = False,
+        busy_seconds: float | None = None,
+        read_only: bool = False,
     ) -> None:
+        """Find the repository and its target.
+
+        A verb waits a minute for a locked sidecar; an agent's hook gives `busy_seconds` instead.
+        With `read_only`, any write to the sidecar fails.
+        """
         self.repo = Repo(
             folder or current_folder.get(),
             check_git=not in_hook,  # hooks fail open
@@ -33,19 +51,83 @@ class Session:
         self.started = time.time()
         self.in_hook = in_hook  # then nothing waits for the network
         self.offline: Refusal | None = None  # why other clones' news may be old
+        self._busy_seconds = busy_seconds
+        self._read_only = read_only
+        self._records_worktrees = False
+        self._config_to_remember: str | None = None
+        self._settle_target()
 
     def refresh(self) -> None:
+        """Forget what was read. A session that has recorded the worktrees records them again."""
         self.repo.refresh()
-        for name in ("members", "peers", "config"):
+        self._forget("roster", "members", "peers")
+        self.reread_config()
+        if self._records_worktrees:
+            self._record_worktrees()
+
+    def reread_config(self) -> None:
+        """For when the target may have moved, and its configuration with it."""
+        self._forget("config")
+        self._settle_target()
+
+    def record_worktrees(self) -> None:
+        """Store new, renamed and removed worktrees. Due before a name or an id is stored."""
+        if not self._records_worktrees:
+            self._record_worktrees()
+            self._records_worktrees = True
+
+    def _record_worktrees(self) -> None:
+        self.roster = roster.record(self.repo, self.db)
+        self._forget("members")
+
+    def close(self) -> None:
+        """Close the sidecar if it is open. The next use opens it again."""
+        if db := self.__dict__.pop("db", None):
+            db.close()
+
+    def _forget(self, *properties: str) -> None:
+        for name in properties:
             self.__dict__.pop(name, None)
+
+    def _settle_target(self) -> None:
+        """Make the host's branch the target, if the committed configuration lands by pull request.
+
+        That file is all that a teammate's fresh clone has to go by.
+        """
+        with suppress(GitsemError, OSError):  # whoever needs the target or the file meets it again
+            target = self.repo.target_if_any
+            if target is None or target.remote or self.config.land_via != "pr":
+                return
+            if upstream := self.repo.upstream:
+                self.repo.retarget(upstream)
+                self._forget("config")
 
     @cached_property
     def db(self) -> Sidecar:
-        return Sidecar(self.repo.state_dir)
+        """The sidecar. Opening it creates it, so bad input is refused before this is used."""
+        if self._busy_seconds is not None and self._has_sidecar():
+            _fail_if_locked(self._sidecar_path(), self._busy_seconds)
+        db = Sidecar(self.repo.state_dir)
+        if self._busy_seconds is not None:
+            db.run(f"PRAGMA busy_timeout = {self._busy_seconds * 1000:.0f}")
+        if self._read_only:
+            db.run("PRAGMA query_only = ON")
+        return db
+
+    def _sidecar_path(self) -> str:
+        return os.path.join(self.repo.state_dir, sidecar.FILE)
+
+    def _has_sidecar(self) -> bool:
+        return os.path.exists(self._sidecar_path())
+
+    @cached_property
+    def roster(self) -> Roster:
+        return roster.read(self.repo, self.db if self._has_sidecar() else None)
 
     @cached_property
     def members(self) -> list[Member]:
-        found = roll_call(self.repo, self.db)
+        """The worktrees of this clone. A new one has a lasting id after `record_worktrees`."""
+        found = self.roster.members
         stated = self.stated_name
         if stated is None or any(member.agent == stated for member in found):
             return found
@@ -69,8 +151,7 @@ class Session:
     @property
     def agent(self) -> str:
         """The caller's name."""
-        derived = self.me.derived  # the roll call must come first: it moves claims to new names
-        return self.stated_name or derived
+        return self.stated_name or self.me.derived
 
     def member(self, worktree_id: str | None) -> Member | None:
         return next((m for m in self.everyone if m.id and m.id == worktree_id), None)
@@ -82,7 +163,7 @@ class Session:
         return self.repo.tip(branch) if branch else None
 
     def sign_in(self) -> None:
-        """The caller is acting here, so others should know this worktree by the caller's name."""
+        """Let others know this worktree by the caller's name, since the caller is acting here."""
         self.db.run(
             "UPDATE worktrees SET stated = ?1 WHERE id = ?2 AND stated IS NOT ?1",
             self.stated_name,
@@ -99,16 +180,21 @@ class Session:
 
     @cached_property
     def config(self) -> Config:
+        """The configuration in force: the file on the target, else the one in the main checkout."""
         target = self.repo.target_if_any
         if target is None:
             return self._uncommitted_config()
-        found = self.config_at(target.tip, target.name)
-        # The committed file is all that a teammate's fresh clone has to go by.
-        moves_elsewhere = found.land_via == "pr" and not target.remote
-        if moves_elsewhere and (upstream := self.repo.upstream):
-            self.repo.retarget(upstream)
-            return self.config_at(upstream.tip, upstream.name)
-        return found
+        return self.config_at(target.tip, target.name)
+
+    def require_valid_config(self) -> Config:
+        """Raise ConfigError now, rather than after something has been written."""
+        return self.config
+
+    def remember_config(self) -> None:
+        """Keep the last file that was parsed as JSON, which spares later calls the TOML parser."""
+        if self._config_to_remember:
+            self.db.put("config", self._config_to_remember)
+            self._config_to_remember = None
 
     def config_at(self, commit: Oid, name: str) -> Config:
         """The configuration in force while the target is at `commit`."""
@@ -130,14 +216,17 @@ class Session:
         return self._parsed(content, text.shown(self.config_path))
 
     def _parsed(self, content: bytes, source: str) -> Config:
-        """The last file read is kept as JSON, which spares most calls the TOML parser."""
         written = config.decode(content, source)
-        have_sidecar = os.path.isdir(self.repo.state_dir)  # bad input must leave no trace
-        known, tables = json.loads((have_sidecar and self.db.get("config")) or "[null, null]")
-        if known == written:
-            return config.from_tables(tables, source)
+        if self._has_sidecar() and (remembered := self.db.get("config")):
+            known, tables = json.loads(remembered)
+            if known == written:
+                return config.from_tables(tables, source)
         tables = config.parse(content, source)
         checked = config.from_tables(tables, source)
-        if have_sidecar:
-            self.db.put("config", json.dumps([written, tables], default=str))
+        self._config_to_remember = json.dumps([written, tables], default=str)
         return checked
+
+
+def _fail_if_locked(path: str, seconds: float) -> None:
+    with closing(sqlite3.connect(path, timeout=seconds)) as probe:
+        probe.execute("SELECT 1 FROM sqlite_master")

@@ -5,41 +5,20 @@ from importlib import import_module
 from typing import NamedTuple
 
 from gitsem.cli import VERBS, sem
-
-
-class Option(NamedTuple):
-    flags: list[str]  # none for an operand
-    value: str  # the name of what it takes, if anything
-    choices: list[str]
-    help: str
-
-
-class Command(NamedTuple):
-    name: str
-    usage: str
-    description: str
-    epilog: str
-    options: list[Option]
-    subcommands: list["Command"]
-
-    @property
-    def flags(self) -> list[str]:
-        return [flag for option in self.options for flag in option.flags]
-
-    @property
-    def operand(self) -> Option | None:
-        return next((option for option in self.options if not option.flags), None)
+from gitsem.cli.manual import completion, man
+from gitsem.cli.manual.model import Command, Option
 
 
 def commands() -> list[Command]:
-    beneath = [_read(name, f"gitsem.cli.sem.{name}", []) for name in sem.COMMANDS]
-    return [_read(verb, f"gitsem.cli.{verb}", beneath if verb == "sem" else []) for verb in VERBS]
+    """Every verb, with the subcommands of `git sem` beneath it."""
+    verbs = {verb: _read(verb, f"gitsem.cli.{verb}") for verb in VERBS}
+    subcommands = [_read(name, f"gitsem.cli.sem.{name}") for name in sem.COMMANDS]
+    verbs["sem"] = verbs["sem"]._replace(subcommands=subcommands)
+    return list(verbs.values())
 
 
 def files() -> dict[str, str]:
     """What goes under PREFIX/share."""
-    from gitsem.cli.manual import completion, man
-
     found = {}
     for verb in commands():
         name = f"git-{verb.name}"
@@ -50,16 +29,22 @@ def files() -> dict[str, str]:
     return found
 
 
-def _read(name: str, module: str, subcommands: list[Command]) -> Command:
+def _read(name: str, module: str) -> Command:
     parser: argparse.ArgumentParser = import_module(module).parser()
     options = [
         Option(
-            list(action.option_strings),
-            "" if action.nargs == 0 else str(action.metavar or action.dest.upper()),
-            list(map(str, action.choices or ())),
-            action.help or "",
+            flags=list(action.option_strings),
+            value="" if action.nargs == 0 else str(action.metavar or action.dest.upper()),
+            choices=list(map(str, action.choices or ())),
+            help=action.help or "",
         )
         for action in parser._actions
     ]
-    usage = " ".join(parser.format_usage().split()[1:])
-    return Command(name, usage, parser.description or "", parser.epilog or "", options, subcommands)
+    return Command(
+        name=name,
+        usage=" ".join(parser.format_usage().split()[1:]),
+        description=parser.description or "",
+        epilog=parser.epilog or "",
+        options=options,
+        subcommands=[],
+    )

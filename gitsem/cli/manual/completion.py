@@ -1,7 +1,7 @@
 """Completions under the names that each shell's own completion of git looks for."""
 
-from gitsem.cli.manual import Command, Option
-from gitsem.text import command as quoted
+from gitsem import text
+from gitsem.cli.manual.model import Command, Option
 
 _BRANCHES = "git for-each-ref --format='%(refname:short)' refs/heads 2>/dev/null"
 _AGENTS = "git for-each-ref --format='%(refname:lstrip=3)' refs/heads/agent 2>/dev/null"
@@ -26,7 +26,7 @@ def script(shell: str, verbs: list[Command]) -> str:
 def _source(option: Option | None) -> str:
     """A command that prints the candidates, one to a line; nothing for files or free text."""
     if option and option.choices:
-        return quoted("printf", "%s\\n", *option.choices)
+        return text.command("printf", "%s\\n", *option.choices)
     return _LISTED.get(option.value, "") if option else ""
 
 
@@ -34,7 +34,7 @@ def bash(verb: Command) -> str:
     lines = [f"_git_{verb.name}() {{"]
     if verb.subcommands:
         names = " ".join(command.name for command in verb.subcommands)
-        lines.append(f'case "$(__git_find_on_cmdline {quoted(names)})" in')
+        lines.append(f'case "$(__git_find_on_cmdline {text.command(names)})" in')
         for command in verb.subcommands:
             lines += [f"{command.name})", *_bash_cases(command), "return ;;"]
         lines.append("esac")
@@ -49,7 +49,7 @@ def _bash_cases(command: Command) -> list[str]:
     return [
         'case "$prev:$cur" in',
         *(f"{'|'.join(f'{flag}:*' for flag in o.flags)}) {offer(o)} ;;" for o in valued),
-        f"*:-*) __gitcomp {quoted(' '.join(command.flags))} ;;",
+        f"*:-*) __gitcomp {text.command(' '.join(command.flags))} ;;",
         f"*) {offer(command.operand)} ;;",
         "esac",
     ]
@@ -77,7 +77,7 @@ def _zsh_arguments(command: Command) -> str:
         value = f":{option.value}:{action}" if option.value else ""
         words = option.help.translate(str.maketrans("[]:", "(),"))
         specs += [f"*{flag}[{words}]{value}" for flag in option.flags] or [f"*{value}"]
-    return quoted("_arguments", *specs)
+    return text.command("_arguments", *specs)
 
 
 def fish(verb: Command) -> str:
@@ -92,5 +92,5 @@ def fish(verb: Command) -> str:
                 words += ["-l" if flag.startswith("--") else "-s", flag.lstrip("-")]
             words += ["-r", "-d", option.help][not option.value :] if option.flags else []
             words += ["-a", f"({source})"] if (source := _source(option)) else []
-            lines.append(quoted(*words, "-F" if option.value in _FILES else "-f"))
+            lines.append(text.command(*words, "-F" if option.value in _FILES else "-f"))
     return "".join(f"{line}\n" for line in lines)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gitsem import __version__
 from gitsem.cli import VERBS
-from gitsem.cli.manual import Command
+from gitsem.cli.manual.model import Command
 
 _EXIT_STATUS = {
     "0": "fine",

@@ -1,15 +1,11 @@
 """git sem: one module for each subcommand, imported only when it runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gitsem.app.reply import Reply
-
-if TYPE_CHECKING:
-    from gitsem.cli.parser import Parser
+from gitsem.cli.parser import Parser
 
 COMMANDS = {
     "init": "write the configuration and install the git hooks",
@@ -35,7 +31,7 @@ _EXAMPLES = """examples:
 def parser() -> Parser:
     listing = "\n".join(f"  {name:<12}{words}" for name, words in COMMANDS.items())
     epilog = f"commands:\n{listing}\n\n`git sem COMMAND -h` says more.\n\n{_EXAMPLES}"
-    p = _parser("git sem", "Set gitsem up, and see what is going on.", epilog)
+    p = Parser("git sem", description="Set gitsem up, and see what is going on.", epilog=epilog)
     p.add_argument(
         "command", nargs="?", choices=COMMANDS, metavar="COMMAND", help="default: status"
     )
@@ -43,33 +39,22 @@ def parser() -> Parser:
 
 
 def subparser(name: str) -> Parser:
-    return _parser(f"git sem {name}", f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
+    """The parser that a subcommand adds its own options to."""
+    summary = COMMANDS[name]
+    return Parser(f"git sem {name}", description=f"{summary[0].upper()}{summary[1:]}.")
 
 
-def _parser(prog: str, description: str, epilog: str | None = None) -> Parser:
-    from gitsem.cli.parser import Parser  # the hooks come through this module, and need no argparse
-
-    return Parser(prog, description=description, epilog=epilog)
+def split(argv: Sequence[str]) -> tuple[str, list[str]]:
+    """The subcommand's name, and the arguments that are left for it."""
+    rest = list(argv)
+    name = next((word for word in rest if word != "--json"), "")
+    if name not in COMMANDS:
+        return parser().parse(rest).command or "status", rest
+    rest.remove(name)
+    return name, rest
 
 
 def run(argv: Sequence[str]) -> Reply:
-    if argv[:1] == ["hook"]:  # called by the hooks' shim, not by users
-        from gitsem.handlers import git
-
-        return git.run(argv[1:])
-    if argv[:1] == ["agent-hook"]:  # called by gitsem-hook
-        from gitsem.handlers.agent import events
-
-        return events.run(argv[1:])
-    if argv[:1] == ["pre-receive"]:  # called by the server's hook
-        from gitsem.handlers import server
-
-        return server.run()
-    rest = list(argv)
-    name = next((word for word in rest if word != "--json"), "")
-    if name in COMMANDS:
-        rest.remove(name)
-    else:
-        name = parser().parse(rest).command or "status"
+    name, rest = split(argv)
     reply: Reply = import_module(f"gitsem.cli.sem.{name}").run(rest)
     return reply

@@ -9,18 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitsem import config, text
-from gitsem.app.reply import Reply, say
-from gitsem.cli import VERBS, land_request
-from gitsem.cli.main import explain
-from gitsem.cli.manual import pages
+from gitsem.app.reply import Reply, explain, say
+from gitsem.cli import VERBS, land_request, man_pages
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.gate import location
 from gitsem.guard import paths, payloads
 from gitsem.install import git_hooks
-from gitsem.install.agents import programs, trust
-from gitsem.install.agents import settings as install
+from gitsem.install.agents import programs, settings, trust
 from gitsem.install.project import gate_risks
 from gitsem.lost_work import without_notes
 from gitsem.store import sidecar
@@ -69,7 +66,7 @@ def _programs(session: Session) -> Iterator[Finding]:
         yield Finding(f"git cannot find git-{', git-'.join(missing)}", fix)
     else:
         yield Finding(f"git {'.'.join(map(str, session.repo.version))} finds every verb")
-    if pages.are_found() is False:  # no fault: everything works without them
+    if man_pages.are_found() is False:  # no fault: everything works without them
         yield Finding("`git claim --help` finds no man page; to link them: git sem install man")
 
 
@@ -78,10 +75,13 @@ def _sidecar(session: Session) -> Iterator[Finding]:
         session.db.put("checked", os.getpid())
         if session.db.value("PRAGMA quick_check") != "ok":
             raise sidecar.Damaged(session.db.path)
+        session.record_worktrees()
         yield Finding(f"{text.shown(session.db.path)} is sound and writable")
     except sidecar.Damaged:
         kept = sidecar.set_aside(session.repo.state_dir)
         session.db = sidecar.Sidecar(session.repo.state_dir)
+        session.refresh()
+        session.record_worktrees()
         yield Finding(
             f"it was damaged, and has been rebuilt; the old one is {text.shown(kept)}. Plans, pins "
             "and overrides are whole. Agents must claim again, and queued branches land again"
@@ -189,14 +189,14 @@ def _agents(session: Session) -> Iterator[Finding]:
     repo = session.repo
     roots = [m.worktree.path for m in session.members if m.id and not m.worktree.bare]
     for program in payloads.PROGRAMS:
-        having = [root for root in roots if install.is_installed(root, program)]
+        having = [root for root in roots if settings.is_installed(root, program)]
         if not having:
             continue
         faults = list(trust.faults(repo, program))
         if not shutil.which(programs.HOOK):
             fix = Hint("put the folder that gitsem's commands were installed to on PATH")
             faults.append((f"{programs.HOOK} is not on PATH, so {program}'s hooks do nothing", fix))
-        if repo.here.path in having and not install.is_current(repo.here.path, program):
+        if repo.here.path in having and not settings.is_current(repo.here.path, program):
             fix = Hint("", f"git sem install {program}")
             faults.append((f"{program}'s settings are incomplete or out of date", fix))
         if lacking := [root for root in roots if root not in having]:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from gitsem import identity, text
 from gitsem.accord import signing
-from gitsem.app.housekeeping import start
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, UsageError
 from gitsem.git.repo import Repo
 from gitsem.store import audit
+from gitsem.store.session import Session
 
 
 def parser() -> Parser:
@@ -28,7 +29,8 @@ def parser() -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    session = start()
+    session = Session()
+    housekeeping.before_command(session)
     repo, agent = session.repo, session.agent
     if repo.here.bare:
         raise UsageError("run this in the agent's worktree")

@@ -4,12 +4,13 @@ import os
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.app.housekeeping import start
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import Hint, UsageError
 from gitsem.store import audit
+from gitsem.store.session import Session
 
 
 def parser() -> Parser:
@@ -21,7 +22,8 @@ def parser() -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    session = start()
+    session = Session()
+    housekeeping.before_command(session)
     member = session.me
     if (named := args.worktree) is not None:
         matches = [m for m in session.members if named in (m.agent, m.worktree.branch)] or [

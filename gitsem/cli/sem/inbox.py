@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Sequence
 
 from gitsem.accord import overlap_notices
-from gitsem.app.housekeeping import start
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import ConfigError
-from gitsem.history import work_start as work_start
+from gitsem.history import work_start
 from gitsem.store import notices
+from gitsem.store.session import Session
 
 
 def parser() -> Parser:
@@ -19,7 +20,8 @@ def parser() -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     parser().parse(argv)
-    session = start()
+    session = Session()
+    housekeeping.before_command(session)
     if session.repo.target_if_any:  # notes in committed files come to nobody by themselves
         with contextlib.suppress(ConfigError):
             others = overlap_notices.others_work(

@@ -40,6 +40,7 @@ def run(argv: Sequence[str]) -> Reply:
         if not repo.as_target(args.target) and not repo.checkouts(args.target):
             raise UsageError(f"--target: there is no branch {text.quoted(args.target)}")
         repo.settings["gitsem.target"] = args.target
+        session.refresh()
 
     if args.remote is not None:
         remote_setup.prepare(session, args.remote, args.target)
@@ -65,6 +66,7 @@ def run(argv: Sequence[str]) -> Reply:
     if args.local and after != before and (tracked or committed is not None):
         raise UsageError(f"{config.FILE} is tracked, so --local cannot change it")
 
+    session.record_worktrees()
     audit.record(session.db, session.agent, "init", text.quoted(settings.gate_run))
     lines = [] if args.no_hooks else git_hooks.install(repo)
     name = target.name if target else args.target or repo.here.branch

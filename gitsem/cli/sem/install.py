@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.app.housekeeping import start, tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
@@ -41,16 +41,17 @@ def run(argv: Sequence[str], verb: str = "install") -> Reply:
     if options and options.allow_land and args.program in ("git", "pi", "server", "man"):
         raise UsageError(f"{args.program} has no allow-list for --allow-land to add to")
     if args.program == "man":
-        from gitsem.cli.manual import pages
+        from gitsem.cli import man_pages
 
-        done = pages.install() if options else pages.uninstall()
+        done = man_pages.install() if options else man_pages.uninstall()
         return Reply({"done": done}, done)
     if args.program == "git":
-        session = start()
+        session = Session()
+        housekeeping.before_command(session)
         done = (git_hooks.install if options else git_hooks.uninstall)(session.repo)
         reply = Reply({"done": done}, done)
     elif args.program == "server":
-        from gitsem.handlers import server
+        from gitsem.install import server
 
         session = Session()
         done = (server.install if options else server.uninstall)(session.repo)
@@ -58,6 +59,7 @@ def run(argv: Sequence[str], verb: str = "install") -> Reply:
     else:
         session = Session()
         reply = _agent(session, args.program, options)
+    session.record_worktrees()
     audit.record(session.db, session.agent, verb, args.program)
     return reply._replace(session=session)
 
@@ -70,7 +72,7 @@ def _agent(session: Session, program: str, options: Options | None) -> Reply:
         files = settings.install(here.path, program, options)
     else:
         files = settings.uninstall(here.path, program)
-    tidy(session)
+    housekeeping.before_command(session)
     done = [f"{'wrote' if options else 'took gitsem out of'} {name}" for name in files]
     steps = [f"commit {text.listed(files)}, so that every worktree has the same"] * bool(files)
     steps += [*trust.STEPS[program], "check it all with `git sem doctor`"] if options else []

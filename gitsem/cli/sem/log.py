@@ -3,12 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from gitsem.app.housekeeping import start
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, table
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
 from gitsem.store import audit
+from gitsem.store.session import Session
 
 
 def parser() -> Parser:
@@ -21,7 +22,8 @@ def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
     if args.n < 1:
         raise UsageError("-n must be at least 1")
-    session = start()
+    session = Session()
+    housekeeping.before_command(session)
     events = audit.latest(session.db, min(args.n, audit.KEPT))
     rows = [
         (time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(e.at)), e.agent, e.event, e.detail)

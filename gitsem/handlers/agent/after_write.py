@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from gitsem.app import background_radar
-from gitsem.app.reply import describe
+from gitsem.app import background
 from gitsem.claims import leases, touched, writes
 from gitsem.claims.scopes import Scope
-from gitsem.cli.refusals import own_intent
+from gitsem.claims.write_policy import own_intent
+from gitsem.errors import describe
 from gitsem.guard import paths as places
 from gitsem.history import work_start
 from gitsem.store import audit, notices
@@ -45,7 +45,7 @@ def account_for(session: Session, named: Sequence[str] | None) -> list[str]:
     if paths and here.head and repo.target_if_any:
         if not repo.is_trunk(here.branch):
             work_start.begin(session, here.head)
-        background_radar.request(session)
+        background.request_radar(session)
     return lines
 
 

@@ -2,13 +2,11 @@
 
 import json
 import os
-import sqlite3
 import sys
 from collections.abc import Sequence
-from contextlib import closing
 
 from gitsem import config, identity
-from gitsem.app.housekeeping import finish, tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.guard import hook, paths, payloads
 from gitsem.guard.payloads import Call
@@ -45,7 +43,7 @@ def _answer(call: Call, event: str) -> dict[str, object]:
     if not home or not (event == "start" or _takes_part(home)):
         return {}
     session = _open(home)
-    finish(session)
+    housekeeping.after_command(session)
     if event in ("stop", "end"):
         from gitsem.handlers.agent import stop
 
@@ -73,7 +71,7 @@ def _after(call: Call, home: str | None) -> list[str]:
         session = _open(root)
         if named or call.is_shell:
             lines += after_write.account_for(session, named.get(root))
-        finish(session)
+        housekeeping.after_command(session)
         lines += [] if settled and root != home else _notices(session)
     return lines
 
@@ -85,13 +83,9 @@ def _takes_part(root: str) -> bool:
 
 
 def _open(root: str) -> Session:
-    """A verb waits a minute for the database; a hook must not."""
-    if os.path.exists(database := paths.Place(root).database):
-        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as probe:
-            probe.execute("SELECT 1 FROM sqlite_master")
-    session = Session(root, in_hook=True)
-    session.db.run(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
-    return tidy(session)
+    session = Session(root, in_hook=True, busy_seconds=_BUSY_SECONDS)
+    housekeeping.before_command(session)
+    return session
 
 
 def _notices(session: Session) -> list[str]:

@@ -6,8 +6,9 @@ import time
 from gitsem import text
 from gitsem.app import abandoned, landing_report
 from gitsem.app.abandoned import Task
-from gitsem.app.reply import describe
+from gitsem.errors import describe
 from gitsem.guard.payloads import Call
+from gitsem.install.agents.programs import STOP_SECONDS
 from gitsem.landing import client, notify, queue, worker_control
 from gitsem.landing.model import (
     Request,
@@ -16,7 +17,6 @@ from gitsem.landing.model import (
 from gitsem.store import notices
 from gitsem.store.session import Session
 
-PATIENCE = 30 * 60
 _START_SECONDS = 3  # for a worker that has been started to take its lock
 
 
@@ -64,12 +64,12 @@ def _reminder(session: Session, task: Task) -> list[str]:
 
 def _await_landings(session: Session) -> list[Request]:
     """Returns those that have no result yet."""
-    db, deadline = session.db, time.monotonic() + PATIENCE
+    db, deadline = session.db, time.monotonic() + STOP_SECONDS
     mine = [x for x in queue.active(db) if x.agent == session.agent and x.mode.is_plain_land]
     if not mine:
         return []
     sandbox = worker_control.this_sandbox()
-    client.follow(session, [x for x in mine if x.sandbox == sandbox], PATIENCE, lambda _: None)
+    client.follow(session, [x for x in mine if x.sandbox == sandbox], STOP_SECONDS, lambda _: None)
     # A request from a sandbox is gated only there, and its worker may have died with it.
     ids, last_served = {request.id for request in mine}, time.monotonic()
     while waiting := [request for request in queue.active(db) if request.id in ids]:

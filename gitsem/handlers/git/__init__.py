@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from gitsem import identity
-from gitsem.app.reply import Reply, describe
-from gitsem.cli.main import explain
-from gitsem.errors import Refusal
+from gitsem.app.reply import Reply, explain
+from gitsem.errors import Refusal, describe
 from gitsem.store import audit
 from gitsem.store.session import Session
 
@@ -38,8 +37,10 @@ def _run(name: str, args: Sequence[str]) -> Reply:
         return Reply()
     if identity.switched_on("GITSEM_HOOK_OFF"):
         if name.startswith("pre-"):
+            session.record_worktrees()
             audit.record(session.db, session.agent, "hook-off", f"GITSEM_HOOK_OFF skipped {name}")
         return Reply()
+    session.record_worktrees()
     reply: Reply = import_module(f"{__name__}.{_MODULES[name]}").run(session, args)
     if reply.error and identity.switched_on("GITSEM_OVERRIDE"):
         refused = reply.error.message.split("\n")

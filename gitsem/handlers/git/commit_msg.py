@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.app.reply import Reply
-from gitsem.cli.refusals import own_intent
+from gitsem.claims.write_policy import own_intent
 from gitsem.errors import Hint, Refusal
 from gitsem.history import file_kinds
 from gitsem.store.session import Session

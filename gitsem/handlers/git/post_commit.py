@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gitsem import text
 from gitsem.accord import overlap_notices
 from gitsem.accord.work import Work
-from gitsem.app.housekeeping import follow_target
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.git import log
 from gitsem.git.merge import Merge, merge_many
@@ -19,7 +19,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     repo, head = session.repo, session.repo.here.head
     if head is None or repo.target_if_any is None:
         return Reply()
-    follow_target(session)
+    housekeeping.follow_target(session)
     if repo.is_trunk(repo.here.branch):
         authorship.remember(session, log.commits(repo.git, [head, f"^{head}^"])[0])
         return Reply(session=session)

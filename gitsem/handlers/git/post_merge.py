@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gitsem.accord import bypass, overlap_notices
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.git.run import Oid
 from gitsem.history import work_start
@@ -12,7 +12,8 @@ from gitsem.store.session import Session
 
 
 def run(session: Session, _args: Sequence[str]) -> Reply:
-    repo = tidy(session).repo
+    housekeeping.before_command(session)
+    repo = session.repo
     old, new = repo.here.git.resolve("ORIG_HEAD"), repo.here.head
     if not (old and new and repo.target_if_any):
         return Reply()

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.accord import paperwork, records
-from gitsem.app.housekeeping import tidy
+from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.claims import leases, touched, writes
 from gitsem.claims.arguments import claim_command, spell
 from gitsem.claims.scopes import Scope
-from gitsem.cli.refusals import held_refusal, own_intent
+from gitsem.claims.write_policy import held_refusal, own_intent
 from gitsem.errors import Hint, Refusal
 from gitsem.git import markers
 from gitsem.git.run import Git
@@ -20,7 +20,8 @@ from gitsem.store.session import Session
 
 
 def run(session: Session, _args: Sequence[str]) -> Reply:
-    db, agent, settings = tidy(session).db, session.agent, session.config
+    housekeeping.before_command(session)
+    db, agent, settings = session.db, session.agent, session.config
     paths = staged_paths(session)
     judged, written = _scopes(session, paths)
     found = writes.obstacles(session, judged)

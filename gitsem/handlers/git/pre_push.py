@@ -5,11 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from gitsem import config, text
-from gitsem.app import background_sync, landing_report
-from gitsem.app.housekeeping import finish, follow_target, tidy
-from gitsem.app.reply import Reply, describe
-from gitsem.cli.main import explain
-from gitsem.errors import Hint, Refusal
+from gitsem.app import background, housekeeping, landing_report
+from gitsem.app.reply import Reply, explain
+from gitsem.errors import Hint, Refusal, describe
 from gitsem.git import naming
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
@@ -29,15 +27,17 @@ _MOST_GLANCES = 3
 
 def run(session: Session, args: Sequence[str]) -> Reply:
     if session.repo.shared:  # a server's hook knows the pusher by what is sent here
-        finish(tidy(session))
-    follow_target(session)
+        housekeeping.before_command(session)
+        housekeeping.after_command(session)
+    housekeeping.follow_target(session)
     target = session.repo.target_if_any
     updates = [line.rsplit(" ", 3) for line in os.fsdecode(sys.stdin.buffer.read()).splitlines()]
     updates = [update for update in updates if update[1].strip("0")]  # not the deletions
     for local_ref, tip, remote_ref, remote_tip in updates:
         if target and remote_ref == f"refs/heads/{target.branch}":
             try:
-                _judge(tidy(session), target, args[0], local_ref, Oid(tip), Oid(remote_tip))
+                housekeeping.before_command(session)
+                _judge(session, target, args[0], local_ref, Oid(tip), Oid(remote_tip))
             except Exception as error:  # what cannot be judged must not reach the target
                 known = explain(error)
                 opening = "" if isinstance(known, Refusal) else "push refused: "
@@ -48,7 +48,7 @@ def run(session: Session, args: Sequence[str]) -> Reply:
     if not (target and target.remote) or (session.repo.shared and session.config.land_via != "pr"):
         return Reply()
     branches = [(ref, Oid(tip)) for ref, tip, to, _ in updates if to.startswith("refs/heads/")]
-    tidy(session)
+    housekeeping.before_command(session)
     for _, pushed in branches:
         offered.note_push(session, pushed)
     warnings = [
@@ -110,4 +110,4 @@ def _judge(
         )
         raise landing_report.refusal(session, request, retry, "push refused")
     if session.repo.shared:  # this sandbox may never run another command
-        background_sync.request(session)
+        background.request_sync(session)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gitsem.handlers.agent.stop import PATIENCE
 from gitsem.resources import hook_file
 
 HOOK = "gitsem-hook"
+STOP_SECONDS = 30 * 60  # how long the stop hook waits for a landing
 SIGNATURE = "Written by `git sem install"  # opens each file that is wholly ours
 SERVER = {"command": "git", "args": ["sem", "mcp"]}
 MCP_GUARD = {"type": "mcp_tool", "server": "gitsem", "tool": "guard"}
@@ -22,7 +22,7 @@ _SAFE_COMMANDS = (
     *("git radar", "git radar --mine", "git radar --diff", "git radar --mine --diff"),
     *("git land --queue", "git land --log"),
 )
-_SECONDS = {"before": 10, "stop": PATIENCE + 60, "end": 3}
+_SECONDS = {"before": 10, "stop": STOP_SECONDS + 60, "end": 3}
 
 
 class Options(NamedTuple):

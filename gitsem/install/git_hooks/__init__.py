@@ -11,7 +11,7 @@ from gitsem.install.file_changes import Changes, all_or_nothing
 from gitsem.install.git_hooks import config_hooks, dispatcher, hook_files, shim
 from gitsem.install.git_hooks.shim import HOOKS
 
-__all__ = ["HOOKS", "faults", "install", "reseat", "uninstall"]
+__all__ = ["HOOKS", "faults", "install", "repair", "uninstall"]
 
 
 class _Mechanism(Protocol):
@@ -58,7 +58,7 @@ def faults(repo: Repo) -> list[str]:
     return ["the git hooks are not installed"]
 
 
-def reseat(repo: Repo) -> None:
+def repair(repo: Repo) -> None:
     """Take back the places that lefthook has taken since the hooks were installed."""
     if hook_files.displaced(repo) or dispatcher.displaced(repo):
         # Where the git directory is read-only, the verb that called goes on regardless.

@@ -1,11 +1,10 @@
 """For `git sem init`: whether the team lands here, or by pull request."""
 
-import contextlib
 import os
 import sys
 
 from gitsem import config, resources, text
-from gitsem.errors import ConfigError, Hint, UsageError
+from gitsem.errors import Hint, UsageError
 from gitsem.install.project import config_file
 from gitsem.store.session import Session
 
@@ -25,8 +24,6 @@ _GITLAB = (
 def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | None, list[str]]:
     """The way, or None to leave it as it is, and remarks. Points the target to match."""
     repo, remarks = session.repo, list[str]()
-    with contextlib.suppress(ConfigError):  # init reports that, about the file on disk
-        _ = session.config
     target, upstream = repo.target_if_any, repo.upstream
     first_time = not os.path.exists(session.config_path)
     if repo.shared and target and target.remote == repo.shared:

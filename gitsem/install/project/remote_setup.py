@@ -19,7 +19,7 @@ def prepare(session: Session, remote: str, typed_target: str | None) -> None:
     repo.settings.pop("gitsem.remote", None)
     everything = f"+refs/heads/*:refs/remotes/{remote}/*"
     transport.fetch(repo, remote, [everything], _SECONDS)
-    repo.refresh()
+    session.refresh()
     stated = typed_target and repo.as_target(typed_target)
     known = stated or (None if typed_target else repo.upstream or repo.target)
     branch = known.branch if known else str(typed_target)
@@ -36,6 +36,7 @@ def prepare(session: Session, remote: str, typed_target: str | None) -> None:
     if staging := repo.settings.get("gitsem.staging"):
         create_staging(session, staging)
     session.refresh()
+    session.record_worktrees()
     sync.send(session)
 
 
