@@ -7,3 +7,18 @@ VERBS = {
     "land": "land a branch through the test gate",
     "sem": "set gitsem up, and see what is going on",
 }
+# Each is a module of cli/sem/.
+SEM_COMMANDS = {
+    "init": "write the configuration and install the git hooks",
+    "install": "install gitsem's hooks into another program, or its man pages",
+    "uninstall": "take them out again",
+    "status": "agents, claims and the queue",
+    "inbox": "read your notices; each comes once",
+    "log": "the audit trail",
+    "ignore": "leave a parked worktree out of the radar",
+    "enroll": "give this agent a signing key, and register it",
+    "doctor": "check the set-up, with a fix for each fault; rebuild a damaged sidecar",
+    "mcp": "serve the verbs as MCP tools, over stdio",
+    "completion": "print the completions for a shell",
+    "demo": "watch three scripted agents in a throwaway repository",
+}

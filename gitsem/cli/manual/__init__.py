@@ -2,9 +2,8 @@
 
 import argparse
 from importlib import import_module
-from typing import NamedTuple
 
-from gitsem.cli import VERBS, sem
+from gitsem.cli import SEM_COMMANDS, VERBS
 from gitsem.cli.manual import completion, man
 from gitsem.cli.manual.model import Command, Option
 
@@ -12,7 +11,7 @@ from gitsem.cli.manual.model import Command, Option
 def commands() -> list[Command]:
     """Every verb, with the subcommands of `git sem` beneath it."""
     verbs = {verb: _read(verb, f"gitsem.cli.{verb}") for verb in VERBS}
-    subcommands = [_read(name, f"gitsem.cli.sem.{name}") for name in sem.COMMANDS]
+    subcommands = [_read(name, f"gitsem.cli.sem.{name}") for name in SEM_COMMANDS]
     verbs["sem"] = verbs["sem"]._replace(subcommands=subcommands)
     return list(verbs.values())
 

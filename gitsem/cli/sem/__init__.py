@@ -2,25 +2,11 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from gitsem.app.reply import Reply
+from gitsem.cli import SEM_COMMANDS
 from gitsem.cli.parser import Parser
 
-COMMANDS = {
-    "init": "write the configuration and install the git hooks",
-    "install": "install gitsem's hooks into another program, or its man pages",
-    "uninstall": "take them out again",
-    "status": "agents, claims and the queue",
-    "inbox": "read your notices; each comes once",
-    "log": "the audit trail",
-    "ignore": "leave a parked worktree out of the radar",
-    "enroll": "give this agent a signing key, and register it",
-    "doctor": "check the set-up, with a fix for each fault; rebuild a damaged sidecar",
-    "mcp": "serve the verbs as MCP tools, over stdio",
-    "completion": "print the completions for a shell",
-    "demo": "watch three scripted agents in a throwaway repository",
-}
 _EXAMPLES = """examples:
   git sem init --gate "pytest -q"    once: the tests that every landing must pass
   git sem install claude             a write guard and MCP tools inside Claude Code
@@ -29,18 +15,18 @@ _EXAMPLES = """examples:
 
 
 def parser() -> Parser:
-    listing = "\n".join(f"  {name:<12}{words}" for name, words in COMMANDS.items())
+    listing = "\n".join(f"  {name:<12}{words}" for name, words in SEM_COMMANDS.items())
     epilog = f"commands:\n{listing}\n\n`git sem COMMAND -h` says more.\n\n{_EXAMPLES}"
     p = Parser("git sem", description="Set gitsem up, and see what is going on.", epilog=epilog)
     p.add_argument(
-        "command", nargs="?", choices=COMMANDS, metavar="COMMAND", help="default: status"
+        "command", nargs="?", choices=SEM_COMMANDS, metavar="COMMAND", help="default: status"
     )
     return p
 
 
 def subparser(name: str) -> Parser:
     """The parser that a subcommand adds its own options to."""
-    summary = COMMANDS[name]
+    summary = SEM_COMMANDS[name]
     return Parser(f"git sem {name}", description=f"{summary[0].upper()}{summary[1:]}.")
 
 
@@ -48,7 +34,7 @@ def split(argv: Sequence[str]) -> tuple[str, list[str]]:
     """The subcommand's name, and the arguments that are left for it."""
     rest = list(argv)
     name = next((word for word in rest if word != "--json"), "")
-    if name not in COMMANDS:
+    if name not in SEM_COMMANDS:
         return parser().parse(rest).command or "status", rest
     rest.remove(name)
     return name, rest
