@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitsem import identity, text
 from gitsem.accord import overlap_notices, paperwork, records, signing
 from gitsem.claims import grant, leases
-from gitsem.claims.leases import Lease
+from gitsem.claims.leases import Ending, Lease, Mode, Origin
 from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint, UsageError
 from gitsem.history import landed, work_start
@@ -144,7 +144,12 @@ def _announce(session: Session, plan: Plan) -> None:
         return lease.origin == "plan" or (is_automatic and lease.scope.text in plan.touches)
 
     db = session.db
-    leases.end(db, list(filter(is_replaced, leases.live(db, session.agent))), "replaced")
+    leases.end(db, list(filter(is_replaced, leases.live(db, session.agent))), Ending.REPLACED)
     held = {lease.scope for lease in leases.live(db, session.agent)}
     if scopes := [scope for scope in map(Scope.of_pattern, plan.touches) if scope not in held]:
-        grant.claim(session, grant.Request(scopes, plan.goal, "intent", _TOUCHES_SECONDS, "plan"))
+        grant.claim(
+            session,
+            grant.Request(
+                scopes, plan.goal, mode=Mode.INTENT, ttl=_TOUCHES_SECONDS, origin=Origin.PLAN
+            ),
+        )

@@ -11,14 +11,14 @@ from gitsem.claims import leases, open_work, waiters
 from gitsem.git import log
 from gitsem.git.repo import Repo
 from gitsem.landing import queue
-from gitsem.landing.model import (
-    Request,
-)
+from gitsem.landing.model import Request
 from gitsem.store import notices
 from gitsem.store.session import Session
 
 
 class Task(NamedTuple):
+    """Work that an agent was refused, or that bounced, and that it has not finished."""
+
     item: ReviewItem  # as the review list would show it
     since: float  # when the agent last tried
     command: str  # takes it up again
@@ -36,7 +36,7 @@ class Task(NamedTuple):
 
 
 def tasks(session: Session, agent: str | None = None) -> list[Task]:
-    """One agent's, or everybody's."""
+    """One agent's open tasks, or everybody's."""
     return _refusals(session, agent) + _bounces(session, agent)
 
 
@@ -60,7 +60,14 @@ def _refusals(session: Session, only: str | None) -> list[Task]:
             goal=intent,
         )
         since = max(in_line.get(agent, 0), *(x.at for x in group))
-        found.append(Task(item, since, open_work.command(session, group), [x.id for x in group]))
+        found.append(
+            Task(
+                item,
+                since=since,
+                command=open_work.command(session, group),
+                refusals=[x.id for x in group],
+            )
+        )
     return found
 
 
@@ -80,12 +87,14 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
         if not (item.id in accepted or redone or _arrived(repo, request)):
             name = request.source if deleted else request.branch
             command = text.command("git", "land", name, "--timeout", "90s")
-            found.append(Task(item, request.created, command, [], request))
+            found.append(
+                Task(item, since=request.created, command=command, refusals=[], bounce=request)
+            )
     return found
 
 
 def _arrived(repo: Repo, request: Request) -> bool:
-    """By another way than the queue, rebased or not. A branch reset to the target has not."""
+    """Whether its commits reached the target outside the queue, rebased or not."""
     trunks = repo.landed_tips
     missing = log.commits(repo.git, [request.source, *(f"^{trunk}" for trunk in trunks)])
     since = log.commits(repo.git, [*trunks, f"^{request.source}"]) if missing else []
@@ -94,12 +103,12 @@ def _arrived(repo: Repo, request: Request) -> bool:
 
 
 def leave(session: Session, task: Task) -> bool:
-    """The caller has stopped with this open. True if that is news."""
+    """Record that the caller has stopped with this open. True if that is news."""
     return notices.first_time(session.db, session.agent, task.departure)
 
 
 def abandoned(session: Session) -> list[ReviewItem]:
-    """Its agent stopped without it, or has been idle for as long as a claim lasts."""
+    """The tasks whose agent stopped without them, or has been idle for as long as a claim lasts."""
     db, now = session.db, time.time()
     if not (found := tasks(session)):
         return []
@@ -114,5 +123,5 @@ def abandoned(session: Session) -> list[ReviewItem]:
 
 
 def dismiss(session: Session, ids: Collection[str]) -> None:
-    """A person has accepted these. For a bounce, the review list remembers that."""
+    """Close the tasks that a person has accepted. For a bounce, the review list does that."""
     open_work.close(session.db, [r for t in tasks(session) if t.id in ids for r in t.refusals])

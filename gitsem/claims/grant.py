@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.claims import handover, hot, leases, waiters
-from gitsem.claims.leases import Lease
+from gitsem.claims.leases import Ending, Lease, Mode, Origin
 from gitsem.claims.scopes import Scope
 from gitsem.claims.waiters import Waiter
 from gitsem.store import audit, notices
@@ -23,14 +23,18 @@ _MOST_REFUSED = 50
 
 
 class Request(NamedTuple):
+    """What an agent asks for."""
+
     scopes: Sequence[Scope]
     intent: str
-    mode: str = "exclusive"
+    mode: Mode = Mode.EXCLUSIVE
     ttl: float | None = None  # None: as before, or as configured
-    origin: str = "asked"
+    origin: Origin = Origin.ASKED
 
 
 class Answer(NamedTuple):
+    """What came of a request. `granted` is empty if it was refused."""
+
     granted: Sequence[Lease] = ()
     nearby: Sequence[Lease] = ()  # others' leases that the grant meets without conflict
     in_the_way: Sequence[Lease] = ()  # if granted all the same, these were stolen
@@ -48,17 +52,15 @@ def claim(
     queue: bool = False,
     epoch: int | None = None,
 ) -> Answer:
-    """One attempt. `steal` takes those leases away and goes ahead of the line; `queue` joins it.
+    """Make one attempt at a claim.
 
-    `epoch` is one that was set aside for it.
+    `steal` takes those leases away and goes ahead of the line. `queue` joins the line on a
+    refusal. `epoch` is one that was set aside for this grant.
     """
     session.record_worktrees()
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
-    wanted = dict.fromkeys(request.scopes, request.origin)
-    if request.mode == "exclusive":
-        for members in hot.touched(session.config, request.scopes, ignore_case).values():
-            wanted |= {member: "hot" for member in members if member not in wanted}
-    default_ttl = session.config.claims_ttl
+    wanted = _with_hot_classes(session, request)
+    default_ttl = session.config.claims_ttl  # read here, as no transaction may run git
 
     with locked(db.folder, FENCE_LOCK, shared=True), db.transaction():
         leases.sweep(db)
@@ -72,26 +74,47 @@ def claim(
         if steal is not None and {x.id for x in in_the_way} <= {x.id for x in steal}:
             _take_away(session, in_the_way, request.intent)
         elif in_the_way or ahead:
-            if me.id is None and request.origin == "asked":
-                audit.record(db, agent, "refused", _summary(request))
-                _note_refusal(session, request, in_the_way, ahead)
-            if queue and not circle:
-                me = waiters.join(db, me, session.me.id)
-            elif queue:
-                waiters.leave(db, me)
-            return Answer(in_the_way=in_the_way, ahead=ahead, circle=circle, place=me.id)
+            refusal = Answer(in_the_way=in_the_way, ahead=ahead, circle=circle)
+            return _refuse(session, request, refusal, me, queue=queue)
+
         waiters.leave(db, me)
         own = (x for x in met.values() if x.agent == agent and not x.home)
         mine = {x.scope: x for x in own if x.scope in wanted}
-        replaced = [x for x in mine.values() if x.mode != request.mode]
+        replaced = [x for x in mine.values() if x.mode is not request.mode]
         if replaced:
-            leases.end(db, replaced, "replaced")
+            leases.end(db, replaced, Ending.REPLACED)
         granted = _write(session, request, wanted, mine, default_ttl, epoch)
-        if request.mode != "intent":
+        if request.mode is not Mode.INTENT:
             take_up(session, list(wanted), granted=True)
-    if request.mode != "exclusive":
-        handover.record(session, [x for x in replaced if x.mode != "intent"])
-    return Answer(granted, [x for x in others if x not in in_the_way], in_the_way)
+    if request.mode is not Mode.EXCLUSIVE:  # others may now take what it held
+        handover.record(session, [x for x in replaced if x.mode is not Mode.INTENT])
+    nearby = [x for x in others if x not in in_the_way]
+    return Answer(granted=granted, nearby=nearby, in_the_way=in_the_way)
+
+
+def _with_hot_classes(session: Session, request: Request) -> dict[Scope, Origin]:
+    """The scopes to lease. An exclusive claim takes in the whole of each hot class it reaches."""
+    wanted = dict.fromkeys(request.scopes, request.origin)
+    if request.mode is Mode.EXCLUSIVE:
+        classes = hot.touched(session.config, request.scopes, session.repo.ignore_case)
+        for members in classes.values():
+            wanted |= {member: Origin.HOT for member in members if member not in wanted}
+    return wanted
+
+
+def _refuse(
+    session: Session, request: Request, refusal: Answer, me: Waiter, *, queue: bool
+) -> Answer:
+    """Record a first refusal, and join the line if that is wanted and can ever end."""
+    db = session.db
+    if me.id is None and request.origin is Origin.ASKED:
+        audit.record(db, session.agent, "refused", _summary(request))
+        _note_refusal(session, request, refusal.in_the_way, refusal.ahead)
+    if queue and refusal.circle:
+        waiters.leave(db, me)
+    elif queue:
+        me = waiters.join(db, me, session.me.id)
+    return refusal._replace(place=me.id)
 
 
 def wait(
@@ -99,12 +122,12 @@ def wait(
     request: Request,
     timeout: float | None,
     tell: Callable[[Answer], None],
-    upkeep: Callable[[], object],
+    when_idle: Callable[[], object],
     attempt: Callable[..., Answer] = claim,
 ) -> Answer:
     """Stand in line until granted, out of time, or in a circle.
 
-    `tell` hears the first refusal. `upkeep` runs whenever nothing has happened for a while.
+    `tell` hears the first refusal. `when_idle` runs whenever nothing has happened for a while.
     """
     deadline = time.monotonic() + (timeout or float("inf"))
     db, place = session.db, None
@@ -124,7 +147,7 @@ def wait(
             time.sleep(_POLL_SECONDS)
         if session.db.get("turn") == turn:
             session.refresh()  # a holder's worktree may have gone
-            upkeep()
+            when_idle()
         if not db.value("SELECT 1 FROM waiters WHERE id = ?", place):
             held = {x.scope for x in leases.live(db, session.agent) if x.mode == request.mode}
             if not held.issuperset(request.scopes):  # or a second call for them was served
@@ -142,7 +165,7 @@ def take_up(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None
 def _note_refusal(
     session: Session, request: Request, in_the_way: Sequence[Lease], ahead: Sequence[Waiter]
 ) -> None:
-    """The contested scopes; all of them if the clash is over a hot class or a place in line."""
+    """Note the contested scopes as open work; all of them if a hot class or the line is why."""
     from gitsem.claims import open_work
 
     db, ignore_case, blocking = session.db, session.repo.ignore_case, set(in_the_way)
@@ -159,11 +182,12 @@ def _note_refusal(
 def _write(
     session: Session,
     request: Request,
-    wanted: dict[Scope, str],
+    wanted: dict[Scope, Origin],
     mine: dict[Scope, Lease],
     default_ttl: float,
     epoch: int | None,
 ) -> list[Lease]:
+    """Store a lease for each wanted scope, renewing those held in that mode already."""
     db, agent, here, now = session.db, session.agent, session.me, time.time()
     ids, new = set(), False
     for scope, origin in wanted.items():
@@ -175,7 +199,7 @@ def _write(
                 "UPDATE leases SET intent = ?, branch = ?, worktree = ?, ttl = ?, expires = ?, "
                 "origin = ? WHERE id = ?",
                 *terms,
-                origin if origin == "asked" else old.origin,
+                origin if origin is Origin.ASKED else old.origin,
                 old.id,
             )
             ids.add(old.id)
@@ -186,8 +210,15 @@ def _write(
             "agent, granted_to, mode, origin, epoch, granted) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *terms,
-            *(scope.text, scope.is_glob, scope.anchor),
-            *(agent, agent, request.mode, origin, epoch, now),
+            scope.text,
+            scope.is_glob,
+            scope.anchor,
+            agent,
+            agent,
+            request.mode,
+            origin,
+            epoch,
+            now,
         )
         ids.add(added.lastrowid or 0)
         new = True
@@ -197,7 +228,7 @@ def _write(
 
 def _take_away(session: Session, victims: Sequence[Lease], intent: str) -> None:
     db, thief = session.db, session.agent
-    leases.end(db, victims, "stolen")
+    leases.end(db, victims, Ending.STOLEN)
     for holder in dict.fromkeys(x.agent for x in victims):
         scopes = leases.scopes_of([x for x in victims if x.agent == holder])
         audit.record(db, thief, "steal", f"{scopes} from {holder}: {text.quoted(intent)}")

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from gitsem import text
 from gitsem.claims import handover, hot, leases, waiters
 from gitsem.claims.arguments import claim_command
-from gitsem.claims.leases import Lease
+from gitsem.claims.leases import Ending, Lease, Mode, Origin
 from gitsem.claims.scopes import Scope
+from gitsem.claims.waiters import Waiter
 from gitsem.errors import Hint
 from gitsem.store import audit, notices
 from gitsem.store.notices import Notice
@@ -26,6 +27,7 @@ class Miss(NamedTuple):
 def extend(
     session: Session, scopes: Sequence[Scope], ttl: float | None
 ) -> tuple[list[Lease], list[Miss]]:
+    """Renew the caller's leases within `scopes`; all of them if there are none."""
     db, agent = session.db, session.agent
     classes = hot.touched(session.config, scopes, session.repo.ignore_case)
     with db.transaction():
@@ -53,32 +55,47 @@ def extend(
 def release(session: Session, scopes: Sequence[Scope]) -> tuple[list[Lease], list[Miss]]:
     """Give up leases, and places in line, within `scopes`; all of them if there are none."""
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
-    config = session.config
+    session.require_valid_config()  # it is read here, as no transaction may run git
     with db.transaction():
         leases.sweep(db)
         chosen, misses = _choose(session, scopes, "--release")
-        kept = [x for x in leases.live(db, agent) if x not in chosen]
-        reasons = [x.scope for x in kept if x.origin != "hot" and x.mode == "exclusive"]
-        needed = {m for group in hot.touched(config, reasons, ignore_case).values() for m in group}
-        chosen += [x for x in kept if x.origin == "hot" and x.scope not in needed and chosen]
-        for waiter in waiters.everyone(db):
-            named = any(a.meets(b, ignore_case) for a in scopes for b in waiter.scopes)
-            if waiter.agent == agent and (named or not scopes):
-                waiters.leave(db, waiter)
-                wanted = text.listed([scope.text for scope in waiter.scopes])
-                misses = [m for m in misses if scopes] + [Miss(f"you no longer wait for {wanted}")]
         if chosen:
-            leases.end(db, chosen, "released")
+            chosen += _needless_hot(session, [x for x in leases.live(db, agent) if x not in chosen])
+        for waiter in _places_in_line(session, scopes):
+            waiters.leave(db, waiter)
+            if not scopes:
+                misses = []  # that it holds no claims is then beside the point
+            wanted = text.listed([scope.text for scope in waiter.scopes])
+            misses.append(Miss(f"you no longer wait for {wanted}"))
+        if chosen:
+            leases.end(db, chosen, Ending.RELEASED)
             audit.record(db, agent, "release", leases.scopes_of(chosen))
             tell_waiters(db, chosen, chosen[0].branch, ignore_case)
     handover.record(session, chosen)
     return chosen, misses
 
 
+def _needless_hot(session: Session, kept: Sequence[Lease]) -> list[Lease]:
+    """The leases that came with a hot class which no kept claim reaches into any more."""
+    reasons = [x.scope for x in kept if x.origin is not Origin.HOT and x.mode is Mode.EXCLUSIVE]
+    classes = hot.touched(session.config, reasons, session.repo.ignore_case)
+    needed = {member for members in classes.values() for member in members}
+    return [x for x in kept if x.origin is Origin.HOT and x.scope not in needed]
+
+
+def _places_in_line(session: Session, scopes: Sequence[Scope]) -> list[Waiter]:
+    """The caller's places for any of `scopes`; all of them if there are none."""
+    mine = [waiter for waiter in waiters.everyone(session.db) if waiter.agent == session.agent]
+    if not scopes:
+        return mine
+    ignore_case = session.repo.ignore_case
+    return [w for w in mine if any(a.meets(b, ignore_case) for a in scopes for b in w.scopes)]
+
+
 def tell_waiters(
     db: Sidecar, freed: Sequence[Lease], branch: str | None, ignore_case: bool
 ) -> None:
-    """`branch` is where the holder's result is."""
+    """Tell those in line that these leases are free, and that the result is on `branch`."""
     for waiter in waiters.everyone(db):
         awaited = [
             lease
@@ -95,6 +112,7 @@ def tell_waiters(
 
 
 def _choose(session: Session, scopes: Sequence[Scope], verb: str) -> tuple[list[Lease], list[Miss]]:
+    """The caller's leases that lie within `scopes`, and why any scope has none."""
     db, agent, ignore_case = session.db, session.agent, session.repo.ignore_case
     if not scopes:
         mine = leases.live(db, agent)
@@ -127,12 +145,17 @@ def _explain(session: Session, scope: Scope, met: list[Lease], verb: str) -> Mis
 
 
 def _fate(lease: Lease) -> str:
-    return {
-        "expired": f"expired {text.duration(time.time() - lease.expires)} ago",
-        "stolen": "was stolen by a person",
-        "dead": "ended when its worktree was removed",
-        "landed": "ended when its work landed",
-    }.get(lease.ending or "", "was already released")
+    match lease.ending:
+        case Ending.EXPIRED:
+            return f"expired {text.duration(time.time() - lease.expires)} ago"
+        case Ending.STOLEN:
+            return "was stolen by a person"
+        case Ending.DEAD:
+            return "ended when its worktree was removed"
+        case Ending.LANDED:
+            return "ended when its work landed"
+        case _:
+            return "was already released"
 
 
 def _claim_again(session: Session, lease: Lease) -> Hint:

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 from gitsem import text
 from gitsem.claims.scopes import Scope
@@ -11,35 +12,75 @@ from gitsem.store.notices import Notice
 from gitsem.store.sidecar import Sidecar
 
 HISTORY_SECONDS = 14 * 86400
-LOST = ("expired", "stolen", "dead")
+
+
+class Mode(StrEnum):
+    """Whom a lease keeps out."""
+
+    EXCLUSIVE = "exclusive"  # everybody else
+    SHARED = "shared"  # whoever does not share it
+    INTENT = "intent"  # nobody: it only says where the agent works
+
+
+class Origin(StrEnum):
+    """How a lease came about."""
+
+    ASKED = "asked"  # by `git claim`
+    AUTO = "auto"  # a hook took it for a file that the agent wrote
+    HOT = "hot"  # it came with a claim on another member of its hot class
+    PLAN = "plan"  # by `git plan --touches`
+
+
+class Ending(StrEnum):
+    """Why a lease is no longer live."""
+
+    RELEASED = "released"
+    LANDED = "landed"
+    REPLACED = "replaced"  # by another of the same agent's
+    EXPIRED = "expired"
+    STOLEN = "stolen"
+    DEAD = "dead"  # its worktree was removed
+
+
+# The endings that the holder did not choose. They fence its changes out.
+LOST = (Ending.EXPIRED, Ending.STOLEN, Ending.DEAD)
 
 
 class Lease(NamedTuple):
+    """One agent's claim on one scope, live or ended. schema.sql explains the fields."""
+
     id: int
     scope: Scope
     agent: str
     granted_to: str
-    mode: str
+    mode: Mode
     intent: str
     branch: str | None
     worktree: str
-    origin: str
+    origin: Origin
     epoch: int
     ttl: float
     granted: float
     expires: float
-    ending: str | None
+    ending: Ending | None
     ended_epoch: int | None
     home: str | None = None  # the other clone that it was granted in
     sent: bool = False  # whether the remote has had it
 
     def belongs_to(self, agent: str) -> bool:
-        """Also under the name it was granted to, which a branch may still bear."""
+        """Whether it is that agent's, also under the name it was granted to."""
         return agent in (self.agent, self.granted_to)
 
     def as_json(self) -> dict[str, object]:
-        fields = ("agent", "mode", "intent", "branch", "epoch", "expires")
-        return {"scope": self.scope.text} | {name: getattr(self, name) for name in fields}
+        return {
+            "scope": self.scope.text,
+            "agent": self.agent,
+            "mode": self.mode,
+            "intent": self.intent,
+            "branch": self.branch,
+            "epoch": self.epoch,
+            "expires": self.expires,
+        }
 
     def terms(self) -> str:
         """As in "exclusive, 12m left, branch agent/bo"."""
@@ -47,21 +88,51 @@ class Lease(NamedTuple):
         return f"{self.mode}, {text.duration(self.expires - time.time())} left{branch}"
 
 
-_COLUMNS = ", ".join(("id", "scope", "is_glob", *Lease._fields[2:]))
+_COLUMNS = (
+    "id, scope, is_glob, agent, granted_to, mode, intent, branch, worktree, origin, epoch, ttl, "
+    "granted, expires, ending, ended_epoch, home, sent"
+)
 HOLDER_LIVES = "(home IS NOT NULL OR worktree IN (SELECT id FROM worktrees))"
 _LIVE = f"ending IS NULL AND expires > ? AND {HOLDER_LIVES}"
 
 
-def excludes(mode: str, other: str) -> bool:
-    return "intent" not in (mode, other) and "exclusive" in (mode, other)
+def excludes(mode: Mode, other: Mode) -> bool:
+    """Whether two agents cannot hold one scope in these modes."""
+    return Mode.INTENT not in (mode, other) and Mode.EXCLUSIVE in (mode, other)
 
 
 def select(db: Sidecar, condition: str, *values: object) -> list[Lease]:
+    """The leases that meet an SQL condition, oldest first."""
     rows = db.rows(f"SELECT {_COLUMNS} FROM leases WHERE {condition}", *values)
-    return [Lease(row[0], Scope(row[1], row[2]), *row[3:]) for row in sorted(rows)]
+    return [_from_row(row) for row in sorted(rows)]
+
+
+def _from_row(row: tuple[Any, ...]) -> Lease:
+    id_, scope, is_glob, agent, granted_to, mode, intent, branch, worktree, origin = row[:10]
+    epoch, ttl, granted, expires, ending, ended_epoch, home, sent = row[10:]
+    return Lease(
+        id=id_,
+        scope=Scope(scope, is_glob),
+        agent=agent,
+        granted_to=granted_to,
+        mode=Mode(mode),
+        intent=intent,
+        branch=branch,
+        worktree=worktree,
+        origin=Origin(origin),
+        epoch=epoch,
+        ttl=ttl,
+        granted=granted,
+        expires=expires,
+        ending=Ending(ending) if ending else None,
+        ended_epoch=ended_epoch,
+        home=home,
+        sent=bool(sent),
+    )
 
 
 def live(db: Sidecar, agent: str | None = None) -> list[Lease]:
+    """One agent's live leases, or everybody's."""
     if agent is None:
         return select(db, _LIVE, time.time())
     return select(db, f"agent = ? AND {_LIVE}", agent, time.time())
@@ -87,6 +158,7 @@ def last_held(db: Sidecar, scopes: Iterable[Scope], agent: str, ignore_case: boo
 def meeting(
     db: Sidecar, scope: Scope, ignore_case: bool, condition: str, *values: object
 ) -> list[Lease]:
+    """The leases that meet `scope` and an SQL condition."""
     anchor = scope.anchor
     above = ["", *(anchor[: at + 1] for at, letter in enumerate(anchor) if letter == "/")]
     found = select(
@@ -98,7 +170,7 @@ def meeting(
 
 
 def renew(db: Sidecar, agent: str) -> None:
-    """The agent is active: each of its unexpired leases gets its own TTL again."""
+    """Give each of an active agent's unexpired leases its whole TTL again."""
     db.run(
         "UPDATE leases SET expires = ?1 + ttl "
         "WHERE agent = ?2 AND ending IS NULL AND expires > ?1 AND home IS NULL",
@@ -107,7 +179,8 @@ def renew(db: Sidecar, agent: str) -> None:
     )
 
 
-def end(db: Sidecar, leases: Iterable[Lease], ending: str) -> None:
+def end(db: Sidecar, leases: Iterable[Lease], ending: Ending) -> None:
+    """End those that are still live, and wake the waiters."""
     with db.transaction():
         epoch = db.get("epoch")
         for lease in leases:
@@ -132,9 +205,9 @@ def sweep(db: Sidecar) -> None:
         return
     with db.transaction():
         now = time.time()
-        groups: dict[tuple[str, str], list[Lease]] = {}
+        groups: dict[tuple[str, Ending], list[Lease]] = {}
         for lease in select(db, lapsed, now):
-            ending = "expired" if lease.expires <= now else "dead"
+            ending = Ending.EXPIRED if lease.expires <= now else Ending.DEAD
             groups.setdefault((lease.agent, ending), []).append(lease)
         for (agent, ending), leases in groups.items():
             end(db, leases, ending)
@@ -142,10 +215,11 @@ def sweep(db: Sidecar) -> None:
                 tell_lost(db, agent, own, ending)
 
 
-def tell_lost(db: Sidecar, agent: str, lost: Sequence[Lease], ending: str) -> None:
+def tell_lost(db: Sidecar, agent: str, lost: Sequence[Lease], ending: Ending) -> None:
+    """Record leases that their holder did not give up, and tell it."""
     audit.record(db, agent, ending, scopes_of(lost))
-    if missed := [x for x in lost if x.origin == "asked" or x.mode != "intent"]:
-        fates = {"dead": "ended with its worktree", "stolen": "was taken by a person"}
+    if missed := [x for x in lost if x.origin is Origin.ASKED or x.mode is not Mode.INTENT]:
+        fates = {Ending.DEAD: "ended with its worktree", Ending.STOLEN: "was taken by a person"}
         words = (
             f"your claim on {scopes_of(missed)} {fates.get(ending, ending)}; "
             "claim it again before you go on"
@@ -162,6 +236,7 @@ def forget_old(db: Sidecar) -> None:
 
 
 def scopes_of(leases: Sequence[Lease]) -> str:
+    """Their scopes, as a short list for a message."""
     return text.listed(dict.fromkeys(lease.scope.text for lease in leases))
 
 
@@ -174,8 +249,8 @@ def describe(leases: Sequence[Lease], most: int = 8) -> list[str]:
     for group in list(grants.values())[:most]:
         first = group[0]
         held = "is" if len({lease.scope for lease in group}) == 1 else "are"
-        held += " being worked on" if first.mode == "intent" else " held"
-        hot = ", as a hot class" if all(lease.origin == "hot" for lease in group) else ""
+        held += " being worked on" if first.mode is Mode.INTENT else " held"
+        hot = ", as a hot class" if all(lease.origin is Origin.HOT for lease in group) else ""
         lines.append(f"{scopes_of(group)} {held} by {first.agent}{hot} ({first.terms()})")
         lines.append(f"  {first.agent}'s intent: {text.quoted(first.intent)}")
     if len(grants) > most:

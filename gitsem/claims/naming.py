@@ -15,15 +15,18 @@ from gitsem.symbols.outline import read_file
 _MOST_LOOKED_UP = 20
 
 
-class Checked(NamedTuple):
+class CheckedScopes(NamedTuple):
     scopes: list[Scope]
     whole: dict[str, str]  # the files that are taken whole, and why
     absent: dict[Scope, list[Scope]]  # the symbols that do not exist yet, with near misses
     mentioned: dict[Scope, int]  # those of them whose name is in the file, and on which line
 
 
-def check(repo: Repo, scopes: Sequence[Scope]) -> Checked:
-    library, found = Library(repo.state_dir), Checked([], {}, {}, {})
+def check(repo: Repo, scopes: Sequence[Scope]) -> CheckedScopes:
+    library, found = (
+        Library(repo.state_dir),
+        CheckedScopes(scopes=[], whole={}, absent={}, mentioned={}),
+    )
 
     def content(path: str) -> bytes:
         return read_file(os.path.join(repo.here.path, path)) or b""
@@ -69,7 +72,7 @@ def _near(symbol: str, names: Sequence[str]) -> list[str] | None:
     return (sorted(by_end, key=len, reverse=True) or close)[:3]
 
 
-def remarks(checked: Checked) -> list[str]:
+def remarks(checked: CheckedScopes) -> list[str]:
     lines = [f"{path} counts as a whole file: {why}" for path, why in checked.whole.items()]
     for scope, near in checked.absent.items():
         guess = f"; did you mean {' or '.join(x.text for x in near)}?" if near else ""

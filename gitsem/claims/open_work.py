@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gitsem import text
 from gitsem.claims import leases, waiters
 from gitsem.claims.arguments import claim_command
+from gitsem.claims.leases import Mode
 from gitsem.claims.scopes import Scope
 from gitsem.store import notices
 from gitsem.store.notices import Notice
@@ -20,25 +21,47 @@ class Refused(NamedTuple):
     id: int
     scope: Scope
     agent: str
-    mode: str
+    mode: Mode
     intent: str
     holder: str | None  # None: it was refused for want of a claim on a hot class
     at: float
     freed: bool
 
 
-def note(db: Sidecar, agent: str, scope: Scope, mode: str, intent: str, holder: str | None) -> None:
+def note(
+    db: Sidecar, agent: str, scope: Scope, mode: Mode, intent: str, holder: str | None
+) -> None:
+    """Record that the agent was refused this scope."""
     db.run(
         "INSERT INTO open_work VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
         "(mode, intent, holder, at, freed) = "
         "(excluded.mode, excluded.intent, excluded.holder, excluded.at, excluded.freed)",
-        *(scope.text, scope.is_glob, agent, mode, intent, holder, time.time(), holder is None),
+        scope.text,
+        scope.is_glob,
+        agent,
+        mode,
+        intent,
+        holder,
+        time.time(),
+        holder is None,
     )
 
 
 def listed(db: Sidecar, agent: str | None = None) -> list[Refused]:
     rows = db.rows("SELECT * FROM open_work WHERE ?1 IS NULL OR agent = ?1 ORDER BY id", agent)
-    return [Refused(row[0], Scope(row[1], row[2]), *row[3:]) for row in rows]
+    return [
+        Refused(
+            id=id_,
+            scope=Scope(scope, is_glob),
+            agent=agent,
+            mode=Mode(mode),
+            intent=intent,
+            holder=holder,
+            at=at,
+            freed=bool(freed),
+        )
+        for id_, scope, is_glob, agent, mode, intent, holder, at, freed in rows
+    ]
 
 
 def close(db: Sidecar, ids: Sequence[int]) -> None:
@@ -48,20 +71,17 @@ def close(db: Sidecar, ids: Sequence[int]) -> None:
 
 
 def resumed(session: Session, scopes: Sequence[Scope], *, granted: bool) -> None:
-    """The caller now holds these scopes, or has written them."""
+    """Close the open work among scopes that the caller was `granted`, or else has written."""
     db, ignore_case = session.db, session.repo.ignore_case
-    lenient = session.config.claims_enforce == "warn"
-    done = [
-        x.id
-        for x in listed(db, session.agent)
-        if any(
-            # Writing beside the holder is not yet the work that had to wait for them.
-            s.meets(x.scope, ignore_case)
-            if granted or x.freed
-            else lenient and s.contains(x.scope, ignore_case)
-            for s in scopes
-        )
-    ]
+    may_write_anyway = session.config.claims_enforce == "warn"
+
+    def is_taken_up(refused: Refused, scope: Scope) -> bool:
+        if granted or refused.freed:
+            return scope.meets(refused.scope, ignore_case)
+        # Writing beside the holder is not yet the work that had to wait for them.
+        return may_write_anyway and scope.contains(refused.scope, ignore_case)
+
+    done = [x.id for x in listed(db, session.agent) if any(is_taken_up(x, s) for s in scopes)]
     if done:
         close(db, done)
         notices.withdraw(db, session.agent, f"{_TOPIC} {max(done)}")
@@ -77,14 +97,14 @@ def is_blocked(session: Session, refused: Refused) -> bool:
 
 
 def command(session: Session, group: Sequence[Refused]) -> str:
-    """Takes the work up again, from any folder."""
-    mode = ("--mode", "shared") if group[0].mode == "shared" else ()
+    """The command that takes the work up again, from any folder."""
+    mode = ("--mode", "shared") if group[0].mode is Mode.SHARED else ()
     intent = group[0].intent[:200]
     return claim_command([x.scope for x in group[:10]], None, "-m", intent, *mode, "--wait")
 
 
 def tell_freed(session: Session) -> None:
-    """Notices wait for their reader's next command, so that is soon enough to look."""
+    """Post a notice of whatever the caller was refused that is free now."""
     db, agent = session.db, session.agent
     freed = [x for x in listed(db, agent) if not x.freed and not is_blocked(session, x)]
     if not freed:

@@ -15,7 +15,7 @@ Reader = Callable[[Sequence[str]], Sequence[bytes | None]]
 
 
 def at(git: Git, revision: str) -> Reader:
-    """`:0` is the index."""
+    """A reader of that revision's files. `:0` is the index."""
     return lambda paths: git.blobs([f"{revision}:{path}" for path in paths])
 
 
@@ -60,7 +60,8 @@ def by_writer(
     for path in outlined(paths):
         met = leases.near(db, scope := Scope(path), ignore_case)
         mine = [x for x in met if x.agent == agent]
-        entered.update([path] if mine else [])
+        if mine:
+            entered.add(path)
         if any(x.scope.symbol is not None for x in met):
             contested.append(path)
         elif len(paths) <= MOST_UNASKED and not any(x.scope.contains(scope) for x in mine):
@@ -80,6 +81,8 @@ def by_writer(
             scopes = [scope for scope in scopes if any(map(scope.meets, other))]
         judged += scopes if path in contested else [Scope(path)]
         named = [scope for scope in scopes if scope == scope.claimable]
-        # An import more is no reason to take the file.
-        claimed += named or ([] if path in entered else [x.claimable for x in scopes])
+        if named:
+            claimed += named
+        elif path not in entered:  # otherwise an import more would be a reason to take the file
+            claimed += [scope.claimable for scope in scopes]
     return judged, claimed

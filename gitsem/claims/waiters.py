@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem.claims import leases
+from gitsem.claims.leases import Mode
 from gitsem.claims.scopes import Scope
 from gitsem.store.sidecar import Sidecar
 
@@ -19,7 +20,7 @@ class Waiter(NamedTuple):
     id: int | None  # None: not in the line, so behind everyone
     agent: str
     scopes: tuple[Scope, ...]
-    mode: str
+    mode: Mode
     intent: str
     seen: float = 0
     home: str | None = None  # the other clone that it waits in
@@ -33,18 +34,27 @@ class Waiter(NamedTuple):
 
 
 def everyone(db: Sidecar) -> list[Waiter]:
+    """The line, from its front."""
     rows = db.rows(
         "SELECT id, agent, scopes, mode, intent, seen, home FROM waiters "
         f"WHERE seen > ? AND {leases.HOLDER_LIVES} ORDER BY ticket IS NULL, ticket, id",
         time.time() - REMEMBERED_SECONDS,
     )
     return [
-        Waiter(id_, agent, tuple(Scope(*pair) for pair in json.loads(scopes)), *rest)
-        for id_, agent, scopes, *rest in rows
+        Waiter(
+            id=id_,
+            agent=agent,
+            scopes=tuple(Scope(text, is_glob) for text, is_glob in json.loads(scopes)),
+            mode=Mode(mode),
+            intent=intent,
+            seen=seen,
+            home=home,
+        )
+        for id_, agent, scopes, mode, intent, seen, home in rows
     ]
 
 
-def place_of(db: Sidecar, agent: str, scopes: Sequence[Scope], mode: str, intent: str) -> Waiter:
+def place_of(db: Sidecar, agent: str, scopes: Sequence[Scope], mode: Mode, intent: str) -> Waiter:
     """The request, at the place that it already has in the line, if any."""
     wanted = (agent, mode, set(scopes), None)
     same = (w for w in everyone(db) if (w.agent, w.mode, set(w.scopes), w.home) == wanted)
@@ -52,6 +62,7 @@ def place_of(db: Sidecar, agent: str, scopes: Sequence[Scope], mode: str, intent
 
 
 def join(db: Sidecar, waiter: Waiter, worktree: str) -> Waiter:
+    """Put the waiter in the line, or refresh the place that it has."""
     now = time.time()
     scopes = json.dumps([(scope.text, scope.is_glob) for scope in waiter.scopes])
     row = (waiter.id, waiter.agent, scopes, waiter.mode, waiter.intent, worktree, now)
@@ -71,7 +82,8 @@ def standing(db: Sidecar, me: Waiter, ignore_case: bool) -> tuple[list[Waiter], 
     """Who is ahead of `me`; and the circle of holders that waiting would close, if any."""
     present = time.time() - RESERVED_SECONDS
     line = [me if w.id == me.id else w for w in everyone(db) if w.seen > present or w.id == me.id]
-    line += [me] if me.id is None else []
+    if me.id is None:
+        line.append(me)
     if len(line) == 1:
         return [], []
     waits_for: dict[str, set[str]] = {}
@@ -97,6 +109,7 @@ def standing(db: Sidecar, me: Waiter, ignore_case: bool) -> tuple[list[Waiter], 
 
 
 def _route(waits_for: dict[str, set[str]], start: str, goal: str) -> list[str]:
+    """The shortest chain of agents by which `start` waits for `goal`; empty if there is none."""
     routes, seen = [[start]], set[str]()
     for route in routes:
         for agent in sorted(waits_for.get(route[-1], set()) - seen):

@@ -7,7 +7,7 @@ from gitsem.accord import edit_plan
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.claims import leases
-from gitsem.claims.leases import Lease
+from gitsem.claims.leases import Lease, Mode
 from gitsem.errors import Refusal, UsageError
 from gitsem.landing import catch_up
 from gitsem.landing.catch_up import Goal
@@ -29,7 +29,7 @@ def on_demand(session: Session, operands: Sequence[str]) -> Reply:
 def _result_of(session: Session, agent: str) -> Goal:
     """What they handed over, wherever they have gone since; else their branch."""
     db, me = session.db, session.agent
-    held = [x for x in leases.live(db, me) if x.mode != "intent"]
+    held = [x for x in leases.live(db, me) if x.mode is not Mode.INTENT]
     before = leases.last_held(db, [x.scope for x in held], me, session.repo.ignore_case)
     if handed := catch_up.lacking(session, held, [x for x in before if x.agent == agent]):
         return handed[0]

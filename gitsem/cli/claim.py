@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from gitsem import config, identity, text
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, say, table
-from gitsem.claims import aliases, grant, holding, leases, writes
+from gitsem.claims import aliases, grant, holding, leases, write_policy
 from gitsem.claims.arguments import claim_command, read_scopes
 from gitsem.claims.grant import Answer, Request
-from gitsem.claims.leases import Lease
+from gitsem.claims.leases import Lease, Mode, Origin
 from gitsem.claims.scopes import Scope
-from gitsem.claims.write_policy import held_refusal
 from gitsem.cli.parser import Parser
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.history import work_start
@@ -147,13 +146,16 @@ def _claim(
 ) -> Reply:
     if args.intent is None:
         raise UsageError('a claim needs an intent: add -m "what you are about to do"')
-    request = Request(scopes, text.accept(args.intent, "intent"), args.mode or "exclusive", ttl)
+    intent = text.accept(args.intent, "intent")
+    request = Request(scopes, intent, mode=Mode(args.mode or Mode.EXCLUSIVE), ttl=ttl)
     timeout = None if args.timeout is None else text.parse_duration(args.timeout)
     session.require_valid_config()  # a broken file is refused before anything is written
     attempt: Callable[..., Answer] = grant.claim
     housekeeping.before_command(session, must_be_current=True)
     if session.repo.shared:
-        from gitsem.remote.claims import claim as attempt
+        from gitsem.remote import claims
+
+        attempt = claims.claim
 
     def tell(first: Answer) -> None:
         say(_blocked("waiting:", first))
@@ -174,13 +176,13 @@ def _claim(
 
     first = answer.granted[0]
     lines = [f"{first.agent} claimed {leases.scopes_of(answer.granted)} ({first.terms()})"]
-    if classes := [x for x in answer.granted if x.origin == "hot"]:
+    if classes := [x for x in answer.granted if x.origin is Origin.HOT]:
         lines.append(f"  this takes in a whole hot class: {leases.scopes_of(classes)}")
     lines += [f"  taken from {name}" for name in dict.fromkeys(x.agent for x in answer.in_the_way)]
     nearby = {"nearby": [lease.as_json() for lease in answer.nearby]}
     reply = Reply(_data(answer.granted) | nearby, lines, leases.describe(answer.nearby))
     work_start.sight(session)
-    held = [x.scope for x in answer.granted if x.mode != "intent"]
+    held = [x.scope for x in answer.granted if x.mode is not Mode.INTENT]
     if before := leases.last_held(session.db, held, session.agent, session.repo.ignore_case):
         from gitsem.cli import catch_up
 
@@ -228,7 +230,7 @@ def _refusal(
 
 
 def _check(session: Session, scopes: list[Scope]) -> Reply:
-    found = writes.obstacles(session, scopes)
+    found = write_policy.obstacles(session, scopes)
     remarks = leases.describe(found.nearby) + [
         f"{text.listed([s.text for s in hot])} is in the hot class {text.shown(name)}: "
         "claim it before you write"
@@ -238,7 +240,7 @@ def _check(session: Session, scopes: list[Scope]) -> Reply:
     if not found.held:
         return Reply(data, ["no other agent's claim blocks writing there"], remarks)
     why = "to ask about a part of it, name that as FILE::Symbol"
-    refusal = held_refusal(session, "cannot write:", found.held, why)
+    refusal = write_policy.held_refusal(session, "cannot write:", found.held, why)
     return Reply(data, remarks=remarks, error=refusal)
 
 

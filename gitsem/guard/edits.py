@@ -6,7 +6,7 @@ import os
 import sys
 
 from gitsem.claims.scopes import Scope
-from gitsem.guard.paths import Place
+from gitsem.guard.paths import WorktreePaths
 from gitsem.guard.payloads import Call
 from gitsem.symbols.cache import Library
 from gitsem.symbols.outline import plain, read_file
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def scopes(place: Place, path: str, call: Call) -> list[Scope]:
-    """The whole file, if the outcome cannot be told."""
-    full = os.path.join(place.root, path)
+def scopes(worktree: WorktreePaths, path: str, call: Call) -> list[Scope]:
+    """The symbols of a file that the call will change; the whole file if that cannot be told."""
+    full = os.path.join(worktree.root, path)
     old = plain(read_file(full) or b"")
     try:
         new = _outcome(call, full, old.decode(errors="surrogateescape"))
@@ -28,7 +28,7 @@ def scopes(place: Place, path: str, call: Call) -> list[Scope]:
     if sys.flags.no_site:  # in an editable install, only gitsem itself is on the path
         lib = "../lib/python{}.{}/site-packages".format(*sys.version_info)
         sys.path.append(os.path.join(os.path.dirname(sys.executable), lib))
-    library = Library(os.path.dirname(place.folder))
+    library = Library(os.path.dirname(worktree.folder))
     try:
         return Scope.parts(path, library.touched(path, old, content))
     except ImportError:

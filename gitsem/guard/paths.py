@@ -9,8 +9,8 @@ FAULTS = "faults.log"
 _MAX_FAULT_BYTES = 64 << 10
 
 
-class Place:
-    """A worktree."""
+class WorktreePaths:
+    """Where a worktree's git directories and gitsem's files are."""
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -24,8 +24,14 @@ class Place:
                 self.stamp = f"{os.path.basename(self.git_dir)}/{os.stat(link).st_mtime_ns}"
         self.database = os.path.join(self.common_dir, "gitsem", "state.db")
         self.folder = os.path.join(self.common_dir, "gitsem", "guard")
+        self.rules = os.path.join(self.folder, "rules.json")  # see fast_path.Rules
 
-    def marker(self, lease_id: int, epoch: int) -> str:
+    @property
+    def is_linked(self) -> bool:
+        """Whether `git worktree add` made it."""
+        return self.stamp != "."
+
+    def told_marker(self, lease_id: int, epoch: int) -> str:
         """The file that exists once the caller has been told of that lease."""
         caller = os.fsencode(f"{self.stamp} {os.environ.get('GITSEM_AGENT', '')}")
         digest = int.from_bytes(caller) % (2**89 - 1)  # hashlib is slow to import
@@ -38,6 +44,7 @@ def _line(path: str) -> str:
 
 
 def root_of(path: str) -> str | None:
+    """The root of the worktree that a path lies in, if any."""
     while not os.path.lexists(os.path.join(path, ".git")):
         path, name = os.path.split(path)
         if not name or name == ".git":
@@ -55,7 +62,7 @@ def by_worktree(paths: list[str]) -> dict[str, list[str]]:
 
 
 def signature(path: str) -> list[int]:
-    """Changes whenever the file does."""
+    """A value that changes whenever the file does."""
     try:
         status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -63,22 +70,21 @@ def signature(path: str) -> list[int]:
     return [status.st_ino, status.st_size, status.st_ctime_ns]
 
 
-def publish(path: str, content: str) -> None:
-    """Readers see all of the file or none."""
+def write_whole(path: str, content: str) -> None:
+    """Write one of the guard's files so that readers see all of it or none."""
+    from gitsem.files import write_atomically  # not for the fast path, which writes nothing
+
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.{os.urandom(4).hex()}.draft"
-    with open(draft, "w") as file:
-        file.write(content)
-    os.replace(draft, path)
+    write_atomically(path, content.encode())
 
 
 def leave_trace(near: str, what: str, error: BaseException) -> None:
-    """A hook failed open. `git sem doctor` reads this."""
+    """Log that a hook failed open, for `git sem doctor` to report."""
     try:
-        place = Place(root) if (root := root_of(os.path.abspath(near))) else None
-        if place and os.path.isdir(os.path.dirname(place.folder)):
-            os.makedirs(place.folder, exist_ok=True)
-            with open(os.path.join(place.folder, FAULTS), "a") as log:
+        worktree = WorktreePaths(root) if (root := root_of(os.path.abspath(near))) else None
+        if worktree and os.path.isdir(os.path.dirname(worktree.folder)):
+            os.makedirs(worktree.folder, exist_ok=True)
+            with open(os.path.join(worktree.folder, FAULTS), "a") as log:
                 if log.tell() > _MAX_FAULT_BYTES:
                     log.truncate(0)
                 said = ascii(f"{what}: {type(error).__name__}: {error}")[1:-1]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 
 from gitsem.claims import open_work
+from gitsem.claims.leases import Mode
 from gitsem.claims.scopes import Scope
 from gitsem.guard import paths
 from gitsem.store import audit
@@ -13,20 +14,22 @@ from gitsem.store.sidecar import Sidecar
 
 
 def add(
-    place: paths.Place,
+    worktree: paths.WorktreePaths,
     agent: str,
     event: str,
     detail: str,
+    *,
     refused: Mapping[str, str | None] = {},
     intent: str = "",
 ) -> None:
-    """`refused` gives each path's holder, if it has one."""
+    """Leave an event for the audit trail. `refused` gives each scope's holder, if it has one."""
     name = f"{time.time_ns()}-{os.getpid()}.json"
     content = json.dumps([agent, event, detail, refused, intent])
-    paths.publish(os.path.join(place.folder, "spool", name), content)
+    paths.write_whole(os.path.join(worktree.folder, "spool", name), content)
 
 
 def take_in(db: Sidecar, folder: str) -> None:
+    """Move the events into the database."""
     with db.transaction():  # also keeps two callers from taking the same file
         for name in sorted(n for n in os.listdir(folder) if n.endswith(".json")):
             path = os.path.join(folder, name)
@@ -39,4 +42,4 @@ def take_in(db: Sidecar, folder: str) -> None:
                 continue
             audit.record(db, agent, event, detail)
             for written, holder in refused.items():
-                open_work.note(db, agent, Scope(written), "exclusive", intent, holder)
+                open_work.note(db, agent, Scope(written), Mode.EXCLUSIVE, intent, holder)

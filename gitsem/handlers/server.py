@@ -5,12 +5,12 @@ import sys
 
 from gitsem import config, text
 from gitsem.accord import review
-from gitsem.app import landing_report
 from gitsem.app.reply import Reply
 from gitsem.errors import Refusal
 from gitsem.git import log
 from gitsem.git.repo import Target
 from gitsem.git.run import Git, Oid, neutral_environment
+from gitsem.handlers import push_gate
 from gitsem.history import landed
 from gitsem.landing import client, queue
 from gitsem.landing.model import (
@@ -28,7 +28,7 @@ _QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
 
 
 def run() -> Reply:
-    """Any exit but 0 refuses the push, so this fails closed."""
+    """Judge a push to the target. Any exit but 0 refuses it, so this fails closed."""
     rows = (line.split(" ", 2) for line in os.fsdecode(sys.stdin.buffer.read()).splitlines())
     updates = {ref: (Oid(old), Oid(new)) for old, new, ref in rows}
     if all(ref.startswith(ledger.PREFIX) for ref in updates):
@@ -40,7 +40,7 @@ def run() -> Reply:
     old, new = updates[target.ref]
     # What is being pushed lies in a quarantine, which only this process can see.
     arriving = session.repo.git.using({k: os.environ[k] for k in _QUARANTINE if k in os.environ})
-    if not new.strip("0") or not arriving.contains(new, old):
+    if push_gate.is_null(new) or not arriving.contains(new, old):
         raise Refusal(f"push refused (conflict): it would drop commits of {target.name}")
     _, notes = updates.get(landings.REF, ("", landings.REF))
     base = _gated(arriving, old, new, notes, session.config.gate_run)
@@ -82,10 +82,7 @@ def _judge(session: Session, target: Target, base: Oid, tip: Oid) -> None:
         link = Link(session)
         link.read(on_server=True)
         tips.take_in(link)
-    progress = landing_report.Progress(session)
-    request = client.run_to_the_end(session, _request(session, base, tip), progress)
-    if request.state is not State.PUSHING:
-        raise landing_report.refusal(session, request, "git land", "push refused")
+    request = push_gate.require_pass(session, _request(session, base, tip), retry="git land")
     review.add(session.repo, request.result.review)
     queue.transition(session.db, request, State.PASSED, request.result)
 

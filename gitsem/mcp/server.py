@@ -11,7 +11,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 
 from gitsem import __version__
-from gitsem.guard.hook import decide
+from gitsem.guard import hook
 from gitsem.guard.payloads import Call
 from gitsem.mcp import tools
 
@@ -56,7 +56,7 @@ def _served(tool: Callable[..., tools.Answer]) -> Callable[..., CallToolResult]:
 def guard(path: str, call: dict[str, Any] | str = "") -> str:
     """For hooks only."""
     given = call if isinstance(call, dict) else {}  # the SDK has parsed it, if it is JSON
-    return json.dumps(decide(Call("claude", {"tool_input": given | {"file_path": path}})))
+    return json.dumps(hook.answer(Call("claude", {"tool_input": given | {"file_path": path}})))
 
 
 def serve(*, with_guard: bool) -> None:

@@ -41,12 +41,12 @@ def take_in(session: Session, board: Board, me: str) -> None:
             if record:
                 _update(db, lease, record)
         for (foreign, agent, ending), group in ended.items():
-            leases.end(db, group, ending)
+            leases.end(db, group, leases.Ending(ending))
             if foreign and ending in ("released", "landed"):
                 where = group[0].branch if ending == "released" else session.repo.target.name
                 holding.tell_waiters(db, group, where, ignore_case)
             elif not foreign and ending in leases.LOST:
-                leases.tell_lost(db, agent, group, ending)
+                leases.tell_lost(db, agent, group, leases.Ending(ending))
         for found, record in board.leases.items():
             if found not in known and record["home"] != me:
                 _insert(db, record)

@@ -15,9 +15,9 @@ from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.gate import location
-from gitsem.guard import paths, payloads
+from gitsem.guard import paths
 from gitsem.install import git_hooks
-from gitsem.install.agents import programs, settings, trust
+from gitsem.install.agents import model, programs, settings
 from gitsem.install.project import gate_risks
 from gitsem.lost_work import without_notes
 from gitsem.store import sidecar
@@ -90,7 +90,8 @@ def _sidecar(session: Session) -> Iterator[Finding]:
 
 def _target(session: Session) -> Iterator[Finding]:
     by_request = land_request.by_pull_request(session)
-    yield Finding(f"work lands on {session.repo.target.name}" + ", by pull request" * by_request)
+    how = ", by pull request" if by_request else ""
+    yield Finding(f"work lands on {session.repo.target.name}{how}")
     if (target := session.repo.target).remote:
         protect = session.config.accord_protect
         without_notes.require_history(session.repo, target.tip, target.tip, protect)
@@ -188,23 +189,24 @@ def _hooks(session: Session) -> Iterator[Finding]:
 def _agents(session: Session) -> Iterator[Finding]:
     repo = session.repo
     roots = [m.worktree.path for m in session.members if m.id and not m.worktree.bare]
-    for program in payloads.PROGRAMS:
+    for name, program in programs.PROGRAMS.items():
         having = [root for root in roots if settings.is_installed(root, program)]
         if not having:
             continue
-        faults = list(trust.faults(repo, program))
-        if not shutil.which(programs.HOOK):
+        # Nothing needs to be trusted on a machine that lacks the program.
+        faults = list(program.trust_faults(repo)) if shutil.which(name) else []
+        if not shutil.which(model.HOOK):
             fix = Hint("put the folder that gitsem's commands were installed to on PATH")
-            faults.append((f"{programs.HOOK} is not on PATH, so {program}'s hooks do nothing", fix))
+            faults.append((f"{model.HOOK} is not on PATH, so {name}'s hooks do nothing", fix))
         if repo.here.path in having and not settings.is_current(repo.here.path, program):
-            fix = Hint("", f"git sem install {program}")
-            faults.append((f"{program}'s settings are incomplete or out of date", fix))
+            fix = Hint("", f"git sem install {name}")
+            faults.append((f"{name}'s settings are incomplete or out of date", fix))
         if lacking := [root for root in roots if root not in having]:
             fix = Hint("commit the settings on the target, then run `git claim --catch-up` there")
-            faults.append((f"{program} has no hooks in {text.listed(lacking)}", fix))
+            faults.append((f"{name} has no hooks in {text.listed(lacking)}", fix))
         yield from (Finding(*fault) for fault in faults)
         if not faults:
-            yield Finding(f"{program} is set up in every worktree")
+            yield Finding(f"{name} is set up in every worktree")
 
 
 def _guard(session: Session) -> Iterator[Finding]:

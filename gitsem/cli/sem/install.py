@@ -8,10 +8,10 @@ from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
-from gitsem.guard import payloads
-from gitsem.install import git_hooks
-from gitsem.install.agents import settings, trust
-from gitsem.install.agents.programs import Options
+from gitsem.install import git_hooks, server
+from gitsem.install.agents import settings
+from gitsem.install.agents.model import Options
+from gitsem.install.agents.programs import PROGRAMS
 from gitsem.store import audit
 from gitsem.store.session import Session
 
@@ -20,7 +20,7 @@ def parser(verb: str = "install") -> Parser:
     p = subparser(verb)
     p.add_argument(
         "program",
-        choices=["git", *payloads.PROGRAMS, "server", "man"],
+        choices=["git", *PROGRAMS, "server", "man"],
         type=str.lower,
         help="server: a bare repository's pre-receive hook",
     )
@@ -33,49 +33,58 @@ def parser(verb: str = "install") -> Parser:
     return p
 
 
-def run(argv: Sequence[str], verb: str = "install") -> Reply:
-    args = parser(verb).parse(argv)
-    options = Options(args.allow_land, args.mcp_guard) if verb == "install" else None
-    if options and options.mcp_guard and args.program != "claude":
+def run(argv: Sequence[str]) -> Reply:
+    args = parser().parse(argv)
+    program = PROGRAMS.get(args.program)
+    if args.mcp_guard and not (program and program.has_mcp_guard):
         raise UsageError("--mcp-guard is for claude")
-    if options and options.allow_land and args.program in ("git", "pi", "server", "man"):
+    if args.allow_land and not (program and program.has_allow_list):
         raise UsageError(f"{args.program} has no allow-list for --allow-land to add to")
-    if args.program == "man":
+    return apply(args.program, Options(allow_land=args.allow_land, mcp_guard=args.mcp_guard))
+
+
+def apply(name: str, options: Options | None) -> Reply:
+    """Install into the named program with these options; with none, uninstall."""
+    if name == "man":
         from gitsem.cli import man_pages
 
-        done = man_pages.install() if options else man_pages.uninstall()
-        return Reply({"done": done}, done)
-    if args.program == "git":
-        session = Session()
+        return _done(man_pages.install() if options else man_pages.uninstall())
+    session = Session()
+    repo = session.repo
+    if name == "git":
         housekeeping.before_command(session)
-        done = (git_hooks.install if options else git_hooks.uninstall)(session.repo)
-        reply = Reply({"done": done}, done)
-    elif args.program == "server":
-        from gitsem.install import server
-
-        session = Session()
-        done = (server.install if options else server.uninstall)(session.repo)
-        reply = Reply({"done": done}, done)
+        reply = _done(git_hooks.install(repo) if options else git_hooks.uninstall(repo))
+    elif name == "server":
+        reply = _done(server.install(repo) if options else server.uninstall(repo))
     else:
-        session = Session()
-        reply = _agent(session, args.program, options)
+        reply = _agent(session, name, options)
     session.record_worktrees()
-    audit.record(session.db, session.agent, verb, args.program)
+    audit.record(session.db, session.agent, "install" if options else "uninstall", name)
     return reply._replace(session=session)
 
 
-def _agent(session: Session, program: str, options: Options | None) -> Reply:
-    here = session.repo.here
+def _done(lines: list[str]) -> Reply:
+    return Reply({"done": lines}, lines)
+
+
+def _agent(session: Session, name: str, options: Options | None) -> Reply:
+    here, program = session.repo.here, PROGRAMS[name]
     if here.bare:
-        raise UsageError(f"{program}'s settings lie in a worktree; run this in one")
+        raise UsageError(f"{name}'s settings lie in a worktree; run this in one")
     if options:
         files = settings.install(here.path, program, options)
+        done = [f"wrote {file}" for file in files]
+        unchanged = f"{name} is already set up here"
+        steps = [*program.manual_steps, "check it all with `git sem doctor`"]
     else:
         files = settings.uninstall(here.path, program)
+        done = [f"took gitsem out of {file}" for file in files]
+        unchanged = f"{name} is not set up here"
+        steps = []
     housekeeping.before_command(session)
-    done = [f"{'wrote' if options else 'took gitsem out of'} {name}" for name in files]
-    steps = [f"commit {text.listed(files)}, so that every worktree has the same"] * bool(files)
-    steps += [*trust.STEPS[program], "check it all with `git sem doctor`"] if options else []
-    lines = done or [f"{program} is {'already' if options else 'not'} set up here"]
-    todo = ["left for you to do:", *(f"  - {step}" for step in steps)] if steps else []
-    return Reply({"done": done, "files": files, "steps": steps}, [*lines, *todo])
+    if files:
+        steps.insert(0, f"commit {text.listed(files)}, so that every worktree has the same")
+    lines = list(done) or [unchanged]
+    if steps:
+        lines += ["left for you to do:", *(f"  - {step}" for step in steps)]
+    return Reply({"done": done, "files": files, "steps": steps}, lines)

@@ -12,4 +12,4 @@ def parser() -> Parser:
 
 
 def run(argv: Sequence[str]) -> Reply:
-    return install.run(argv, "uninstall")
+    return install.apply(parser().parse(argv).program, options=None)

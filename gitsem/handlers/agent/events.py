@@ -10,45 +10,48 @@ from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.guard import hook, paths, payloads
 from gitsem.guard.payloads import Call
+from gitsem.install.agents.model import Event
 from gitsem.store import notices
 from gitsem.store.session import Session
 
-EVENTS = ("before", "after", "start", "prompt", "stop", "end")
 _BUSY_SECONDS = 2
 _NOTICE_CHARACTERS = 3000
 
 
 def run(argv: Sequence[str]) -> Reply:
-    if len(argv) != 2 or argv[0] not in payloads.PROGRAMS or argv[1] not in EVENTS:
-        usage = f"usage: gitsem-hook {'|'.join(payloads.PROGRAMS)} {'|'.join(EVENTS)} <PAYLOAD"
+    if len(argv) != 2 or argv[0] not in payloads.PROGRAMS or argv[1] not in list(Event):
+        usage = f"usage: gitsem-hook {'|'.join(payloads.PROGRAMS)} {'|'.join(Event)} <PAYLOAD"
         return Reply(remarks=[usage])
-    program, event = argv
+    program, event = argv[0], Event(argv[1])
     near = "."
     try:
         call = Call(program, payloads.loads(sys.stdin.buffer.read()))
         near = call.cwd
-        answer = hook.decide(call) if event == "before" else _answer(call, event)
+        answer = hook.answer(call) if event is Event.BEFORE else _answer(call, event)
     except Exception as error:
         paths.leave_trace(near, f"{program} {event}", error)
         return Reply()
     return Reply(lines=[json.dumps(answer)] if answer else [])
 
 
-def _answer(call: Call, event: str) -> dict[str, object]:
+def _answer(call: Call, event: Event) -> dict[str, object]:
     if identity.switched_on("GITSEM_HOOK_OFF"):
         return {}
     home = paths.root_of(os.path.realpath(call.cwd))
-    if event == "after":
+    if event is Event.AFTER:
         return call.context("PostToolUse", _after(call, home))
-    if not home or not (event == "start" or _takes_part(home)):
+    if not home or not (event is Event.START or _takes_part(home)):
         return {}
     session = _open(home)
     housekeeping.after_command(session)
-    if event in ("stop", "end"):
+    if event in (Event.STOP, Event.END):
         from gitsem.handlers.agent import stop
 
-        return call.resumption((stop.stop if event == "stop" else stop.end)(session, call))
-    if event == "prompt":
+        if event is Event.STOP:
+            return call.resumption(stop.reasons_to_go_on(session, call))
+        stop.end(session)
+        return {}
+    if event is Event.PROMPT:
         return call.context("UserPromptSubmit", _notices(session))
     from gitsem.handlers.agent import after_write
 
@@ -65,20 +68,24 @@ def _after(call: Call, home: str | None) -> list[str]:
 
     named = paths.by_worktree(call.paths())
     # An agent may start in the main checkout and work in a worktree. In a worktree, it is at home.
-    settled = home is not None and paths.Place(home).stamp != "."
+    settled = home is not None and paths.WorktreePaths(home).is_linked
     lines = []
-    for root in filter(_takes_part, named or filter(None, [home])):
+    roots = list(named)
+    if home and not roots:
+        roots = [home]
+    for root in filter(_takes_part, roots):
         session = _open(root)
         if named or call.is_shell:
             lines += after_write.account_for(session, named.get(root))
         housekeeping.after_command(session)
-        lines += [] if settled and root != home else _notices(session)
+        if root == home or not settled:
+            lines += _notices(session)
     return lines
 
 
 def _takes_part(root: str) -> bool:
-    """An agent can wander into a repository that has nothing to do with gitsem."""
-    signs = (paths.Place(root).database, os.path.join(root, config.FILE))
+    """Whether that repository uses gitsem. An agent can wander into one that does not."""
+    signs = (paths.WorktreePaths(root).database, os.path.join(root, config.FILE))
     return any(map(os.path.exists, signs))
 
 

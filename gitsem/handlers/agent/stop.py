@@ -8,7 +8,7 @@ from gitsem.app import abandoned, landing_report
 from gitsem.app.abandoned import Task
 from gitsem.errors import describe
 from gitsem.guard.payloads import Call
-from gitsem.install.agents.programs import STOP_SECONDS
+from gitsem.install.agents.model import STOP_SECONDS
 from gitsem.landing import client, notify, queue, worker_control
 from gitsem.landing.model import (
     Request,
@@ -20,7 +20,7 @@ from gitsem.store.session import Session
 _START_SECONDS = 3  # for a worker that has been started to take its lock
 
 
-def stop(session: Session, call: Call) -> list[str]:
+def reasons_to_go_on(session: Session, call: Call) -> list[str]:
     """Why the agent should go on; nothing if it may stop."""
     db, agent = session.db, session.agent
     subagent = call.fields.get("agent_id")
@@ -45,9 +45,9 @@ def stop(session: Session, call: Call) -> list[str]:
     return ["gitsem: your work is not finished.", *lines, closing]
 
 
-def end(session: Session, _call: Call) -> list[str]:
+def end(session: Session) -> None:
+    """Put whatever the agent leaves open before a person, since its program is exiting."""
     _leave(session, abandoned.tasks(session, session.agent))
-    return []
 
 
 def _leave(session: Session, found: list[Task]) -> None:
@@ -63,7 +63,7 @@ def _reminder(session: Session, task: Task) -> list[str]:
 
 
 def _await_landings(session: Session) -> list[Request]:
-    """Returns those that have no result yet."""
+    """Wait for the agent's queued landings. Returns those that still have no result."""
     db, deadline = session.db, time.monotonic() + STOP_SECONDS
     mine = [x for x in queue.active(db) if x.agent == session.agent and x.mode.is_plain_land]
     if not mine:

@@ -7,11 +7,12 @@ from gitsem import identity, text
 from gitsem.accord import paperwork, records
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
-from gitsem.claims import leases, touched, writes
-from gitsem.claims.arguments import claim_command, spell
+from gitsem.claims import automatic, leases, touched, write_policy
+from gitsem.claims.arguments import spell
+from gitsem.claims.leases import Origin
 from gitsem.claims.scopes import Scope
-from gitsem.claims.write_policy import held_refusal, own_intent
-from gitsem.errors import Hint, Refusal
+from gitsem.claims.write_policy import own_intent
+from gitsem.errors import Hint, Refusal, combined
 from gitsem.git import markers
 from gitsem.git.run import Git
 from gitsem.history import file_kinds, work_start
@@ -22,49 +23,46 @@ from gitsem.store.session import Session
 def run(session: Session, _args: Sequence[str]) -> Reply:
     housekeeping.before_command(session)
     db, agent, settings = session.db, session.agent, session.config
-    paths = staged_paths(session)
+    paths = _staged_paths(session)
     judged, written = _scopes(session, paths)
-    found = writes.obstacles(session, judged)
+    found = write_policy.obstacles(session, judged)
     with db.transaction():
         unwarned = [x for x in found.held if notices.first_time(db, agent, f"held {x.id}")]
         # Of automatic claims and plans, post-commit has more to tell.
-        asked = (x for x in found.nearby if x.origin == "asked")
+        asked = (x for x in found.nearby if x.origin is Origin.ASKED)
         news = [x for x in asked if notices.first_time(db, agent, f"near {x.id}")]
 
     refusals = []
-    if found.held and (unwarned or settings.claims_enforce == "strict"):
-        refusals.append(held_refusal(session, "commit refused:", found.held))
-        if settings.claims_enforce == "warn" and not found.unclaimed_hot:
-            words = "if you must, commit again; it cannot land while they hold it exclusively"
-            refusals[0].hints.append(Hint(words))
-    refusals += [_hot(session, *item) for item in found.unclaimed_hot.items()]
-    refusals += [*_markers(session, paths), *_no_plan(session, paths)]
-    remarks = [f"gitsem: {line}" for line in leases.describe(news, 3)]
-    error = None
-    if refusals:
-        message = "\n".join(refusal.message for refusal in refusals)
-        hints = [hint for refusal in refusals for hint in refusal.hints]
-        error = Refusal(message, hints, reason=refusals[0].reason)
-        audit.record(db, agent, "commit-refused", message.split("\n")[0])
+    decision = write_policy.decide(found, settings, was_warned=not unwarned)
+    if decision.is_refused:
+        refusals.append(
+            write_policy.refusal(session, decision, opening="commit refused:", retry="commit")
+        )
+    refusals += _markers(session, paths)
+    refusals += _no_plan(session, paths)
+    error = combined(refusals) if refusals else None
+    if error:
+        audit.record(db, agent, "commit-refused", error.message.split("\n")[0])
     elif found.held:
         audit.record(db, agent, "commit-into-held", leases.scopes_of(list(found.held)))
 
-    on_target = session.repo.is_trunk(session.repo.here.branch)
     if not error or identity.switched_on("GITSEM_OVERRIDE"):
         work_start.sight(session)
-        writes.claim_written(session, [] if on_target else written, own_intent(session))
+        is_on_target = session.repo.is_trunk(session.repo.here.branch)
+        automatic.claim_written(session, [] if is_on_target else written, own_intent(session))
+    remarks = [f"gitsem: {line}" for line in leases.describe(news, 3)]
     return Reply(remarks=remarks, error=error, session=session)
 
 
-def staging(session: Session) -> Git:
+def _commit_index(session: Session) -> Git:
     """Git, reading the index of this commit: `commit -a` and `commit PATH` use a temporary one."""
     index = os.environ.get("GIT_INDEX_FILE")
     return session.repo.here.git.using({"GIT_INDEX_FILE": os.path.abspath(index)} if index else {})
 
 
-def staged_paths(session: Session) -> list[str]:
+def _staged_paths(session: Session) -> list[str]:
     """The committer's own changes. What a merge takes from its other side is not among them."""
-    git, here = staging(session), session.repo.here
+    git, here = _commit_index(session), session.repo.here
     if here.head is None:
         return git.fields("ls-files", "-z")
     listing = (
@@ -83,7 +81,7 @@ def staged_paths(session: Session) -> list[str]:
 
 
 def _scopes(session: Session, paths: Sequence[str]) -> tuple[list[Scope], list[Scope]]:
-    git, here = staging(session), session.repo.here
+    git, here = _commit_index(session), session.repo.here
     parents = [here.head, "MERGE_HEAD"] if here.operation() == "merge" else [here.head]
     readers = [touched.at(git, parent) for parent in parents if parent]
     return touched.by_writer(session, paths, readers, touched.at(git, ":0"))
@@ -91,7 +89,7 @@ def _scopes(session: Session, paths: Sequence[str]) -> tuple[list[Scope], list[S
 
 def _markers(session: Session, paths: Sequence[str]) -> list[Refusal]:
     head = session.repo.here.head
-    added = markers.added(staging(session), head, None) if head and paths else {}
+    added = markers.added(_commit_index(session), head, None) if head and paths else {}
     found = {path: line for path, line in added.items() if path in paths}
     if not found:
         return []
@@ -109,7 +107,7 @@ def _no_plan(session: Session, paths: Sequence[str]) -> list[Refusal]:
     # Signatures are for others' eyes, and for the landing.
     if paperwork.from_records(agent, records.read(repo, [agent])[agent], None).plan:
         return []
-    git = staging(session)
+    git = _commit_index(session)
     files = git.fields("ls-files", "-z", "--", f":(top,icase){file_kinds.PAPERS}plans/")
     found = paperwork.from_files(git, agent, files, "", repo.front)
     if found.plan:
@@ -121,12 +119,3 @@ def _no_plan(session: Session, paths: Sequence[str]) -> list[Refusal]:
     command = text.command("git", "plan", "-m", own_intent(session), *touches)
     hint = Hint("say what you are after, in your own words; then commit again:", command)
     return [Refusal("\n  ".join([*lines, *found.faults]), [hint], reason="no-plan")]
-
-
-def _hot(session: Session, name: str, scopes: list[Scope]) -> Refusal:
-    message = (
-        f"commit refused: {text.listed([scope.text for scope in scopes])} is in the hot class "
-        f"{text.shown(name)}, which is written only under an exclusive claim"
-    )
-    command = claim_command(scopes[:1], session.repo.prefix, "-m", own_intent(session), "--wait")
-    return Refusal(message, [Hint("claim the class, then commit again:", command)], reason="hot")

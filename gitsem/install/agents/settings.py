@@ -10,52 +10,47 @@ from typing import Any
 from gitsem import text
 from gitsem.errors import UsageError
 from gitsem.install import file_changes
-from gitsem.install.agents import programs
+from gitsem.install.agents import model
 from gitsem.install.agents.json_file import JsonFile
-from gitsem.install.agents.programs import Options, Settings
+from gitsem.install.agents.model import Options, Program, Settings
 
 # Only its keys: Codex adds tables to this file, also between a table and a closing comment.
 _OUR_TABLE = re.compile(r"(\r?\n)?^\[mcp_servers\.gitsem\]\r?\n((?:\w+ *=.*\n?)+)", re.MULTILINE)
 _OUR_KEY = re.compile(r"(?m)^(?:command|args|env_vars|default_tools_approval_mode) *=.*\n?")
 
 
-def install(root: str, program: str, options: Options) -> list[str]:
-    """Returns the files that changed."""
+def install(root: str, program: Program, options: Options) -> list[str]:
+    """Add gitsem to the program's settings. Returns the files that changed."""
     return _apply(root, _edited(root, program, options))
 
 
-def uninstall(root: str, program: str) -> list[str]:
+def uninstall(root: str, program: Program) -> list[str]:
     return _apply(root, _edited(root, program, None))
 
 
-def is_installed(root: str, program: str) -> bool:
-    hooks = next(iter(programs.files(program, Options())))
-    return programs.HOOK.encode() in file_changes.read(os.path.join(root, hooks))
+def is_installed(root: str, program: Program) -> bool:
+    hooks = next(iter(program.files(Options())))
+    return model.HOOK.encode() in file_changes.read(os.path.join(root, hooks))
 
 
-def is_current(root: str, program: str) -> bool:
+def is_current(root: str, program: Program) -> bool:
     every = (Options(land, guard) for land in (False, True) for guard in (False, True))
     return any(not _edited(root, program, options) for options in every)
 
 
-def _edited(root: str, program: str, options: Options | None) -> dict[str, str]:
-    """The new content of each file that must change. Empty: the file goes."""
+def _edited(root: str, program: Program, options: Options | None) -> dict[str, str]:
+    """The new content of each file that must change; empty if it goes. No options: uninstall."""
     edited = {}
-    for name, ours in programs.files(program, options or Options(allow_land=True)).items():
+    for name, ours in program.files(options or Options(allow_land=True)).items():
         try:
             before = _content(root, name)
             if isinstance(ours, Settings):
-                file = JsonFile(before, comments=program == "gemini")
+                file = JsonFile(before, comments=program.has_json_comments)
                 after = _merged(file, ours, before, keep=options is not None)
             elif name.endswith(".toml"):
                 after = _with_table(before, ours if options else "")
-            elif before and programs.SIGNATURE not in before.partition("\n")[0]:
-                if options:
-                    raise ValueError("gitsem did not write it, and needs that name; rename it")
-                continue
             else:
-                same = before.replace("\r\n", "\n") == ours
-                after = (before if same else ours) if options else ""
+                after = _whole_file(before, ours, keep=options is not None)
         except (ValueError, RecursionError) as error:
             cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else str(error)
             message = f"cannot edit {name}: {text.clean(cause)}. Nothing was changed"
@@ -63,6 +58,18 @@ def _edited(root: str, program: str, options: Options | None) -> dict[str, str]:
         if after != before:
             edited[name] = after
     return edited
+
+
+def _whole_file(before: str, ours: str, *, keep: bool) -> str:
+    """The new content of a file that is wholly gitsem's, unless the user has one of that name."""
+    is_the_users = before and model.SIGNATURE not in before.partition("\n")[0]
+    if is_the_users and keep:
+        raise ValueError("gitsem did not write it, and needs that name; rename it")
+    if is_the_users:
+        return before
+    if not keep:
+        return ""
+    return before if before.replace("\r\n", "\n") == ours else ours
 
 
 def _content(root: str, name: str) -> str:
@@ -78,13 +85,13 @@ def _content(root: str, name: str) -> str:
 def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
     start = file.source
     for event, groups in ours.hooks.items():
-        _set_items(file, ("hooks", event), list(groups) * keep, _is_our_group)
+        _set_items(file, ("hooks", event), list(groups) if keep else [], _is_our_group)
     if ours.allow_list:
         # What the user allowed earlier stays through a plain reinstall.
-        wanted = list(ours.allowed) * keep
+        wanted = list(ours.allowed) if keep else []
         # We add these two together, so one alone is the user's.
-        paired = all(rule in file.items(ours.allow_list) for rule in programs.LAND_RULES)
-        added = [rule for rule in ours.allowed if paired or rule not in programs.LAND_RULES]
+        paired = all(rule in file.items(ours.allow_list) for rule in model.LAND_RULES)
+        added = [rule for rule in ours.allowed if paired or rule not in model.LAND_RULES]
         _set_items(file, ours.allow_list, wanted, lambda rule: rule in added)
     if ours.server:
         command = file.get(("mcpServers", "gitsem", "command"))
@@ -104,7 +111,10 @@ def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
 def _set_items(
     file: JsonFile, path: tuple[str, ...], wanted: list[Any], is_ours: Callable[[Any], bool]
 ) -> None:
-    """What is already right keeps its position, by which Codex remembers its trust."""
+    """Make our items in a list the wanted ones.
+
+    What is already right keeps its position, by which Codex remembers its trust.
+    """
     for index, item in reversed(list(enumerate(file.items(path)))):
         if is_ours(item) and item not in wanted:
             file.remove(path, index)
@@ -114,12 +124,12 @@ def _set_items(
 
 
 def _is_our_group(group: object) -> bool:
-    """A group to which the user has added a hook of their own is theirs."""
+    """Whether gitsem wrote it. A group to which the user has added a hook is theirs."""
     hooks = group.get("hooks") if isinstance(group, dict) else None
     if not isinstance(hooks, list) or len(hooks) != 1 or not isinstance(hooks[0], dict):
         return False
-    ours = f"exec {programs.HOOK} " in str(hooks[0].get("command"))
-    return ours or programs.MCP_GUARD.items() <= hooks[0].items()
+    ours = f"exec {model.HOOK} " in str(hooks[0].get("command"))
+    return ours or model.MCP_GUARD.items() <= hooks[0].items()
 
 
 def _with_table(before: str, table: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem.claims import holding, leases
-from gitsem.claims.leases import Lease
+from gitsem.claims.leases import Ending, Lease
 from gitsem.git.run import Oid
 from gitsem.history.unlanded import unlanded_paths
 from gitsem.landing.model import Request
@@ -37,7 +37,7 @@ def release(session: Session, work: LandedWork, target_tip: Oid, target: str) ->
     done, kept = _divide(session, work, target_tip)
     freed = [lease for lease in done if lease.ending is None]
     with db.transaction():
-        leases.end(db, freed, "landed")
+        leases.end(db, freed, Ending.LANDED)
         leases.mark_landed(db, done)
         holding.tell_waiters(db, freed, target, session.repo.ignore_case)
     remarks = []

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gitsem import text
 from gitsem.accord import review
 from gitsem.claims import leases
+from gitsem.claims.leases import Ending
 from gitsem.errors import Refusal, RepositoryError
 from gitsem.git import checkout, transport
 from gitsem.git.refs import Overtaken, RefUpdate
@@ -46,7 +47,7 @@ def move(
             notes[update.ref] = update._replace(old=link.theirs.get(update.ref))
         spent = [x for o in landing for x in release_claims.spent(session, o.request, top)]
         with session.db.rehearsal():
-            leases.end(session.db, spent, "landed")
+            leases.end(session.db, spent, Ending.LANDED)
             claims = link.next_board()._replace(line=turns.without_us(link))
         being_pushed.extend(landing)
         link.push(claims, [RefUpdate(f"refs/heads/{onto.branch}", top, old_tip), *notes.values()])

@@ -1,0 +1,34 @@
+"""Which leases the guard has mentioned to an agent: a file each, as it may not use the database."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from gitsem.claims.leases import HISTORY_SECONDS, Lease
+from gitsem.guard.paths import WorktreePaths
+
+
+def take_news(worktree: WorktreePaths, found: Iterable[Lease]) -> list[Lease]:
+    """Those that the caller has not been told of. From now on it has."""
+    return [lease for lease in found if _create(worktree.told_marker(lease.id, lease.epoch))]
+
+
+def forget_old(worktree: WorktreePaths) -> None:
+    folder = os.path.join(worktree.folder, "told")
+    if not os.path.isdir(folder):
+        return
+    for marker in os.scandir(folder):
+        with suppress(FileNotFoundError):
+            if marker.stat().st_mtime < time.time() - HISTORY_SECONDS:
+                os.unlink(marker)
+
+
+def _create(marker: str) -> bool:
+    """False if it exists already."""
+    os.makedirs(os.path.dirname(marker), exist_ok=True)
+    try:
+        os.close(os.open(marker, os.O_CREAT | os.O_EXCL, 0o666))
+    except FileExistsError:
+        return False
+    return True

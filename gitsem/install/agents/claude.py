@@ -1,0 +1,86 @@
+"""Claude Code: what gitsem adds to its settings, and whether the user has trusted that."""
+
+import os
+from collections.abc import Iterator
+
+from gitsem.errors import Hint
+from gitsem.git.repo import Repo
+from gitsem.install.agents import user_settings
+from gitsem.install.agents.model import (
+    LAND_RULES,
+    MCP_GUARD,
+    SAFE_COMMANDS,
+    SAFE_PREFIXES,
+    SAFE_TOOLS,
+    SERVER,
+    Event,
+    Fault,
+    Files,
+    Hooks,
+    Options,
+    Program,
+    Settings,
+)
+
+_HOOKS = Hooks("claude")
+_STEPS = [
+    "start `claude` in the main checkout, trust the folder and approve the gitsem server",
+    "start agents at a worktree's root: from a subdirectory Claude Code loads no hooks",
+]
+
+
+def _files(options: Options) -> Files:
+    writers = "Write|Edit|MultiEdit|NotebookEdit"
+    guarded = "NotebookEdit" if options.mcp_guard else writers
+    before: list[object] = [_HOOKS.group(Event.BEFORE, f"^({guarded}|mcp__gitsem__.*)$")]
+    if options.mcp_guard:
+        hook = MCP_GUARD | {"input": {"path": "${tool_input.file_path}", "call": "${tool_input}"}}
+        before.append({"matcher": "Write|Edit|MultiEdit", "hooks": [hook]})
+    hooks: dict[str, list[object]] = {
+        "PreToolUse": before,
+        "PostToolUse": [_HOOKS.group(Event.AFTER, f"{writers}|Bash")],
+        "PostToolUseFailure": [_HOOKS.group(Event.AFTER, "Bash")],
+        "SubagentStop": [_HOOKS.group(Event.STOP)],
+        **_HOOKS.lifecycle(prompt="UserPromptSubmit", stop="Stop"),
+    }
+    allowed = [
+        *(f"Bash({prefix} *)" for prefix in SAFE_PREFIXES),
+        *(f"Bash({command})" for command in SAFE_COMMANDS),
+        *(f"mcp__gitsem__{tool}" for tool in SAFE_TOOLS),
+    ]
+    if options.allow_land:
+        allowed += LAND_RULES
+    arguments = list(SERVER["args"])
+    if options.mcp_guard:
+        arguments.append("--guard")
+    return {
+        ".claude/settings.json": Settings(
+            hooks=hooks, allow_list=("permissions", "allow"), allowed=allowed
+        ),
+        ".mcp.json": Settings(server={**SERVER, "args": arguments, "alwaysLoad": True}),
+    }
+
+
+def _trust_faults(repo: Repo) -> Iterator[Fault]:
+    main, own = repo.worktrees[0].path, os.environ.get("CLAUDE_CONFIG_DIR")
+    project = (
+        user_settings.read_json(os.path.join(own or "~", ".claude.json"), "projects", main) or {}
+    )
+    if not project.get("hasTrustDialogAccepted"):
+        fault = "Claude Code does not trust this repository, so it ignores the allow-list"
+        yield fault, Hint(_STEPS[0])
+        return
+    files = (
+        os.path.join(own or "~/.claude", "settings.json"),
+        os.path.join(repo.here.path, ".claude", "settings.json"),
+        *(os.path.join(x, ".claude", "settings.local.json") for x in (main, repo.here.path)),
+    )
+    if not any(
+        x.get("enableAllProjectMcpServers") or "gitsem" in x.get("enabledMcpjsonServers", ())
+        for x in (project, *(user_settings.read_json(path) or {} for path in files))
+    ):
+        fault = "the gitsem server is not approved, so only headless Claude Code starts it"
+        yield fault, Hint(_STEPS[0])
+
+
+PROGRAM = Program(files=_files, manual_steps=_STEPS, trust_faults=_trust_faults, has_mcp_guard=True)

@@ -1,0 +1,58 @@
+"""Gemini CLI: what gitsem adds to its settings, and whether the user has trusted that."""
+
+import os
+from collections.abc import Iterator
+
+from gitsem.errors import Hint
+from gitsem.git.repo import Repo
+from gitsem.install.agents import user_settings
+from gitsem.install.agents.model import (
+    SAFE_TOOLS,
+    SERVER,
+    Event,
+    Fault,
+    Files,
+    Hooks,
+    Options,
+    Program,
+    Settings,
+)
+
+_HOOKS = Hooks("gemini", timeout_units_per_second=1000)
+_STEPS = ["start `gemini` in each worktree and trust the folder, or one above them"]
+
+
+def _files(options: Options) -> Files:
+    hooks: dict[str, list[object]] = {
+        "BeforeTool": [_HOOKS.group(Event.BEFORE, "^(write_file|replace)$")],
+        "AfterTool": [_HOOKS.group(Event.AFTER, "^(write_file|replace|run_shell_command)$")],
+        **_HOOKS.lifecycle(prompt="BeforeAgent", stop="AfterAgent"),
+    }
+    # Not `tools.allowed`: a project's list takes the place of the user's own.
+    tools = list(SAFE_TOOLS)
+    if options.allow_land:
+        tools.append("enqueue_land")
+    server = {**SERVER, "trust": True, "includeTools": tools}
+    return {".gemini/settings.json": Settings(hooks=hooks, server=server)}
+
+
+def _trust_faults(repo: Repo) -> Iterator[Fault]:
+    if (
+        user_settings.read_json("~/.gemini/settings.json", "security", "folderTrust", "enabled")
+        is False
+    ):
+        return
+    trusted = [
+        os.path.dirname(folder) if level == "TRUST_PARENT" else folder
+        for folder, level in (
+            user_settings.read_json("~/.gemini/trustedFolders.json") or {}
+        ).items()
+        if level != "DO_NOT_TRUST"
+    ]
+    if not any(user_settings.is_within(repo.here.path, folder) for folder in trusted):
+        yield "Gemini does not trust this worktree, so it skips the hooks", Hint(_STEPS[0])
+
+
+PROGRAM = Program(
+    files=_files, manual_steps=_STEPS, trust_faults=_trust_faults, has_json_comments=True
+)
