@@ -31,6 +31,9 @@ class Config(NamedTuple):
     land_approve: bool = False
     land_batch: int = 64
     land_notify: str = ""
+    land_settle: bool = False
+    land_format: str = ""
+    land_resolve: str = ""
     regenerate: tuple[tuple[str, str], ...] = ()
     accord_branches: tuple[str, ...] = ("agent/*",)
     accord_require: tuple[str, ...] = ("plan", "why", "test", "agreement")
@@ -42,6 +45,11 @@ class Config(NamedTuple):
         *("**/*.lock", "**/*.lockb", "**/*-lock.json", "**/*-lock.yaml", "**/go.sum"),
         *("**/*.min.js", "**/*.min.css", "**/*.generated.*", "**/*_pb2.py", "**/*.pb.go"),
     )
+
+    @property
+    def settles_conflicts(self) -> bool:
+        """Whether any of the keys for settling is in use. Without them, conflicts go as ever."""
+        return self.land_settle or bool(self.land_format or self.land_resolve)
 
     def regenerators(self, paths: Iterable[str]) -> dict[str, str]:
         """The command for each of these paths that one makes."""
@@ -124,6 +132,9 @@ _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
         "approve": _boolean,
         "batch": _number(1, 1000),
         "notify": _string,
+        "settle": _boolean,
+        "format": _string,
+        "resolve": _string,
     },
     "accord": {
         "branches": _list_of(_string),

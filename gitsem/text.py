@@ -69,6 +69,11 @@ def command(*words: str) -> str:
     return shlex.join(words)
 
 
+def path_arguments(paths: Collection[str]) -> str:
+    """Paths for a shell command, none of which can be taken for an option."""
+    return command(*(f"./{path}" if path.startswith("-") else path for path in paths))
+
+
 def parse_duration(spelled: str) -> float:
     """Seconds in "90s", "30m", "1h30m" or "7d". A bare number is seconds."""
     lowered = spelled.strip().lower()

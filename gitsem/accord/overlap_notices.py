@@ -44,7 +44,7 @@ def others_work(session: Session, seen: Survey, began: Start | None) -> list[Wor
 
 
 def overlaps(session: Session, mine: Work, others: Sequence[Work]) -> list[Overlap]:
-    is_unguarded, ignore_case = file_kinds.unguarded(session.config), session.repo.ignore_case
+    is_unguarded, ignore_case = work.needs_no_agreement(session.config), session.repo.ignore_case
     symbols = ChangedSymbols(session.repo)
     found = []
     for theirs in others:

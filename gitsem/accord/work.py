@@ -13,6 +13,7 @@ from gitsem.accord.paperwork import Paperwork
 from gitsem.accord.records import AgentRecords
 from gitsem.claims.arguments import MAX_SCOPES, is_within_limits
 from gitsem.claims.scopes import Scope
+from gitsem.config import Config
 from gitsem.git import log
 from gitsem.git.log import Commit
 from gitsem.git.run import Git, Oid
@@ -163,6 +164,12 @@ def agree_command(agent: str, shared: Sequence[str]) -> str:
     words = f"I keep your changes to {text.listed(shared, 2)} working"
     option = [f"--agree={agent}"] if agent.startswith("-") else ["--agree", agent]
     return text.command("git", "plan", *option, "-m", words)
+
+
+def needs_no_agreement(settings: Config) -> Callable[[str], bool]:
+    """The test for files that two agents may both change without a word."""
+    is_unguarded = file_kinds.unguarded(settings)
+    return lambda path: is_unguarded(path) or (settings.land_settle and file_kinds.is_prose(path))
 
 
 def overlap(

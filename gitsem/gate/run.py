@@ -61,7 +61,7 @@ class Gate:
         """`git` must be able to read the commits; by default they are in the repository."""
         self.settings = settings
         self.git = git or session.repo.git
-        self._session, self._scratch, self._target = session, scratch, target
+        self._session, self.scratch, self._target = session, scratch, target
         self._failures: dict[str, GateResult] = {}
         self._set_up_for: tuple[Oid, str] | None = None  # a commit and an environment
         self._lacking = Lacking()  # in the tree that is set up
@@ -70,9 +70,7 @@ class Gate:
 
     def act_for(self, caller: Caller) -> None:
         self._caller = caller
-        self._env = environment.for_gate(
-            self._session.repo, self._scratch.path, caller.environments
-        )
+        self._env = environment.for_gate(self._session.repo, self.scratch.path, caller.environments)
         self._env["GITSEM_BASE"] = self._target
 
     def run(
@@ -108,15 +106,29 @@ class Gate:
         self, commit: Oid, commands: Sequence[str], paths: Sequence[str]
     ) -> Oid | GateResult:
         """The tree of `commit` with those paths as the commands leave them, or their failure."""
-        self._set_up_for = None
         self._prepare(commit)
+        for command in commands:
+            if failed := self.run_tool("regenerate command", command):
+                return failed
+        return self.scratch.tree_with(paths)
+
+    def set_up(self, commit: Oid) -> GateResult | None:
+        """Check the commit out and run gate.setup, for `run_tool`. Returns any failure."""
         with self._caller.open_log() as log:
-            for command in commands:
-                ran = self._sh(command, self.settings.gate_timeout, log)
-                if ran.code != 0:
-                    return self._failed("regenerate command", command, ran, log)
-        self._scratch.git.raw("--literal-pathspecs", "add", "-A", "--force", "--", *paths)
-        return Oid(self._scratch.git.text("write-tree"))
+            return self._set_up(commit, log)
+
+    def run_tool(
+        self, step: str, command: str, more_env: Mapping[str, str] = {}, *, stdin: str | None = None
+    ) -> GateResult | None:
+        """Run a command that changes the scratch worktree. Returns any failure.
+
+        `stdin` is the path of a file to give it.
+        """
+        self._set_up_for = None
+        script = f"exec <{text.command(stdin)}\n{command}" if stdin else command
+        with self._caller.open_log() as log:
+            ran = self._sh(script, self.settings.gate_timeout, log, more_env)
+            return None if ran.code == 0 else self._failed(step, command, ran, log)
 
     def key(self, tree: Oid, command: str) -> str:
         """A digest of all that decides a run's result."""
@@ -157,7 +169,7 @@ class Gate:
         with self._caller.open_log() as log:
             if failure := self._set_up(commit, log):
                 return failure
-            self._scratch.overlay(overlay)
+            self.scratch.overlay(overlay)
             ran = self._sh(command, settings.gate_timeout - (time.monotonic() - started), log)
             if ran.code != 0:
                 return self._failed("gate", command, ran, log)._replace(
@@ -169,7 +181,7 @@ class Gate:
             setup=settings.gate_setup or None,
             seconds=round(time.monotonic() - started, 2),
             finished=time.time(),
-            modified=self._scratch.modified()[:50],
+            modified=self.scratch.modified()[:50],
             warnings=self._lacking.warnings,
         )
         return GateResult(record)
@@ -177,7 +189,7 @@ class Gate:
     def _set_up(self, commit: Oid, log: BinaryIO) -> GateResult | None:
         """Check the commit out and run gate.setup, unless that is done. Returns any failure."""
         wanted = (commit, json.dumps(environment.essentials(self._env)))
-        if self._set_up_for == wanted and self._scratch.shows(commit):
+        if self._set_up_for == wanted and self.scratch.shows(commit):
             return None
         self._set_up_for = None
         try:
@@ -194,13 +206,15 @@ class Gate:
 
     def _prepare(self, commit: Oid) -> None:
         config_path = self._session.config_path
-        self._lacking = self._scratch.prepare(commit, self._target, self.settings, config_path)
+        self._lacking = self.scratch.prepare(commit, self._target, self.settings, config_path)
 
-    def _sh(self, command: str, timeout: float, log: BinaryIO) -> process.Run:
+    def _sh(
+        self, command: str, timeout: float, log: BinaryIO, more_env: Mapping[str, str] = {}
+    ) -> process.Run:
         log.write(os.fsencode(f"$ {command}\n"))
         log.flush()
-        folder, interrupt = self._scratch.path, self._caller.interrupt
-        return process.run(command, folder, self._env, timeout, log, interrupt)
+        folder, interrupt = self.scratch.path, self._caller.interrupt
+        return process.run(command, folder, {**self._env, **more_env}, timeout, log, interrupt)
 
     def _failed(self, step: str, command: str, ran: process.Run, log: BinaryIO) -> GateResult:
         output = [line for line in ran.tail.splitlines() if line.strip()][-_TAIL_LINES:]

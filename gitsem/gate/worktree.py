@@ -162,9 +162,27 @@ class Scratch:
     def overlay(self, commit: Oid | None) -> None:
         """Swap the tracked files for those of `commit`, or back, and keep what setup made."""
         if commit != self._overlaid and (shown := commit or self._prepared):
-            self._switch(shown)
-            self._drop_stale_bytecode(shown)
+            self.show(shown)
             self._overlaid = commit
+
+    def show(self, commit: Oid) -> None:
+        """Put the commit's tracked files in place, whatever a command has done to them."""
+        self._switch(commit)
+        self._drop_stale_bytecode(commit)
+
+    def tree_with(self, paths: Sequence[str]) -> Oid:
+        """The tree that is shown, with these files as they are on disk."""
+        self.git.raw("--literal-pathspecs", "add", "-A", "--force", "--", *paths)
+        return Oid(self.git.text("write-tree"))
+
+    def snapshot(self, tracked: Oid) -> Oid:
+        """All that is on disk and not ignored, whatever the index says. `tracked` is a tree."""
+        index = Path(self._git_dir, "gitsem-snapshot")
+        git = self.git.using({"GIT_INDEX_FILE": str(index)}, ["core.splitIndex=false"])
+        index.unlink(missing_ok=True)
+        git.raw("read-tree", tracked)
+        git.raw("add", "-A")
+        return Oid(git.text("write-tree"))
 
     def modified(self) -> list[str]:
         """The tracked files that a command has changed."""

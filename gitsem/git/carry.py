@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gitsem.git import diff, line_endings, obstacles
 from gitsem.git.checkout import Blocked
-from gitsem.git.merge import commit_tree, merge
+from gitsem.git.merge import Settler, commit_tree, merge
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.run import Git, GitError, Oid, nul_joined
 from gitsem.git.worktrees import Worktree
@@ -29,7 +29,7 @@ class _State(NamedTuple):
     on_disk: Oid
 
 
-def carry(worktree: Worktree, new: Oid, why: str) -> None:
+def carry(worktree: Worktree, new: Oid, why: str, settler: Settler) -> None:
     """What was staged stays staged. Raises Blocked, with nothing changed, on any conflict."""
     old, git = worktree.head, worktree.git
     assert old
@@ -52,8 +52,10 @@ def carry(worktree: Worktree, new: Oid, why: str) -> None:
             cause = f"has uncommitted changes that cannot be merged ({error.said})"
             raise Unmergeable(worktree, cause, contested) from None
         on_disk = Oid(files.text("write-tree"))
-        new_on_disk = _onto(worktree, git, on_disk, old, new)
-        new_staged = new_on_disk if staged == on_disk else _onto(worktree, git, staged, old, new)
+        new_on_disk = _onto(worktree, settler, on_disk, old, new)
+        new_staged = (
+            new_on_disk if staged == on_disk else _onto(worktree, settler, staged, old, new)
+        )
         if hidden := set(obstacles.in_the_way(worktree, on_disk, new_on_disk)) - {*contested}:
             raise Blocked(worktree, "has local files in the way", sorted(hidden))
 
@@ -107,10 +109,11 @@ def _driven(git: Git, paths: Sequence[str]) -> list[str]:
     )
 
 
-def _onto(worktree: Worktree, git: Git, tree: Oid, old: Oid, new: Oid) -> Oid:
+def _onto(worktree: Worktree, settler: Settler, tree: Oid, old: Oid, new: Oid) -> Oid:
+    git = worktree.git
     if tree == git.tree(old):
         return git.tree(new)
-    merged = merge(git, new, commit_tree(git, tree, [old]), old)
+    merged = settler.apply(git, merge(git, new, commit_tree(git, tree, [old]), old))
     if not merged.clean:
         raise Unmergeable(worktree, "has uncommitted changes that conflict", merged.paths)
     return merged.tree

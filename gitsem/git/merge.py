@@ -4,15 +4,33 @@ Merge attributes come from the files on disk where `git` runs, so the caller cho
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from gitsem.git.run import OWN_IDENTITY, Git, GitError, Oid
+from gitsem.git.trees import TreeEntry
 
 # Without --messages, the first pair of a batch decides whether the later ones get any.
 _MERGE_TREE = ("merge-tree", "--write-tree", "-z", "--messages")
 _FILE_MODES = {"100644", "100755"}
 _commit_times: dict[Oid, int] = {}  # a commit never changes, so each is asked for once
+
+
+class TextConflict(NamedTuple):
+    """The three versions of a file whose lines git could not merge."""
+
+    base: TreeEntry | None  # None if each side made the file
+    ours: TreeEntry
+    theirs: TreeEntry
+
+    @property
+    def blobs(self) -> list[Oid]:
+        return [entry.blob for entry in self if entry]
+
+    @property
+    def merged_mode(self) -> str:
+        we_kept_it = self.base is not None and self.base.mode == self.ours.mode
+        return self.theirs.mode if we_kept_it else self.ours.mode
 
 
 class Merge(NamedTuple):
@@ -21,6 +39,39 @@ class Merge(NamedTuple):
     paths: tuple[str, ...]  # conflicted; can be empty although the merge is not clean
     structural: bool  # some conflict is about more than lines
     structural_paths: tuple[str, ...] = ()  # the part of `paths` that is
+    stages: Mapping[str, Mapping[int, TreeEntry]] = {}  # each path's versions, as in an index
+
+    @property
+    def text_stages(self) -> dict[str, Mapping[int, TreeEntry]]:
+        """Of the files whose conflict is only about lines."""
+        return {
+            path: stages
+            for path, stages in self.stages.items()
+            if path not in self.structural_paths and 2 in stages and 3 in stages
+        }
+
+    @property
+    def text_conflicts(self) -> dict[str, TextConflict]:
+        return {path: TextConflict(x.get(1), x[2], x[3]) for path, x in self.text_stages.items()}
+
+    def without(self, settled: Collection[str]) -> "Merge":
+        """The same, once these files of its tree are no longer in conflict."""
+        if not settled:
+            return self
+        left = tuple(path for path in self.paths if path not in settled)
+        return self._replace(
+            clean=not left and not self.structural,
+            paths=left,
+            stages={path: stages for path, stages in self.stages.items() if path in left},
+        )
+
+
+class Settler(Protocol):
+    """Something that settles conflicts which git leaves."""
+
+    settled: list[str]  # the files in which it has done so
+
+    def apply(self, git: Git, merged: Merge) -> Merge: ...
 
 
 def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str = "snapshot") -> Oid:
@@ -71,12 +122,12 @@ def merge_many(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[Merge | GitEr
 
 def _read(fields: Iterator[str], clean: bool, sides: tuple[Oid, Oid]) -> Merge:
     tree = Oid(next(fields)[-len(sides[0]) :])  # a merge driver's chatter comes before it
-    modes: dict[str, dict[str, str]] = {}
+    stages: dict[str, dict[int, TreeEntry]] = {}
     for entry in iter(lambda: next(fields, ""), ""):
         about, _, path = entry.partition("\t")
-        mode, _, stage = about.split()
-        modes.setdefault(_real_name(path, sides), {})[stage] = mode
-    odd = {path for path, by_stage in modes.items() if _modes_clash(by_stage)}
+        mode, blob, stage = about.split()
+        stages.setdefault(_real_name(path, sides), {})[int(stage)] = TreeEntry(mode, Oid(blob))
+    odd = {path for path, by_stage in stages.items() if _modes_clash(by_stage)}
     while (count := next(fields, "")).isdigit():  # advice on submodules can follow the records
         named = [next(fields) for _ in range(int(count))]
         kind, _message = next(fields), next(fields)
@@ -84,7 +135,14 @@ def _read(fields: Iterator[str], clean: bool, sides: tuple[Oid, Oid]) -> Merge:
             odd.update(_real_name(path, sides) for path in named)
     if clean:
         return Merge(tree, True, (), False)
-    return Merge(tree, False, tuple(sorted(modes)), bool(odd), tuple(sorted(odd & modes.keys())))
+    return Merge(
+        tree=tree,
+        clean=False,
+        paths=tuple(sorted(stages)),
+        structural=bool(odd),
+        structural_paths=tuple(sorted(odd & stages.keys())),
+        stages=stages,
+    )
 
 
 def _real_name(path: str, sides: tuple[Oid, Oid]) -> str:
@@ -93,7 +151,7 @@ def _real_name(path: str, sides: tuple[Oid, Oid]) -> str:
     return name if tilde and suffix.partition("_")[0] in sides else path
 
 
-def _modes_clash(by_stage: dict[str, str]) -> bool:
+def _modes_clash(by_stage: dict[int, TreeEntry]) -> bool:
     """Git calls it a conflict of contents when links differ, or a file is added in two modes."""
-    found = set(by_stage.values())
-    return not found <= _FILE_MODES or ("1" not in by_stage and len(found) > 1)
+    found = {entry.mode for entry in by_stage.values()}
+    return not found <= _FILE_MODES or (1 not in by_stage and len(found) > 1)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from gitsem.git import diff
 from gitsem.git.log import Commit
-from gitsem.git.merge import Merge, commit_tree, merge
+from gitsem.git.merge import Merge, Settler, commit_tree, merge
 from gitsem.git.run import OWN_IDENTITY, Git, Oid
 
 
@@ -47,24 +48,48 @@ class Committer:
 
 
 def rebase(
-    git: Git, committer: Committer, commits: Sequence[Commit], onto: Oid, whole: Merge
+    git: Git,
+    committer: Committer,
+    commits: Sequence[Commit],
+    onto: Oid,
+    whole: Merge,
+    settler: Settler | None = None,
 ) -> dict[Oid, Oid] | None:
     """Where each of these commits (linear, newest first) ends up; None if the rebase stops.
 
-    `whole` is their merge with `onto`. If that is clean, the rebase must arrive at the same tree.
+    `whole` is their merge with `onto`. If that is clean, the rebase must arrive at the same tree,
+    apart from the order in which a settler has put additions.
     """
     tip, tree, placed = onto, committer.tree_of(onto), {}
-    # A conflict may be no more than a patch that `onto` already has.
-    marked = ("rev-list", "--cherry-mark", "--right-only", f"{onto}...{commits[0].id}")
-    known = [] if whole.clean else git.text(*marked).split()
+    had_conflicts = not whole.clean or bool(settler and settler.settled)
+    on_target = _already_applied(git, onto, commits[0].id) if had_conflicts else set()
     for commit in reversed(commits):
-        if f"={commit.id}" not in known:
+        if commit.id not in on_target:
             picked = whole
             if len(commits) > 1:
                 picked = merge(git, commit_tree(git, tree, commit.parents), commit.id)
+                picked = settler.apply(git, picked) if settler else picked
             if not picked.clean:
                 return None
             if picked.tree != tree or not commit.paths:  # a commit that began empty stays
                 tree, tip = picked.tree, committer.commit(picked.tree, [tip], commit.id)
         placed[commit.id] = tip
-    return None if whole.clean and tree != whole.tree else placed
+    if whole.clean and tree != whole.tree:
+        differing = diff.changed_paths(git, tree, whole.tree)
+        settled = settler.settled if settler else []
+        if not all(x in settled and _has_same_lines(git, x, tree, whole.tree) for x in differing):
+            return None
+    return placed
+
+
+def _already_applied(git: Git, onto: Oid, tip: Oid) -> set[str]:
+    """The commits of `tip` whose patches `onto` has. A conflict may be no more than that."""
+    marked = git.text("rev-list", "--cherry-mark", "--right-only", f"{onto}...{tip}").split()
+    return {line[1:] for line in marked if line.startswith("=")}
+
+
+def _has_same_lines(git: Git, path: str, one: Oid, other: Oid) -> bool:
+    """In any order, and whichever of them has no comma for being the last."""
+    versions = (blob or b"" for blob in git.blobs([f"{one}:{path}", f"{other}:{path}"]))
+    first, second = (sorted(x.rstrip(b",") for x in blob.splitlines()) for blob in versions)
+    return first == second

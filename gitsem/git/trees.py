@@ -36,3 +36,25 @@ def edited(git: Git, tree: Oid, changes: Mapping[str, TreeEntry | None]) -> Oid:
         lines = (f"{' '.join(entry or gone)}\t{path}" for path, entry in changes.items())
         git.raw("update-index", "--replace", "-z", "--index-info", stdin=nul_joined(lines))
         return Oid(git.text("write-tree", "--missing-ok"))
+
+
+def sizes(git: Git, blobs: Sequence[Oid]) -> dict[Oid, int]:
+    if not blobs:
+        return {}
+    request = "".join(f"{blob}\n" for blob in blobs).encode()
+    listed = git.text("cat-file", "--batch-check=%(objectsize)", stdin=request).splitlines()
+    return dict(zip(blobs, map(int, listed), strict=True))
+
+
+def write_blobs(git: Git, contents: Sequence[bytes]) -> list[Oid]:
+    """Store these contents as they are, with one process."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [os.path.join(folder, str(number)) for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            with open(path, "wb") as file:
+                file.write(content)
+        request = os.fsencode("".join(f"{path}\n" for path in paths))
+        written = git.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=request)
+    return list(map(Oid, written.split()))

@@ -9,6 +9,9 @@ from gitsem.config import Config
 PAPERS = ".agents/"
 ACCEPTANCE = "tests/acceptance/"
 
+_CHANGELOG = r"(change(s|log)?|history|news|releases?([-_]?notes)?|whatsnew)(\b|_)"
+_PLAIN_PROSE = rf"({_CHANGELOG}|(authors|contributors|credits|thanks|readme|todo)\b)[^.]*(\.txt)?"
+_PROSE = rf".*\.(md|markdown|rst)|{_PLAIN_PROSE}"
 _WHY = r"(?im)^[ \t]*why[ \t]*:[ \t]*(\S.*)"
 _NEEDS_NO_WHY = r'(Revert|Reapply) "|(fixup|squash|amend)! '
 _TEST_FOLDER = r"(^|/)(tests?|__tests__|spec)/"
@@ -44,10 +47,28 @@ def is_paper(path: str) -> bool:
     return path.lower().startswith(PAPERS)
 
 
+def is_changelog(path: str) -> bool:
+    return is_prose(path) and bool(re.match(_CHANGELOG, path.rpartition("/")[2], re.IGNORECASE))
+
+
+def is_prose(path: str) -> bool:
+    """Markdown, reStructuredText, and the plain files that projects keep beside their code."""
+    return bool(re.fullmatch(_PROSE, path.rpartition("/")[2], re.IGNORECASE))
+
+
+def generated(config: Config) -> Callable[[str], bool]:
+    """The test for files that a command writes."""
+    return _matcher([*config.accord_generated, *(path for path, _ in config.regenerate)])
+
+
 def unguarded(config: Config) -> Callable[[str], bool]:
-    """Files whose lines are nobody's work: generated ones, plans and notes."""
-    patterns = [*config.accord_generated, *(path for path, _ in config.regenerate)]
-    scopes = [Scope.of_pattern(p) for p in (*patterns, f"{PAPERS}plans/", f"{PAPERS}notes/")]
+    """The test for files whose lines are nobody's work: generated ones, plans and notes."""
+    is_generated, is_paperwork = generated(config), _matcher([f"{PAPERS}plans/", f"{PAPERS}notes/"])
+    return lambda path: is_generated(path) or is_paperwork(path)
+
+
+def _matcher(patterns: list[str]) -> Callable[[str], bool]:
+    scopes = [Scope.of_pattern(pattern) for pattern in patterns]
     return lambda path: any(scope.covers(path) for scope in scopes)
 
 

@@ -1,35 +1,31 @@
 """Bringing the caller's worktree onto the target, or onto another agent's commits."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from gitsem import text
 from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.errors import Hint, Refusal, UsageError
-from gitsem.git import drivers, log, naming, replay, shallow
+from gitsem.git import naming
 from gitsem.git.carry import Unmergeable, carry
 from gitsem.git.checkout import Blocked
-from gitsem.git.merge import commit_tree, merge
-from gitsem.git.replay import Committer
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 from gitsem.history import work_start
 from gitsem.history.unlanded import unlanded_paths
+from gitsem.landing.taking_in import combine, stacks, stop_in_merge
+from gitsem.landing.taking_in.combine import Conflict
+from gitsem.landing.taking_in.goal import Goal
 from gitsem.lost_work import handed_over
+from gitsem.settle.merges import Rules
 from gitsem.store import audit, landings, notices
 from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
+__all__ = ["Goal", "catch_up", "lacking", "result_of", "target"]
+
 _MOST_HOLDERS = 5
-
-
-class Goal(NamedTuple):
-    """What to catch up with."""
-
-    name: str  # as git commands can name it
-    commit: Oid
-    agent: str | None = None  # whose result it is
+_BY_HAND = "take it in, and resolve so that both changes survive:"
 
 
 def target(session: Session, agent: str | None = None) -> Goal:
@@ -82,22 +78,49 @@ def lacking(session: Session, granted: Sequence[Lease], before: Sequence[Lease])
     return list(goals.values())
 
 
-def catch_up(session: Session, goal: Goal) -> bool:
-    """Take the goal in; False if the worktree has it. On a conflict, refuse and change nothing."""
+def catch_up(session: Session, goal: Goal, *, resolve: bool = False) -> bool:
+    """Take the goal in; False if the worktree has it already.
+
+    Only the rules settle a conflict here, so none of the project's code runs. If one is left,
+    refuse and change nothing or, with `resolve`, stop inside the merge.
+    """
     repo, here = session.repo, session.repo.here
     git, old = here.git, here.head
     if old is None or here.bare:
         raise UsageError("there is no checked-out commit here to bring up to date")
-    if git.contains(old, goal.commit):
+    parent = stacks.old_parent(session, old)
+    if parent and parent.now.agent and goal.agent not in (None, parent.now.agent):
+        parent = None  # a third agent's result is wanted
+    if parent is None and git.contains(old, goal.commit):
         return False
     _require_may_move(repo, goal)
 
     came = landings.among(git, f"{old}..{goal.commit}")
     landed_sources = [landing.source for landing in came]
-    new = _combined(repo, goal, old, landed_sources)
+    rules, start = Rules(session.config), old
+    if parent:
+        followed = combine.combined(repo, rules, parent.now, old, [parent.last_commit])
+        if isinstance(followed, Conflict):  # a merge would keep the parent's old commits
+            raise _by_hand(repo, parent.now, followed, text.command(*followed.by_hand))
+        start = followed
+    new = (
+        start
+        if git.contains(start, goal.commit)
+        else combine.combined(repo, rules, goal, start, landed_sources)
+    )
+    if isinstance(new, Conflict) and (parent or not resolve):
+        may_stop = session.config.settles_conflicts and not parent
+        command = goal.command("--resolve") if may_stop else text.command(*new.by_hand)
+        raise _by_hand(repo, goal, new, command)
     if not repo.is_trunk(here.branch):
-        work_start.moved(session, old, new, landed_sources)
-    _move_worktree(repo, goal, new)
+        arrives_at = goal.commit if isinstance(new, Conflict) else new
+        work_start.moved(session, old, arrives_at, landed_sources)
+    if isinstance(new, Conflict):
+        raise stop_in_merge.stop(
+            session, goal, old, landed_sources=landed_sources, dropped=new.dropped
+        )
+
+    _move_worktree(session, rules, goal, new, resolve=resolve)
     session.refresh()
     notices.withdraw_moves(session.db, session.agent, lambda x: git.contains(new, Oid(x)))
     if goal.agent:
@@ -122,16 +145,25 @@ def _require_may_move(repo: Repo, goal: Goal) -> None:
             raise Refusal(message, [Hint("", "git land --promote")], reason="conflict")
 
 
-def _move_worktree(repo: Repo, goal: Goal, new: Oid) -> None:
+def _move_worktree(session: Session, rules: Rules, goal: Goal, new: Oid, *, resolve: bool) -> None:
+    repo = session.repo
     try:
-        carry(repo.here, new, f"gitsem: catch up with {goal.name}")
+        carry(repo.here, new, f"gitsem: catch up with {goal.name}", rules)
     except Unmergeable as blocked:
-        rebase = ["git", "rebase", naming.unambiguous(repo.git, goal.name)]
-        raise _by_hand(repo, goal, f"this worktree {blocked.why}", blocked.paths, rebase) from None
+        command = text.command("git", "rebase", naming.unambiguous(repo.git, goal.name))
+        if resolve or session.config.settles_conflicts:
+            command = goal.command("--resolve")
+        hints = [goal.commit_first(), Hint(_BY_HAND, command)]
+        raise goal.refusal(f"this worktree {blocked.why}", blocked.paths, hints) from None
     except Blocked as blocked:  # git's own rebase would overwrite an ignored file
-        again = text.command("git", "claim", "--catch-up", *filter(None, [goal.agent]))
-        hint = Hint("put that right without discarding anything, then:", again)
-        raise _refusal(goal, f"this worktree {blocked.why}", blocked.paths, [hint]) from None
+        hint = Hint("put that right without discarding anything, then:", goal.command())
+        raise goal.refusal(f"this worktree {blocked.why}", blocked.paths, [hint]) from None
+
+
+def _by_hand(repo: Repo, goal: Goal, conflict: Conflict, command: str) -> Refusal:
+    why = "a merge driver would drop your changes" if conflict.dropped else "your commits conflict"
+    hints = [goal.commit_first()] if repo.here.dirty_paths() else []
+    return goal.refusal(why, conflict.paths, [*hints, Hint(_BY_HAND, command)])
 
 
 def _record_hand_over(session: Session, goal: Goal, agent: str, came: Sequence[Landing]) -> None:
@@ -146,71 +178,3 @@ def _record_hand_over(session: Session, goal: Goal, agent: str, came: Sequence[L
         if lease.mode != "intent" and any(earlier.agent == agent for earlier in before):
             taken_over.append(lease)
     handed_over.record(session, taken_over, their_commits)
-
-
-def _combined(repo: Repo, goal: Goal, old: Oid, landed_sources: Sequence[Oid]) -> Oid:
-    """The caller's commits rebased onto the goal or, where that would do harm, merged with it."""
-    git = repo.here.git
-    own = log.commits(git, [old, f"^{goal.commit}", *(f"^{tip}" for tip in landed_sources)])
-    if not own:
-        return goal.commit
-    if not (fork := git.merge_base(old, goal.commit)):
-        why, hints = shallow.no_common_history(repo, "this worktree", goal.name)
-        raise Refusal(f"cannot catch up: {why}", hints, reason="conflict")
-
-    is_linear = all(len(commit.parents) == 1 for commit in own)
-    landed_tip = None  # the last of the branch's commits that have landed under new ids
-    theirs = goal.commit
-    if is_linear and not git.contains(goal.commit, own[-1].parents[0]):
-        landed_tip = own[-1].parents[0]
-    if not is_linear and (originals := [x for x in landed_sources if git.contains(old, x)]):
-        # With the originals of what landed as parents, git finds the base that a squash hid.
-        theirs = commit_tree(git, git.tree(goal.commit), [goal.commit, *originals])
-    merged = merge(git, theirs, old, landed_tip)
-    dropped = drivers.dropped_changes(
-        git, base=landed_tip or fork, onto=goal.commit, side=old, merged=merged.tree
-    )
-    # A pull request would show squashed commits again, so there even pushed ones are rebased.
-    would_repeat = landed_tip is not None and bool(repo.target.remote)
-    rebases = is_linear and (would_repeat or not _is_public(repo, own[-1].id))
-
-    if not dropped:
-        committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
-        if rebases and (placed := replay.rebase(git, committer, own, goal.commit, merged)):
-            return placed[old]
-        if merged.clean:
-            message = f"Merge {goal.name}"
-            return committer.commit(merged.tree, [old, goal.commit], like=None, message=message)
-
-    ref = naming.unambiguous(git, goal.name)
-    how = ["merge", "--no-edit", ref]
-    if rebases:
-        how = ["rebase", "--onto", ref, landed_tip] if landed_tip else ["rebase", ref]
-    command = drivers.without_drivers(dropped) + how
-    if dropped:
-        raise _by_hand(repo, goal, "a merge driver would drop your changes", list(dropped), command)
-    raise _by_hand(repo, goal, "your commits conflict", merged.paths, command)
-
-
-def _is_public(repo: Repo, commit: Oid) -> bool:
-    """Whether the commit is on the target or on a remote, and so must keep its id."""
-    published = ("--remotes", repo.destination.ref)
-    return not repo.git.text("rev-list", "-1", commit, "--not", *published, "--")
-
-
-def _by_hand(
-    repo: Repo, goal: Goal, why: str, paths: Sequence[str], command: Sequence[str]
-) -> Refusal:
-    hints = [Hint("take it in, and resolve so that both changes survive:", text.command(*command))]
-    if repo.here.dirty_paths():
-        commit = text.command(
-            "git", "commit", "-m", "Work in progress", "-m", f"Why: to take in {goal.name}"
-        )
-        hints.insert(0, Hint("commit what you have:", f"git add -A && {commit}"))
-    return _refusal(goal, why, paths, hints)
-
-
-def _refusal(goal: Goal, why: str, paths: Sequence[str], hints: Sequence[Hint]) -> Refusal:
-    where = f": {text.listed(paths)}" if paths else ""
-    message = f"cannot catch up with {goal.name}, so nothing was changed; {why}{where}"
-    return Refusal(message, hints, reason="conflict")

@@ -15,6 +15,7 @@ from gitsem.store.landing_note import Landing
 
 _SHOWN_STATES = {
     State.RUNNING: State.QUEUED,
+    State.RESOLVING: State.QUEUED,
     State.PUSHING: State.PASSED,
     State.FAILED: State.BOUNCED,
 }
@@ -98,6 +99,7 @@ def as_json(request: Request) -> dict[str, object]:
         "commit": result.commit or request.source,
         "reason": result.reason,
         "cause": result.cause,
+        "settled": [file.to_json() for file in result.settled],
         "kind": request.kind,
         "paths": list(dict.fromkeys(paths)),
         "source": request.source,

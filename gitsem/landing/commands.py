@@ -4,15 +4,17 @@ import time
 
 from gitsem import text
 from gitsem.accord import review
+from gitsem.config import Config
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
 from gitsem.git import drivers, log
-from gitsem.git.merge import merge
+from gitsem.git.merge import Merge, merge
 from gitsem.git.replay import Committer
 from gitsem.git.repo import Repo
-from gitsem.git.run import Oid
+from gitsem.git.run import Git, Oid
 from gitsem.history import landed
 from gitsem.landing import caller_environment, client, queue, worker_control
 from gitsem.landing.model import UNDO_PREFIX, Kind, Request, Result, State
+from gitsem.settle import merges
 from gitsem.store import audit, notices
 from gitsem.store.landing_note import Landing
 from gitsem.store.notices import Notice
@@ -79,7 +81,7 @@ def undoing(session: Session, branch: str, kind: Kind) -> Request:
         hint = Hint("see what has landed:", "git land --log")
         raise UsageError(f"{text.quoted(branch)} has not landed on {repo.destination.name}", [hint])
 
-    request = client.draft(session, name, _revert(repo, landing), kind)
+    request = client.draft(session, name, _revert(repo, session.config, landing), kind)
     if branch.startswith(UNDO_PREFIX):  # work that is brought back is its owner's again
         original = branch.removeprefix(UNDO_PREFIX)
         if restored := next((x for x in noted if x.branch == original), None):
@@ -87,8 +89,8 @@ def undoing(session: Session, branch: str, kind: Kind) -> Request:
     return request._replace(agent=session.agent, intent=f"undo {branch}")
 
 
-def _revert(repo: Repo, landing: Landing) -> Oid:
-    """A commit on the target that takes the landing back; the target's tip if nothing is left."""
+def _revert(repo: Repo, settings: Config, landing: Landing) -> Oid:
+    """A commit that takes the landing back; the target's tip if nothing is left of it."""
     git, onto = repo.here.git, repo.destination
     brought = log.commits(git, [landing.commit, f"^{landing.base}"])
     undone = [commit.id for commit in brought if len(commit.parents) == 1]
@@ -99,16 +101,30 @@ def _revert(repo: Repo, landing: Landing) -> Oid:
     if not_undone:  # as with merge=union, which never takes a line out of a conflict
         as_text = git.using(config=drivers.as_text_merges(not_undone))
         merged = merge(as_text, onto.tip, landing.base, landing.commit)
-    if not merged.clean:
+    tree, parent = merged.tree, onto.tip
+    if not merged.clean and _may_settle(git, settings, merged):
+        # Made right on the landing, it goes down the same steps as any branch that is behind.
+        tree, parent = git.tree(landing.base), landing.commit
+    elif not merged.clean:
         by_hand = text.command(*drivers.without_drivers(not_undone), "revert", "--no-edit", *undone)
         raise Refusal(
             f"undoing {landing.branch} conflicts with later work in {text.listed(merged.paths)}",
             [Hint(f"on a new branch from {onto.name}, revert it by hand and land that:", by_hand)],
             reason="conflict",
         )
-    if merged.tree == git.tree(onto.tip):
+    elif tree == git.tree(onto.tip):
         return onto.tip
     named = "\n".join(f"This reverts commit {commit}." for commit in undone)
     message = f'Revert "{text.clean(landing.goal)[:200]}"\n\n{named}'
     committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
-    return committer.commit(merged.tree, [onto.tip], like=None, message=message)
+    return committer.commit(tree, [parent], like=None, message=message)
+
+
+def _may_settle(git: Git, settings: Config, merged: Merge) -> bool:
+    if merged.structural or not settings.settles_conflicts:
+        return False
+    left = set(merged.paths) - set(merges.would_settle(git, merged, settings))
+    return (
+        bool(settings.land_format or settings.land_resolve)
+        or not left - settings.regenerators(left).keys()
+    )

@@ -8,7 +8,7 @@ from gitsem.accord.records import RecordId
 from gitsem.accord.review import ReviewItem
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.git.run import Oid
-from gitsem.store.landing_note import Landing, Via
+from gitsem.store.landing_note import Landing, Settled, Via
 
 UNDO_PREFIX = "undo/"  # begins the branch name of a request that `git land --undo` made
 
@@ -29,6 +29,7 @@ class Lane(StrEnum):
 
     LAND = "land"
     CHECK = "check"
+    RESOLVE = "resolve"  # land.resolve runs here, for requests of either other lane
 
 
 class Strategy(StrEnum):
@@ -99,6 +100,7 @@ class State(StrEnum):
 
     QUEUED = "queued"
     RUNNING = "running"
+    RESOLVING = "resolving"  # it waits for land.resolve, and is then queued again
     LANDED = "landed"
     BOUNCED = "bounced"
     PASSED = "passed"
@@ -177,6 +179,10 @@ class Result(NamedTuple):
     error: StoredError | None = None
 
     @property
+    def settled(self) -> list[Settled]:
+        return [file for landing in self.landings for file in landing.settled]
+
+    @property
     def first_problem(self) -> Problem | None:
         return min(self.problems, key=lambda problem: problem.reason.rank, default=None)
 
@@ -218,11 +224,11 @@ class Request(NamedTuple):
 
     @property
     def lane(self) -> Lane:
-        return self.mode.lane
+        return Lane.RESOLVE if self.state is State.RESOLVING else self.mode.lane
 
     @property
     def is_active(self) -> bool:
-        return self.state in (State.QUEUED, State.RUNNING)
+        return self.state in (State.QUEUED, State.RUNNING, State.RESOLVING)
 
 
 class Outcome(NamedTuple):
@@ -231,6 +237,11 @@ class Outcome(NamedTuple):
     request: Request
     state: State
     result: Result
+
+    @property
+    def changes_lane(self) -> bool:
+        """Whether the request goes to the resolver, or comes back from it."""
+        return self.state in (State.RESOLVING, State.QUEUED)
 
     @classmethod
     def bounced(cls, request: Request, base: Oid, problems: Sequence[Problem]) -> "Outcome":

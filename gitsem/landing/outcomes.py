@@ -28,7 +28,7 @@ def _store_one(session: Session, outcome: Outcome) -> None:
     with db.transaction():
         if not queue.transition(db, request, state, result):
             return
-        if state is State.PUSHING and result.error:
+        if outcome.changes_lane or (state is State.PUSHING and result.error):
             return  # its fate is not known yet, so there is nothing to tell
         agent = (queue.get(db, request.id) or request).agent  # it may have been renamed
         audit.record(db, agent, _event(outcome), f"{request.branch} {_detail(outcome)}")

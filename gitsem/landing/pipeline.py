@@ -10,10 +10,21 @@ from gitsem.gate.worktree import Scratch
 from gitsem.git.run import Oid
 from gitsem.landing import fence, gating, queue, target_view
 from gitsem.landing.build import combine, order, staging
+from gitsem.landing.build.combine import AwaitsResolver
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.checks import checklist
 from gitsem.landing.checks.checklist import Checked
-from gitsem.landing.model import Finish, Outcome, Problem, Reason, Request, StartOver, State
+from gitsem.landing.model import (
+    Finish,
+    Lane,
+    Outcome,
+    Problem,
+    Reason,
+    Request,
+    Result,
+    StartOver,
+    State,
+)
 from gitsem.landing.publish import after_landing, blocked_checkout, move_target, results
 from gitsem.landing.pull_request import propose
 from gitsem.landing.target_view import TargetView
@@ -35,7 +46,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     if not waiting:
         return
     repo, first = session.repo, waiting[0]
-    if first.mode.moves_target:
+    if first.lane is Lane.LAND:
         staging.fast_forward(repo)
     view = target_view.for_request(session, first)
     config.require_gate(view.settings)
@@ -56,6 +67,11 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     merger = Merger(repo, scratch, attributes_of=view.onto.tip)
     caller = gating.caller_for(session.db, [first])
     gate = Gate(session, scratch, view.settings, target=view.onto.tip, caller=caller)
+    if first.lane is Lane.RESOLVE:
+        # Building runs the resolver and stores its answer. The request's own lane does the rest.
+        combine.build(view, merger, first, onto=view.onto.tip, gate=gate)
+        yield [Outcome(first, State.QUEUED, Result())]
+        return
     requests = _take(session, order.by_dependency(view, together)[: view.settings.land_batch])
 
     stack = yield from _build_and_check(view, merger, gate, requests, old_tip)
@@ -88,6 +104,10 @@ def _build_and_check(
     for request in requests:
         top = stack[-1].candidate.commit if stack else view.onto.tip
         built = combine.build(view, merger, request, onto=top, ahead=ahead, gate=gate)
+        if isinstance(built, AwaitsResolver):
+            if not stack:  # otherwise the target is about to move
+                yield [Outcome(request, State.RESOLVING, Result())]
+            continue
         if isinstance(built, Problem):
             if not stack:
                 problems = [built, *checklist.check_unmerged(view, request)]

@@ -11,23 +11,24 @@ from gitsem.store.sidecar import Sidecar
 
 KEPT = 1000
 
-_ACTIVE = "state IN ('queued', 'running')"
+_ACTIVE = "state IN ('queued', 'running', 'resolving')"
 _COLUMNS = (
     "id, kind, branch, agent, source, base, worktree, intent, realm, renews, created, followed, "
     "state, result, reported"
 )
 # Each state, and the states from which a request can come to it.
 _COMES_FROM = {
-    State.QUEUED: (State.RUNNING, State.HELD),
+    State.QUEUED: (State.RUNNING, State.RESOLVING, State.HELD),
     State.RUNNING: (State.QUEUED,),
+    State.RESOLVING: (State.RUNNING,),
     State.LANDED: (State.QUEUED, State.RUNNING, State.PUSHING),
-    State.BOUNCED: (State.QUEUED, State.RUNNING),
+    State.BOUNCED: (State.QUEUED, State.RUNNING, State.RESOLVING),
     State.PASSED: (State.RUNNING, State.PUSHING),
     State.PUSHING: (State.QUEUED, State.RUNNING),
     State.PROPOSED: (State.RUNNING,),
     State.HELD: (State.RUNNING,),
-    State.CANCELLED: (State.QUEUED, State.RUNNING, State.HELD),
-    State.FAILED: (State.QUEUED, State.RUNNING),
+    State.CANCELLED: (State.QUEUED, State.RUNNING, State.RESOLVING, State.HELD),
+    State.FAILED: (State.QUEUED, State.RUNNING, State.RESOLVING),
 }
 
 

@@ -68,7 +68,10 @@ def _empty(session: Session, lane: Lane, sandbox: str, report: Callable[[Outcome
     def store(decided: Sequence[Outcome]) -> None:
         outcomes.store(session, decided)
         for outcome in decided:
-            report(outcome)
+            if outcome.changes_lane:
+                worker_control.revive(session)
+            else:
+                report(outcome)
 
     with _renewing_leases(db.folder):
         while True:

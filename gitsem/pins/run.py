@@ -167,8 +167,7 @@ class PinnedTests:
         return _Method({**changed, **selection}, by_whole_gate=not self._settings.gate_test)
 
     def _command(self, paths: Sequence[str]) -> str:
-        spelled = [f"./{path}" if path.startswith("-") else path for path in paths]
-        return self._settings.gate_test.replace("{paths}", text.command(*spelled))
+        return self._settings.gate_test.replace("{paths}", text.path_arguments(paths))
 
     def _run(self, commit: Oid, pins: Sequence[Pin], method: _Method) -> GateResult:
         return self._gate.run(*self._run_of(commit, pins, method))

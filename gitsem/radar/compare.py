@@ -294,7 +294,8 @@ def merge_pairs(
 
     def merged(new: list[_Commits]) -> list[Merge | GitError]:
         git = workspace.merging
-        return in_batches(lambda batch: merge_many(git, batch), new)
+        found = in_batches(lambda batch: merge_many(git, batch), new)
+        return [x._replace(stages={}) if isinstance(x, Merge) else x for x in found]  # less to keep
 
     found = workspace.cache.many(f"merge {workspace.merge_rules}", pairs, merged)
     return {pair: v if isinstance(v, GitError) else Merge(*v) for pair, v in found.items()}

@@ -68,6 +68,13 @@ class Conflict(NamedTuple):
     structural: bool = False
     clashes: Sequence[Clash] = ()
     failure: Sequence[str] = ()  # of the gate, on the two together
+    settled: Sequence[str] = ()  # those of `paths` that the rules will settle
+
+    @property
+    def settles(self) -> bool:
+        """Whether it will need nobody's hand."""
+        is_only_about_lines = not self.structural and not self.clashes
+        return bool(self.paths) and is_only_about_lines and set(self.settled) >= set(self.paths)
 
 
 class Overlap(NamedTuple):

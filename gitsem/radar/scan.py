@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from gitsem.errors import ConfigError
 from gitsem.git.run import GitError
 from gitsem.git.snapshot import Snapshot, Unreadable, take
-from gitsem.radar import semantic_report
+from gitsem.radar import semantic_report, settling
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
 from gitsem.radar.report import HEAVY, HEAVY_ABOVE, Conflict, Report, Side, Skipped, status_of
@@ -47,6 +48,8 @@ def scan(
             looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
             report, damaged = _compare(workspace, looks, only)
             conflicts = _without_regenerated(session, report.conflicts)
+            with suppress(ConfigError):  # the radar needs no set-up
+                conflicts = settling.marked(workspace, session.config, conflicts)
             report = report._replace(conflicts=conflicts)
             try:
                 report = semantic_report.with_clashes(workspace, report)

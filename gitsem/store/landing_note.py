@@ -155,6 +155,28 @@ class LandedOverride(NamedTuple):
         }
 
 
+class SettledBy(StrEnum):
+    FORMAT = "format"
+    RULES = "rules"
+    REGENERATE = "regenerate"
+    RESOLVE = "resolve"
+
+
+class Settled(NamedTuple):
+    """A file whose conflict with the target was settled."""
+
+    path: str
+    by: str  # a SettledBy: the step that finished it
+    was_formatted: bool = False  # land.format had a part in it; not stored
+
+    @classmethod
+    def from_json(cls, record: Record) -> "Settled":
+        return cls(record["path"], record["by"])
+
+    def to_json(self) -> Record:
+        return {"path": self.path, "by": self.by}
+
+
 class Landing(NamedTuple):
     commit: Oid  # the landed tip
     base: Oid  # where the target stood before
@@ -173,6 +195,7 @@ class Landing(NamedTuple):
     agreements: Sequence[Message] = ()
     overrides: Sequence[LandedOverride] = ()
     signed: bool | None = None  # None: signatures were not required
+    settled: Sequence[Settled] = ()
 
     @property
     def goal(self) -> str:
@@ -207,6 +230,7 @@ class Landing(NamedTuple):
             agreements=[Message.from_json(x) for x in record.get("agreements") or ()],
             overrides=[LandedOverride.from_json(x) for x in record.get("overrides") or ()],
             signed=record.get("signed"),
+            settled=[Settled.from_json(x) for x in record.get("settled") or ()],
         )
 
     def to_json(self) -> Record:
@@ -229,6 +253,7 @@ class Landing(NamedTuple):
             "agreements": [message.to_json() for message in self.agreements],
             "overrides": [override.to_json() for override in self.overrides],
             "signed": self.signed,
+            "settled": [file.to_json() for file in self.settled],
             "range": f"{self.base}..{self.commit}",
         }
 
@@ -264,4 +289,5 @@ _SHAPE: shapes.Shape = {
     "ended_pins?": [{"path": shapes.words, "agent": shapes.name}],
     "agreements?": [{**_MESSAGE, "kind": shapes.among("note", "agreement")}],
     "overrides?": [_MESSAGE],
+    "settled?": [{"path": shapes.words, "by": shapes.name}],
 }

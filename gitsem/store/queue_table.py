@@ -5,7 +5,8 @@ from gitsem.store.sidecar import Sidecar
 
 def has_unfinished(db: Sidecar) -> bool:
     """Whether anything waits, runs or is being pushed. Every command asks, so it must be cheap."""
-    return bool(db.value("SELECT 1 FROM queue WHERE state IN ('queued', 'running', 'pushing')"))
+    states = "'queued', 'running', 'resolving', 'pushing'"
+    return bool(db.value(f"SELECT 1 FROM queue WHERE state IN ({states})"))
 
 
 def rename_branch(db: Sidecar, *, old: str, new: str) -> None:

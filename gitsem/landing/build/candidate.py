@@ -11,7 +11,8 @@ from gitsem.git.trees import TreeEntry
 from gitsem.history.authorship import Author
 from gitsem.landing.change import Change
 from gitsem.landing.model import Request
-from gitsem.store.landing_note import Landing
+from gitsem.landing.target_view import TargetView
+from gitsem.store.landing_note import Landing, Settled
 
 
 class Divergence(NamedTuple):
@@ -30,8 +31,11 @@ class Divergence(NamedTuple):
             return ["merge", "--no-edit", ref]
         return ["rebase", "--onto", ref, self.landed_tip] if self.landed_tip else ["rebase", ref]
 
-    def take_in_command(self, git: Git, target: str, source: Oid) -> str:
+    def take_in_command(self, view: TargetView, source: Oid) -> str:
         """The command by which the branch, at `source`, takes the target in."""
+        git, target = view.git, view.onto.name
+        if view.settings.settles_conflicts and not view.has_history_alone:
+            return "git claim --catch-up --resolve"
         landed_sources = (landing.source for landing in self.lacked if landing.is_noted)
         if not self.can_rebase and any(git.contains(source, x) for x in landed_sources):
             return "git claim --catch-up"  # a plain merge would conflict with their landed copies
@@ -46,6 +50,7 @@ class Candidate(NamedTuple):
     divergence: Divergence
     rebased: Mapping[Oid, Oid]  # where each of the branch's commits went, if it was rebased
     carried: Mapping[Oid, Author]  # those of its commits that another agent made
+    settled: Sequence[Settled]
 
     @property
     def is_empty(self) -> bool:

@@ -4,24 +4,30 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem.errors import Hint
-from gitsem.gate.run import Gate, GateResult
-from gitsem.git import log, replay, shallow, trees
-from gitsem.git.merge import Merge, commit_tree
+from gitsem.gate.run import Gate
+from gitsem.git import drivers, log, replay, shallow
+from gitsem.git.merge import merge
 from gitsem.git.run import Oid
 from gitsem.history import authorship
 from gitsem.history.authorship import Author
-from gitsem.landing import gating
-from gitsem.landing.build import conflicts, squash
+from gitsem.landing.build import conflicts, settling, squash
 from gitsem.landing.build.candidate import Candidate, Divergence
 from gitsem.landing.build.merger import Merger
+from gitsem.landing.build.settling import Settlement
 from gitsem.landing.model import Problem, Reason, Request, Strategy
 from gitsem.landing.target_view import TargetView
-from gitsem.store.landing_note import Landing
+from gitsem.settle.merges import Rules
+from gitsem.store.landing_note import Landing, Settled, SettledBy
 
 
 class _Combined(NamedTuple):
     commit: Oid
     rebased: Mapping[Oid, Oid] = {}
+    settled: Sequence[Settled] = ()
+
+
+class AwaitsResolver:
+    """There can be no candidate until land.resolve has answered."""
 
 
 def build(
@@ -32,11 +38,11 @@ def build(
     onto: Oid,
     ahead: Sequence[Landing] = (),
     gate: Gate | None = None,
-) -> Candidate | Problem:
+) -> Candidate | Problem | AwaitsResolver:
     """The request's candidate on top of `onto`, or why there can be none.
 
     `onto` is the target with the landings `ahead` (newest first) stacked on it. `gate` runs the
-    commands of [regenerate]; without one, their conflicts stay conflicts.
+    project's commands that settle conflicts; without one, only the rules do.
     """
     git, target = view.git, view.onto.name
     fork = git.merge_base(onto, request.source)
@@ -45,10 +51,10 @@ def build(
         return Problem(Reason.CONFLICT, [why], hints=hints)
     divergence = _divergence(view, request.source, onto, fork, ahead)
     if not divergence.commits:
-        return Candidate(request, onto, onto, {}, divergence, rebased={}, carried={})
+        return Candidate(request, onto, onto, {}, divergence, rebased={}, carried={}, settled=[])
     if request.mode.host_merges and divergence.landed_tip:
         line = f"its first commits are on {target} already, and a pull request would repeat them"
-        hint = Hint("leave them out:", divergence.take_in_command(git, target, request.source))
+        hint = Hint("leave them out:", divergence.take_in_command(view, request.source))
         return Problem(Reason.CONFLICT, [line], hints=[hint])
 
     carried = _carried(view, request, divergence)
@@ -56,10 +62,19 @@ def build(
     if strategy is Strategy.SQUASH and carried:
         strategy = Strategy.MERGE  # other agents' commits keep their own identity
     combined = _combine(view, merger, gate, request, onto, divergence, strategy)
-    if isinstance(combined, Problem):
+    if not isinstance(combined, _Combined):
         return combined
     [changes] = log.changes_between(git, [(onto, combined.commit)])
-    return Candidate(request, onto, combined.commit, changes, divergence, combined.rebased, carried)
+    return Candidate(
+        request=request,
+        base=onto,
+        commit=combined.commit,
+        changes=changes,
+        divergence=divergence,
+        rebased=combined.rebased,
+        carried=carried,
+        settled=combined.settled,
+    )
 
 
 def _divergence(
@@ -107,37 +122,64 @@ def _combine(
     onto: Oid,
     divergence: Divergence,
     strategy: Strategy,
-) -> _Combined | Problem:
+) -> _Combined | Problem | AwaitsResolver:
     source = request.source
     if divergence.fork == onto and strategy in (Strategy.REBASE, Strategy.KEEP_COMMITS):
         return _Combined(source)
 
+    settings = view.settings
     merged = merger.merge(onto, source, divergence.landed_tip)
     base = divergence.landed_tip or divergence.fork
     dropped = merger.dropped_by_drivers(merged, base=base, onto=onto, side=source)
-    if len(view.settings.regenerators(dropped)) < len(dropped):
+    if settings.land_settle and set(dropped.values()) == {"union"}:
+        # That driver only stands in for rules, and ours can also take a line out.
+        git = merger.prepared_git().using(config=drivers.as_text_merges(dropped))
+        merged, dropped = merge(git, onto, source, divergence.landed_tip), {}
+    if len(settings.regenerators(dropped)) < len(dropped):
         return conflicts.dropped_by_driver(view, divergence, dropped)
     if dropped:  # a command can make those files again
         merged = merged._replace(clean=False, paths=tuple(sorted({*merged.paths, *dropped})))
-    if request.mode.host_merges and not merged.clean:
+    if request.mode.host_merges and not merged.clean and not settings.settles_conflicts:
         return conflicts.with_target(view, request, divergence, merged.paths)
 
+    so_far = settling.at_once(view, merger, gate, request, onto, merged)
     may_rebase = divergence.can_rebase and strategy is not Strategy.KEEP_COMMITS and not dropped
-    # A conflict may be no more than a commit that the target already has, which a rebase skips.
-    if may_rebase and (strategy is Strategy.REBASE or not merged.clean):
-        git = merger.prepared_git()
-        if placed := replay.rebase(git, merger.committer, divergence.commits, onto, merged):
-            return _Combined(placed[source], rebased=placed)
+    if may_rebase and (rebased := _rebased(view, merger, onto, divergence, strategy, so_far)):
+        return rebased
+    if gate and not so_far.merged.clean:
+        so_far = settling.by_commands(view, gate, request, onto, divergence, so_far)
+    if so_far.awaits_resolver:
+        return AwaitsResolver()
+    if not so_far.merged.clean:
+        problem = conflicts.with_target(view, request, divergence, so_far.merged.paths)
+        return problem._replace(lines=[*problem.lines, *so_far.failure])
+    commit = _commit(view, merger, request, onto, divergence, so_far.merged.tree, strategy)
+    return _Combined(commit, settled=so_far.settled)
 
-    tree = merged.tree
-    if not merged.clean:
-        regenerated = _regenerated(view, gate, request, onto, merged)
-        if regenerated is None or isinstance(regenerated, GateResult):
-            problem = conflicts.with_target(view, request, divergence, merged.paths)
-            failure = regenerated.failure if regenerated else []
-            return problem._replace(lines=[*problem.lines, *failure])
-        tree = regenerated
-    return _Combined(_commit(view, merger, request, onto, divergence, tree, strategy))
+
+def _rebased(
+    view: TargetView,
+    merger: Merger,
+    onto: Oid,
+    divergence: Divergence,
+    strategy: Strategy,
+    so_far: Settlement,
+) -> _Combined | None:
+    """None if the rebase stops, or is not wanted.
+
+    Any strategy tries one on a conflict, which may be only a commit that the target already has.
+    """
+    if strategy is not Strategy.REBASE and so_far.merged.clean:
+        return None
+    rules = Rules(view.settings)
+    rules.settled = [file.path for file in so_far.settled]
+    git, commits = merger.prepared_git(), divergence.commits
+    settler = rules if strategy is Strategy.REBASE else None
+    if not (placed := replay.rebase(git, merger.committer, commits, onto, so_far.merged, settler)):
+        return None
+    in_single_commits = rules.settled[len(so_far.settled) :]
+    settled = [*so_far.settled, *(Settled(path, SettledBy.RULES) for path in in_single_commits)]
+    return _Combined(placed[commits[0].id], placed, settled)
 
 
 def _commit(
@@ -157,18 +199,3 @@ def _commit(
         return squash.commit(git, committer, divergence.commits, tree, onto, request.intent)
     message = f"Merge branch '{request.branch}' into {view.onto.name}"
     return committer.commit(tree, [onto, request.source], like=request.source, message=message)
-
-
-def _regenerated(
-    view: TargetView, gate: Gate | None, request: Request, onto: Oid, merged: Merge
-) -> Oid | GateResult | None:
-    """Settle a conflict that lies only in files which a command makes. None if it does not."""
-    commands = view.settings.regenerators(merged.paths)
-    if gate is None or not merged.paths or len(commands) < len(merged.paths):
-        return None
-    git = view.git
-    on_target = trees.entries(git, onto, merged.paths)
-    start = trees.edited(git, merged.tree, {path: on_target.get(path) for path in merged.paths})
-    gate.act_for(gating.caller_for(view.session.db, [request]))
-    unique = list(dict.fromkeys(commands.values()))
-    return gate.regenerate(commit_tree(git, start, [onto]), unique, merged.paths)

@@ -4,14 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from gitsem import text
 from gitsem.errors import Hint
-from gitsem.git import drivers, log
-from gitsem.landing.build import staging
+from gitsem.git import drivers
+from gitsem.landing.build import brief, staging
 from gitsem.landing.build.candidate import Divergence
-from gitsem.landing.model import Kind, Problem, Reason, Request
+from gitsem.landing.model import UNDO_PREFIX, Kind, Problem, Reason, Request
 from gitsem.landing.target_view import TargetView
-
-_MOST_LANDINGS_READ = 500
-_MOST_LANDINGS_NAMED = 5
 
 
 def with_target(
@@ -22,21 +19,20 @@ def with_target(
     where = f" in {text.listed(paths, 10)}" if paths else ""
     lines = [f"it conflicts with {target}{where}"]
     against: list[str] = []
-    lacked = divergence.lacked[:_MOST_LANDINGS_READ]
-    changes = log.changes_between(view.git, [(x.base, x.commit) for x in lacked])
-    for landing, theirs in zip(lacked, changes, strict=True):
-        shared = sorted(theirs.keys() & paths)
-        if shared and len(against) < _MOST_LANDINGS_NAMED:
-            against.append(landing.agent)
-            origin = f" from {landing.branch}" if landing.branch else ""
-            goal = text.quoted(landing.goal)
-            lines.append(f"  {landing.agent} landed {text.listed(shared)}{origin}: {goal}")
+    for landing, shared in brief.landings_in(view.git, divergence.lacked, paths):
+        against.append(landing.agent)
+        origin = f" from {landing.branch}" if landing.branch else ""
+        goal = text.quoted(landing.goal)
+        lines.append(f"  {landing.agent} landed {text.listed(shared)}{origin}: {goal}")
 
     if request.kind is Kind.PROMOTE:
         hints = staging.reconcile_on_a_new_branch(view.session.repo)
+    elif request.branch.startswith(UNDO_PREFIX):
+        pick = text.command("git", "cherry-pick", request.source)
+        hints = [Hint(f"on a new branch from {target}, run `{pick}`, resolve, and land that")]
     else:
         advice = "take in their work, and resolve the conflict so that both changes survive:"
-        hints = [Hint(advice, divergence.take_in_command(view.git, target, request.source))]
+        hints = [Hint(advice, divergence.take_in_command(view, request.source))]
     return Problem(Reason.CONFLICT, lines, paths=paths, hints=hints, against=against)
 
 

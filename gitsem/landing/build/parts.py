@@ -68,6 +68,7 @@ def split(view: TargetView, merger: Merger, candidate: Candidate) -> list[Part]:
         intent=request.intent,
         target=view.session.repo.target.name if request.base else view.onto.name,
         via=request.mode.via,
+        settled=candidate.settled,
     )
     own_changes = candidate.changes
     if parts:

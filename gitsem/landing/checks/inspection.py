@@ -17,7 +17,7 @@ from gitsem.landing.change import Change
 from gitsem.landing.model import Problem
 from gitsem.landing.target_view import TargetView
 from gitsem.pins.owed import Pin
-from gitsem.store.landing_note import Landing
+from gitsem.store.landing_note import Landing, Settled
 
 
 class PlacedPart(NamedTuple):
@@ -36,6 +36,8 @@ class Inspection(NamedTuple):
     commits: Sequence[Commit] = ()  # all its unlanded commits, as the branch has them
     carried_agents: Sequence[str] = ()
     ahead: Sequence[Landing] = ()  # stacked beneath it in the batch, newest first
+    lacked: Sequence[Landing] = ()  # what the target has and the branch has not
+    settled: Sequence[Settled] = ()
 
 
 class Lifted(NamedTuple):
@@ -68,6 +70,8 @@ def inspect(
         commits=candidate.divergence.commits,
         carried_agents=[author.agent for author in candidate.carried.values()],
         ahead=ahead,
+        lacked=candidate.divergence.lacked,
+        settled=candidate.settled,
     )
 
 

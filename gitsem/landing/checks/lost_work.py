@@ -21,6 +21,8 @@ def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
     by_loser: dict[str, list[Loss]] = {}
     for placed in inspection.parts:
         for loss in _losses(view, placed):
+            if _is_only_formatting(inspection, loss):
+                continue
             covering = (o for o in placed.overrides if o.covers(view.git, loss.landing, loss.path))
             if override := next(covering, None):
                 yield Lifted(override, loss.landing, loss.path)
@@ -28,6 +30,15 @@ def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
                 by_loser.setdefault(loss.landing.agent, []).append(loss)
     for losses in by_loser.values():
         yield _problem(view, inspection.parts[-1].part.landing, losses)
+
+
+def _is_only_formatting(inspection: Inspection, loss: Loss) -> bool:
+    """Whether the lines that seem lost are those that the formatter has written anew.
+
+    The file merged once it was formatted, so it has all else that the branch lacked.
+    """
+    was_formatted = any(x.path == loss.path and x.was_formatted for x in inspection.settled)
+    return was_formatted and any(x.commit == loss.landing.commit for x in inspection.lacked)
 
 
 def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:

@@ -8,11 +8,14 @@ from gitsem.accord.changed_symbols import ChangedSymbols, Step
 from gitsem.accord.work import Work
 from gitsem.claims.scopes import Scope
 from gitsem.errors import Hint
+from gitsem.git.merge import Merge, merge_many
 from gitsem.history import file_kinds
 from gitsem.landing.build.parts import Part
 from gitsem.landing.checks.inspection import Finding, Inspection
 from gitsem.landing.model import Problem, Reason
 from gitsem.landing.target_view import TargetView
+from gitsem.settle import merges
+from gitsem.store.landing_note import SettledBy
 
 
 def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
@@ -77,14 +80,26 @@ def _no_agreement(view: TargetView, inspection: Inspection) -> Iterator[Problem]
     files = own.changes.keys()
     steps = [Step(own.before, own.after, files)]
     mine = Work(request.agent, request.branch, files, own.paperwork, steps=steps)
-    unguarded, symbols = file_kinds.unguarded(view.settings), ChangedSymbols(repo)
+    unguarded, symbols = work.needs_no_agreement(view.settings), ChangedSymbols(repo)
     reported: set[str] = set()
     for theirs in _concurrent_work(view, inspection):
         if theirs.agent in reported or own.paperwork.addresses(theirs.agent):
             continue
-        if shared := work.overlap(mine, theirs, unguarded, repo.ignore_case, symbols):
+        shared = work.overlap(mine, theirs, unguarded, repo.ignore_case, symbols)
+        if shared and view.settings.land_settle:
+            settling = _settling_paths(view, inspection, theirs)
+            shared = [name for name in shared if Scope(name).path not in settling]
+        if shared:
             reported.add(theirs.agent)
             yield _overlap_problem(theirs, shared)
+
+
+def _settling_paths(view: TargetView, inspection: Inspection, theirs: Work) -> list[str]:
+    """The files in which the two conflict, and the rules have the answer."""
+    if theirs.tip is None:
+        return [file.path for file in inspection.settled if file.by != SettledBy.RESOLVE]
+    [merged] = merge_many(view.git, [(inspection.change.request.source, theirs.tip)])
+    return merges.would_settle(view.git, merged, view.settings) if isinstance(merged, Merge) else []
 
 
 def _concurrent_work(view: TargetView, inspection: Inspection) -> list[Work]:

@@ -3,16 +3,13 @@
 To land those would bring back, in their maker's name, what it took out.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitsem import text
 from gitsem.errors import Hint
-from gitsem.git import diff, log, naming
-from gitsem.git.log import Commit
-from gitsem.git.run import Git, Oid
-from gitsem.history import authorship
+from gitsem.git import log, naming
+from gitsem.history import superseded
 from gitsem.landing.build.parts import Part
 from gitsem.landing.checks.inspection import Finding, Inspection
 from gitsem.landing.model import Problem, Reason
@@ -68,7 +65,7 @@ def _landed_without(
         return None
     if tip := view.session.repo.tip(later.branch):
         unlanded = log.commits(git, [tip, f"^{view.onto.tip}", f"^{later.source}"])
-        if _mark(newest) in map(_mark, unlanded):
+        if superseded.mark(newest) in map(superseded.mark, unlanded):
             return None  # the maker has landed only a part so far
     beneath: str = part.commits[-1].parents[0]
     if all(commit.id != beneath for commit in inspection.commits):
@@ -87,49 +84,18 @@ def _replaced_on_its_branch(
     tip = view.session.repo.tip(maker.branch)
     if tip is None or git.contains(tip, newest.id):
         return None
-    unlanded = log.commits(git, [tip, f"^{inspection.change.before}"])
-    current = [commit for commit in unlanded if len(commit.parents) == 1]
-    current_changes = _changes(git, current)
-    missing = [
-        commit
-        for commit, changes in zip(part.commits, _changes(git, part.commits), strict=True)
-        if changes not in current_changes and not _only_the_copy_differs(view, commit, current)
-    ]
-    same_commits = set(map(_mark, current)) & set(map(_mark, part.commits))
-    same_files = log.paths_of(current) & log.paths_of(missing)
-    if not missing:
-        return None  # it was only rebased
-    if not (same_commits or same_files or _was_rewritten(git, maker.branch, maker.source)):
-        return None  # the maker has gone on to other work
-    gone = f"{missing[0].id[:12]} {text.quoted(missing[0].subject)}"
+    change = superseded.compare(
+        git,
+        part.commits,
+        branch=maker.branch,
+        tip=tip,
+        old_tip=maker.source,
+        target=inspection.change.before,
+        reflogs=view.reflogs,
+    )
+    if not change.missing or not change.is_rewritten:
+        return None  # it was only rebased, or the maker has gone on to other work
+    gone = f"{change.missing[0].id[:12]} {text.quoted(change.missing[0].subject)}"
     move = text.command("git", "rebase", "--onto", naming.unambiguous(git, maker.branch), newest.id)
     hint = Hint("move your own commits onto the new version:", move)
     return _Withdrawal(f"{maker.branch} no longer has {gone}", hint)
-
-
-def _was_rewritten(git: Git, branch: str, old_tip: Oid) -> bool:
-    """Whether the branch left that commit by an amend or a rebase, rather than by a reset."""
-    moves = git.text("reflog", "show", "--format=%H %gs", f"refs/heads/{branch}", "--").splitlines()
-    for newer, older in pairwise(moves):
-        if older.startswith(old_tip):
-            return newer.partition(" ")[2].startswith(("commit (amend)", "rebase"))
-    return False
-
-
-def _only_the_copy_differs(view: TargetView, copy: Commit, current: Sequence[Commit]) -> bool:
-    """Whether its maker never amended it, so that the carrier's rebase made the difference."""
-    versions = {author.commit for mark, author in view.reflogs(None) if mark == _mark(copy)}
-    return len(versions) == 1 and any(commit.id in versions for commit in current)
-
-
-def _mark(commit: Commit) -> str:
-    return authorship.mark(commit.authored, commit.message)
-
-
-def _changes(git: Git, commits: Sequence[Commit]) -> list[object]:
-    """What each commit changes, in a form that a rebase leaves as it is."""
-    pairs = [(commit.parents[0], commit.id) for commit in commits]
-    return [
-        [(p.path, [(hunk.removed, hunk.added) for hunk in p.hunks] or p.blob) for p in patches]
-        for patches in diff.patches_between(git, pairs, [])
-    ]

@@ -54,6 +54,7 @@ def _finish_work(
         if landing.is_carried and landing.agent != request.agent:
             owners = (m.id for m in session.members if m.worktree.branch == landing.branch)
             work = _carried_work(landing, next(owners, None), request.created)
+            announce.carried(session, landing, by=request.agent)
         remarks = release_claims.release(session, work, tip, landing.target)
         _start_afresh(session, work, landing)
     return remarks
@@ -69,6 +70,7 @@ def follow_up_from_elsewhere(session: Session, found: Sequence[Landing]) -> None
         for override in landing.overrides:
             announce.noted_override(session, landing, override, accepted=_holds_overrides(session))
         if landing.is_carried and (owner := agents_here.get(landing.agent)):
+            announce.carried(session, landing, by="another clone")
             work = _carried_work(landing, owner.id, landing.at)
             release_claims.release(session, work, found[-1].commit, landing.target)
             _start_afresh(session, work, landing)

@@ -54,6 +54,17 @@ def _paths_by_agent(session: Session, paths: Sequence[str], tip: Oid) -> dict[st
     return found
 
 
+def carried(session: Session, landing: Landing, *, by: str) -> None:
+    """Tell an agent that its commits have landed as part of another's branch."""
+    words = (
+        f"your commits on {landing.branch}, up to {landing.source[:12]}, have landed on "
+        f"{landing.target}, carried by {by}. To bring your branch along: git claim --catch-up"
+    )
+    notices.post(
+        session.db, landing.agent, Notice("carried", by, words), f"carried {landing.commit}"
+    )
+
+
 def override_item(session: Session, item: ReviewItem, *, accepted: bool) -> None:
     """Tell the agent whose work was overridden."""
     assert item.against and item.base and item.commit

@@ -10,7 +10,7 @@ from gitsem.landing.model import Result
 from gitsem.landing.publish import notes
 from gitsem.landing.target_view import TargetView
 from gitsem.landing.verify.batch import TestOutcome
-from gitsem.store.landing_note import EndedPin, Landing
+from gitsem.store.landing_note import EndedPin, Landing, SettledBy
 
 
 def of_pass(view: TargetView, checked: Checked, tested: TestOutcome) -> Result:
@@ -67,6 +67,9 @@ def _lifted_paths(checked: Checked, tested: TestOutcome) -> dict[str, list[str]]
 
 
 def _remarks(view: TargetView, checked: Checked, tested: TestOutcome) -> Iterator[str]:
+    for step in SettledBy:
+        if paths := [file.path for file in checked.candidate.settled if file.by == step]:
+            yield f"settled by {step}: {text.listed(paths, 10)}"
     if record := tested.gate.record:
         if record.attempts > 1:
             yield f"the gate passed at attempt {record.attempts}"

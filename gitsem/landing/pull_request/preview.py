@@ -6,6 +6,7 @@ from gitsem import text
 from gitsem.accord import overrides
 from gitsem.errors import Hint
 from gitsem.landing.build import combine
+from gitsem.landing.build.combine import AwaitsResolver
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.checks import checklist
 from gitsem.landing.checks.checklist import Checked
@@ -24,7 +25,7 @@ def problems(session: Session, request: Request) -> Sequence[Problem]:
     built = combine.build(view, merger, request, onto=repo.target.tip)
     if isinstance(built, Problem):
         return [built]
-    if built.is_empty:
+    if isinstance(built, AwaitsResolver) or built.is_empty:
         return []
     checked = checklist.check(view, merger, built)
     return [*checked.problems, *_overrides_unknown_to_ci(view, checked)]

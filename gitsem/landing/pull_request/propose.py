@@ -35,7 +35,9 @@ def _propose(view: TargetView, request: Request, result: Result, host: "_Host") 
     their_tip = host.branch_tip()
     if their_tip and (problem := _would_drop_commits(view, request, host.remote, their_tip)):
         return Outcome.bounced(request, view.onto.tip, [problem])
-    tip = trailers.add_missing(session, request, view.onto.tip, result.landings)
+    # A host settles nothing, so then it gets the branch with the target taken in.
+    ready = result.commit if result.settled and result.commit else request.source
+    tip = trailers.add_missing(session, request, ready, view.onto.tip, result.landings)
     host.push(tip, their_tip)
 
     remarks = [f"pushed to {host.remote}/{request.branch}"]
@@ -45,7 +47,8 @@ def _propose(view: TargetView, request: Request, result: Result, host: "_Host") 
         remarks += host.open_pull_request(result.landings)
     else:
         remarks.append("land.propose is not set, so open the pull request yourself")
-    if tip != request.source:
+    remarks += [remark for remark in result.remarks if remark.startswith("settled by")]
+    if tip != ready:
         remarks.append("a commit's message was amended, to carry the override as a trailer")
 
     proposal = Proposal(
@@ -57,7 +60,9 @@ def _propose(view: TargetView, request: Request, result: Result, host: "_Host") 
         at=time.time(),
     )
     records.add_proposal(session.repo, proposal)
-    return Outcome(request, State.PROPOSED, Result(tip, result.base, remarks=remarks))
+    return Outcome(
+        request, State.PROPOSED, Result(tip, result.base, remarks=remarks, landings=result.landings)
+    )
 
 
 def _would_drop_commits(
@@ -66,6 +71,8 @@ def _would_drop_commits(
     """A rebased branch is pushed by force, but only over commits that it has had itself."""
     git, target = view.git, view.onto.tip
     had = [request.source, target, *log.past_tips(git, f"refs/heads/{request.branch}")]
+    if earlier := offered.proposals(view.session).get(request.branch):
+        had.append(earlier.source)  # what was settled for it
     foreign = log.commits(git, [their_tip, *(f"^{commit}" for commit in had)])
     if git.resolve(their_tip) and not foreign:
         return None

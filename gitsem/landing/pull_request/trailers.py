@@ -20,16 +20,19 @@ def lasting(commits: Sequence[Commit]) -> list[Commit]:
     return [commit for commit in commits if commit.paths and len(commit.parents) == 1]
 
 
-def add_missing(session: Session, request: Request, target: Oid, noted: Sequence[Landing]) -> Oid:
-    """Amend the newest commit that changes a file with the missing trailers. Returns the tip."""
+def add_missing(
+    session: Session, request: Request, ready: Oid, target: Oid, noted: Sequence[Landing]
+) -> Oid:
+    """`ready`, with the missing trailers in its newest commit that changes a file."""
     repo = session.repo
-    commits = log.commits(repo.git, [request.source, f"^{target}"])
+    commits = log.commits(repo.git, [ready, f"^{target}"])
     if not (missing := _missing(commits, noted)):
-        return request.source
+        return ready
     owner = session.member(request.worktree)
     signer = owner.worktree.git if owner and owner.worktree.present() else repo.git
-    tip = _amended(signer, _first_parents(commits, request.source), missing)
-    if repo.tip(request.branch):  # the tree is the same, so its files and index stay right
+    tip = _amended(signer, _first_parents(commits, ready), missing)
+    # With the same tree, the files and the index of the branch's worktree stay right.
+    if ready == request.source and repo.tip(request.branch):
         update = RefUpdate(f"refs/heads/{request.branch}", tip, request.source)
         try:
             update_refs(repo.git, [update], "commit (amend): declare an override")

@@ -63,7 +63,7 @@ def _take_in(view: TargetView, candidate: Candidate) -> list[Hint]:
     if not candidate.divergence.lacked:
         return []
     target = view.onto.name
-    command = candidate.divergence.take_in_command(view.git, target, candidate.request.source)
+    command = candidate.divergence.take_in_command(view, candidate.request.source)
     return [Hint(f"take in {target}:", command)]
 
 

@@ -1,0 +1,1 @@
+"""How a branch takes in the target or another branch. `catch_up` decides what it takes in."""

@@ -1,0 +1,86 @@
+"""Which files the rules can read, and how."""
+
+import ast
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from gitsem.history import file_kinds
+from gitsem.settle.formats import line_lists
+from gitsem.settle.formats.layout import Layout
+from gitsem.settle.formats.prose import Prose
+from gitsem.symbols import languages
+from gitsem.symbols.languages import Language
+
+Reader = Callable[[Sequence[bytes]], Layout | None]  # None if the lines do not parse
+
+_INI = (".ini", ".cfg", ".editorconfig", ".flake8", ".coveragerc", ".pylintrc")
+_IGNORE_FILES = (".gitignore", ".dockerignore", ".npmignore", ".prettierignore", ".eslintignore")
+_DATA_FORMATS = {
+    ".json": Language("json", "", modules=""),
+    ".toml": Language("toml", "", modules=""),
+    ".yaml": Language("yaml", "", modules=""),
+}
+
+
+def reader_for(path: str) -> Reader | None:
+    """None for a kind of file that is left to git."""
+    name = os.path.basename(path)
+    extension = os.path.splitext(name)[1].lower().replace(".yml", ".yaml")
+    if name in _IGNORE_FILES:
+        return line_lists.gitignore
+    if name == "go.mod":
+        return line_lists.go_mod
+    if extension in (".txt", ".in") and re.search(r"(^|[/_-])(requirements|constraints)", path):
+        return line_lists.requirements
+    if name.lower().endswith(_INI):
+        return line_lists.ini
+    if file_kinds.is_prose(path):
+        return partial(Prose, is_changelog=file_kinds.is_changelog(path))
+    if language := _DATA_FORMATS.get(extension) or languages.of(path):
+        return partial(_read_syntax, language, name)
+    return None
+
+
+def may_start_empty(path: str) -> bool:
+    """Whether two files of this name, each made by one side, are one file with two beginnings."""
+    is_a_list = reader_for(path) in (line_lists.gitignore, line_lists.requirements)
+    return is_a_list or file_kinds.is_changelog(path)
+
+
+def _read_syntax(language: Language, file_name: str, lines: Sequence[bytes]) -> Layout | None:
+    from gitsem.settle.formats.syntax import SyntaxTree
+    from gitsem.symbols import grammar
+
+    source = b"".join(lines)
+    root = grammar.parse(language, source)
+    if root is None or root.has_error:
+        return None
+    return SyntaxTree(lines, root, language.name, file_name)
+
+
+def is_as_valid(path: str, content: bytes, than: Sequence[bytes]) -> bool:
+    """Whether the language's own parser, where Python has it, takes the content or not those.
+
+    A grammar accepts more than its language does, such as a TOML table that is defined twice.
+    """
+    return _passes_own_parser(path, content) or not all(_passes_own_parser(path, x) for x in than)
+
+
+def _passes_own_parser(path: str, content: bytes) -> bool:
+    try:
+        if path.endswith(".json"):
+            json.loads(content)
+        elif path.endswith(".toml"):
+            import tomllib
+
+            tomllib.loads(content.decode("utf-8-sig"))
+        elif path.endswith(".py"):
+            with warnings.catch_warnings(action="ignore"):
+                compile(content, path, "exec", flags=ast.PyCF_ONLY_AST, dont_inherit=True)
+    except (ValueError, SyntaxError, RecursionError):
+        return False
+    return True

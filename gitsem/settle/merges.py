@@ -1,0 +1,69 @@
+"""Applying the rules to the files that git could not merge."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from gitsem.config import Config
+from gitsem.git import trees
+from gitsem.git.merge import Merge
+from gitsem.git.run import Git
+from gitsem.git.trees import TreeEntry
+from gitsem.history import file_kinds
+
+if TYPE_CHECKING:
+    from gitsem.settle.files import FileMerge
+
+
+class Rules:
+    """Settles merges, and keeps a list of the files in which it has."""
+
+    def __init__(self, settings: Config) -> None:
+        self._settings = settings
+        self.settled: list[str] = []
+
+    def apply(self, git: Git, merged: Merge) -> Merge:
+        """The merge with all settled that can be. Its `paths` are those that are left."""
+        results = judge(git, merged, self._settings)
+        contents = {path: x.content for path, x in results.items() if x.content is not None}
+        settled = [path for path, result in results.items() if not result.unsettled]
+        self.settled += [path for path in settled if path not in self.settled]
+        return _with_contents(git, merged, contents).without(settled)
+
+
+def would_settle(git: Git, merged: Merge, settings: Config) -> list[str]:
+    """The conflicted files that the rules settle. Nothing is written."""
+    return [path for path, result in judge(git, merged, settings).items() if not result.unsettled]
+
+
+def judge(git: Git, merged: Merge, settings: Config) -> dict[str, FileMerge]:
+    """What the rules make of each conflicted file that is theirs to try."""
+    if not settings.land_settle or not merged.text_conflicts:
+        return {}
+    from gitsem.settle import files  # most merges have no conflict
+
+    # Lines of a generated file may merge and still not be what its command would write.
+    is_generated = file_kinds.generated(settings)
+    conflicts = {path: x for path, x in merged.text_conflicts.items() if not is_generated(path)}
+    sizes = trees.sizes(git, [blob for conflict in conflicts.values() for blob in conflict.blobs])
+    readable = [blob for blob, size in sizes.items() if size <= files.MAX_BYTES]
+    content = dict(zip(readable, git.blobs(readable), strict=True))
+    results = {}
+    for path, conflict in conflicts.items():
+        if all(blob in content for blob in conflict.blobs):
+            base = content[conflict.base.blob] if conflict.base else None
+            ours, theirs = content[conflict.ours.blob] or b"", content[conflict.theirs.blob] or b""
+            results[path] = files.merge(path, base, ours, theirs)
+    return results
+
+
+def _with_contents(git: Git, merged: Merge, contents: Mapping[str, bytes]) -> Merge:
+    if not contents:
+        return merged
+    blobs, conflicts = trees.write_blobs(git, list(contents.values())), merged.text_conflicts
+    entries = {
+        path: TreeEntry(conflicts[path].merged_mode, blob)
+        for path, blob in zip(contents, blobs, strict=True)
+    }
+    return merged._replace(tree=trees.edited(git, merged.tree, entries))

@@ -1,0 +1,57 @@
+"""The two sides of a conflicted file, and the lines that a merge takes from them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem.settle import edits
+from gitsem.settle.edits import Edit
+from gitsem.settle.formats.layout import Layout
+
+
+class Unsettled(Exception):
+    """The rules have no safe answer. The argument says why."""
+
+
+class Side:
+    """One side's version of the file, and how it came from the base."""
+
+    def __init__(self, layout: Layout, base: Sequence[bytes]) -> None:
+        self.layout, self.lines = layout, layout.lines
+        self.base_keys, self.keys = comparable(layout, base), comparable(layout, layout.lines)
+        self.edits = edits.between(self.base_keys, self.keys)
+
+    def taken(self, start: int, end: int) -> list["Line"]:
+        return [Line(self.lines[number], self, number) for number in range(start, end)]
+
+    def added(self, edit: Edit) -> list["Line"]:
+        return self.taken(edit.new_start, edit.new_end)
+
+    def written(self, edit: Edit) -> list[int]:
+        """The numbers of the edit's new lines that are not blank."""
+        return [line for line in range(edit.new_start, edit.new_end) if self.lines[line].strip()]
+
+    def kept_lines(self) -> dict[int, int]:
+        """For each line of the base that it has kept, where that is now."""
+        kept: dict[int, int] = {}
+        start = new_start = 0
+        for edit in [*self.edits, Edit(len(self.base_keys), 0, len(self.lines), 0)]:
+            kept.update(
+                zip(range(start, edit.start), range(new_start, edit.new_start), strict=True)
+            )
+            start, new_start = edit.end, edit.new_end
+        return kept
+
+
+class Line(NamedTuple):
+    """A line of the merged file."""
+
+    text: bytes
+    side: Side | None = None  # who wrote it; None if it is the base's
+    number: int = 0  # in that side's version
+
+
+def comparable(layout: Layout, lines: Sequence[bytes]) -> list[bytes]:
+    """The lines as they are compared: the comma that an entry gets for a successor is no edit."""
+    if not layout.has_commas:
+        return list(lines)
+    return [line.rstrip(b"\r\n").removesuffix(b",") for line in lines]

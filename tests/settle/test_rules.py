@@ -1,0 +1,236 @@
+"""What the rules settle, and what they must leave alone.
+
+A case is a file with slots. `{A|B}` has what each side adds there, and `{O|A|B}` also what the
+base had. The brackets are written as French quotes, since code has braces of its own.
+"""
+
+import re
+
+import pytest
+
+from gitsem.settle import files
+
+_SLOT = "«(.*?)»"
+
+
+def versions(template):
+    def side(number):
+        def choose(slot):
+            choices = slot[1].split("¦")
+            return ([""] + choices)[-3:][number]
+
+        return re.sub(_SLOT, choose, template, flags=re.DOTALL).encode()
+
+    return side(0), side(1), side(2)
+
+
+def merged(path, template):
+    return files.merge(path, *versions(template))
+
+
+def both(template):
+    """The first side's addition followed by the second's."""
+    return re.sub(_SLOT, lambda slot: slot[1].replace("¦", ""), template, flags=re.DOTALL)
+
+
+ONE_AFTER_THE_OTHER = [
+    ("CHANGES.md", "# Log\n\n## Unreleased\n\n- old\n«- ann\n¦- bo\n  goes on\n»\n## 1.0\n\n- a\n"),
+    ("CHANGES", "Version 2\n---------\n\n* old\n«* ann\n¦* bo\n»"),
+    ("README.md", "# P\n\nText.\n«\n## Ann\n\n```\nrun\n```\n¦\n## Bo\n\n```\nrun\n```\n»"),
+    ("a.rst", "P\n===\n\nText.\n«\nOne more.\n¦\nAnd another.\n»"),
+    ("README.md", "| k | v |\n|---|---|\n| z | 1 |\n«| ann | 2 |\n¦| bo | 2 |\n»"),
+    ("a.py", "import os\n«import re\n¦from a import b\n»\nx = 1\n"),
+    ("a.py", "def f():\n    pass\n«\n\ndef g():\n    pass\n¦\n\n@cache\ndef h():\n    pass\n»"),
+    (
+        "a.py",
+        "class A:\n    x = 1\n«\n    def g(s):\n        pass\n¦\n    def h(s):\n        pass\n»",
+    ),
+    ("a.py", "def f():\n    a()\n«    b()\n¦\n\ndef g():\n    pass\n»"),
+    ("a.py", "A = 'a'\n«B = compile('b')\n¦C = 3\n»"),
+    ("a.py", "class C(Enum):\n    A = 1\n«    B = 2\n¦    D = 3\n»"),
+    ("a.py", "COLOURS = {\n    'z': 1,\n«    'b': 2,  # why\n¦    'a': 3,\n»}\n"),
+    ("a.py", 'def f():\n    """Do.\n\n«    Ann.\n¦    Bo.\n»    End.\n    """\n'),
+    ("a.js", "function f() {\n}\n«\nfunction g() {\n  a()\n}\n¦\nfunction h() {\n  a()\n}\n»"),
+    (
+        "a.js",
+        "«/**\n * G\n */\nfunction g() {}\n\n¦/**\n * H\n */\nfunction h() {}\n\n»/**\n * F\n */\nf()\n",
+    ),
+    ("a.js", "const z = require('z')\n«const b = require('b')\n¦const a = require('a')\n»"),
+    ("a.js", "var z = require('z')\n«  , b = require('b')\n¦  , a = require('a')\n»  , y = 1\n"),
+    ("a.js", "describe('a', () => {\n«  it('b', () => {\n  })\n¦  it('c', () => {\n  })\n»})\n"),
+    ("a.js", "exports.f = 1\n«exports.g = function () {\n  a()\n}\n¦exports.h = () => a()\n»"),
+    ("a.ts", "import {z} from 'z'\n«import b from 'b'\n¦import {a} from 'a'\n»"),
+    ("a.ts", "export {z} from 'z'\n«export * from 'b'\n¦export {a} from 'a'\n»"),
+    ("a.ts", "interface A {\n  z: string;\n«  b: number;\n¦  a?: number;\n»}\n"),
+    ("a.ts", "enum A {\n  Z = 'z',\n«  B = 'b',\n¦  C = 'c',\n»}\n"),
+    ("a.tsx", "export function F() {}\n«\nexport const G = () => <a />\n¦\nexport class H {}\n»"),
+    ("a.go", 'package a\n\nimport (\n\t"a"\n«\t"b"\n¦\t"c"\n»)\n'),
+    ("a.go", "package a\n«\nfunc (a *A) F() {\n}\n¦\nfunc (b *B) F() {\n}\n»"),
+    ("a.go", "package a\n\ntype A struct {\n\tA int\n«\tB int\n¦\tC int\n»}\n"),
+    ("a.go", 'package a\n\nconst (\n\tA = "a"\n«\tB = "b"\n¦\tC = "c"\n»)\n'),
+    ("a.go", 'package a\n\nvar m = map[string]int{\n\t"a": 1,\n«\t"b": 2,\n¦\t"c": 3,\n»}\n'),
+    ("a.rs", "use a::b;\n«use c::d;\n¦mod e;\n»"),
+    ("a.rs", "fn f() {}\n«\n#[test]\nfn g() {\n}\n¦\n#[test]\nfn h() {\n}\n»"),
+    ("a.rs", "enum E {\n    A(u8),\n«    B,\n¦    C { x: u8 },\n»}\n"),
+    ("A.java", "import a.A;\n«import b.B;\n¦import c.C;\n»\nclass X {}\n"),
+    ("A.java", "class X {\n«  void g() {\n  }\n\n¦  void h() {\n  }\n\n»  int a;\n}\n"),
+    ("a.c", "#include <a.h>\n«#include <b.h>\n¦#include <c.h>\n»"),
+    ("a.c", "int a;\n«\nint *g(void) {\n}\n¦\nint *h(void) {\n}\n»"),
+    ("a.cpp", "class A {\n  int a;\n«  void g();\n¦  void h();\n»};\n"),
+    ("a.rb", "class A\n  def f\n  end\n«\n  def g\n  end\n¦\n  def h\n  end\n»end\n"),
+    ("a.rb", "require 'a'\n«require 'b'\n¦require 'c'\n»"),
+    ("a.cs", "using A;\n«using B;\n¦using C;\n»class X {}\n"),
+    ("a.cs", "class X {\n  int a;\n«  void G() {\n  }\n¦  int H { get; }\n»}\n"),
+    ("a.toml", "[t]\nz = 1\n«b = 2\n¦a = 'x'\n»\n[u]\n"),
+    ("a.toml", "[t]\nz = 1\n«b = 2\n¦\n[u]\nb = 3\n»"),
+    ("a.toml", "[t]\n«\n[u]\na = 1\n¦\n[v]\na = 1\n»"),
+    ("a.toml", "dependencies = [\n  'a',\n«  'b>=1',\n¦  'c>=1',\n»]\n"),
+    ("a.yml", "jobs:\n  z:\n    a: 1\n«  b:\n    a: 1\n¦  c:\n    a: 1\n»x: 1\n"),
+    ("a.yaml", "branches:\n  - main\n«  - next\n¦  - beta\n»  - dev\n"),
+    ("setup.cfg", "[a]\nz = 1\n«b = 2\n¦a = 3\n»\n[b]\n"),
+    ("setup.cfg", "[options]\ninstall_requires =\n    a\n«    b>=1\n¦    c\n»zip = 0\n"),
+    ("requirements-dev.txt", "a==1\n«b==2\n    # via a\n¦c\n»"),
+    ("go.mod", "module a\n\nrequire (\n\ta/a v1\n«\ta/b v1\n¦\ta/c v1\n»)\n"),
+    (".gitignore", "z\n*.o\n«# ann\nbuild/\n¦dist/\n»"),
+]
+
+
+@pytest.mark.parametrize(("path", "template"), ONE_AFTER_THE_OTHER)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["lf", "crlf"])
+def test_additions_at_one_place_are_both_kept(path, template, newline):
+    template = template.replace("\n", newline)
+    assert merged(path, template) == (both(template).encode(), "")
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "expected"),
+    [
+        # Commas
+        ("a.json", '{\n "z": 1«,\n "b": 2¦,\n "a": [\n  3\n ]»\n}', '{\n "z": 1,\n "b": 2,\n "a": [\n  3\n ]\n}'),
+        ("a.json", '{\n "a": «1¦5¦1,\n "b": 2»\n}\n', '{\n "a": 5,\n "b": 2\n}\n'),
+        ("a.py", "X = [\n  'z'«,\n  'b'  # b\n¦,\n  'a'\n»]\n".replace("«", "«\n¦"), "X = [\n  'z',\n  'b',  # b\n  'a'\n]\n"),
+        # Sorted lists
+        ("a.json", '{\n "a": "1"«,\n "c": "1"¦,\n "b": "1"»\n}\n', '{\n "a": "1",\n "b": "1",\n "c": "1"\n}\n'),
+        ("a.py", "import a\n«import c\nimport e\n¦import d\n»import z\n", "import a\nimport c\nimport d\nimport e\nimport z\n"),
+        ("requirements.txt", "a\n«c-d==1\n¦c==1\n»", "a\nc==1\nc-d==1\n"),
+        # The same addition twice
+        ("a.py", "import a\n«import b\nimport c\n¦import b\nimport d\n»", "import a\nimport b\nimport c\nimport d\n"),
+        ("NEWS.md", "# N\n\n«## Unreleased\n\n- a\n\n¦## Unreleased\n\n- b\n\n»## 1.0\n", "# N\n\n## Unreleased\n\n- a\n- b\n\n## 1.0\n"),
+        # Changelogs
+        ("NEWS.md", "## Next\n\n«- a\n¦- b\n»- old\n", "## Next\n\n- b\n- a\n- old\n"),
+        ("NEWS.md", "## Next\n\n«- a\n\n¦- b\n\n»## 1.0\n", "## Next\n\n- a\n- b\n\n## 1.0\n"),
+        ("NEWS.md", "«## 1.1\n- a\n\n¦## Unreleased\n- b\n\n»## 1.0\n", "## Unreleased\n- b\n\n## 1.1\n- a\n\n## 1.0\n"),
+        # Neighbouring lines
+        ("a.py", "A = «1¦2¦1»\nB = «1¦1¦3»\n", "A = 2\nB = 3\n"),
+        ("a.py", "def f():\n    «a()¦b()¦a()»\n    «c()¦c()¦d()»\n", "def f():\n    b()\n    d()\n"),
+        ("a.py", "«import a\n¦¦import a\n»«import b\n¦import b\n¦import c\n»", "import c\n"),
+        ("a.yml", "a:\n  b: «1¦2¦1»\n  c: «1¦1¦3»\n", "a:\n  b: 2\n  c: 3\n"),
+        ("a.py", "x = 1\n«@cache\n¦def g():\n    pass\n»def f():\n    pass\n", "x = 1\ndef g():\n    pass\n@cache\ndef f():\n    pass\n"),
+        # One line
+        ("a.py", "from m import a«, c¦, b»\n", "from m import a, b, c\n"),
+        ("a.py", "__all__ = ['z'«, 'b'¦, 'a'»]\n", "__all__ = ['z', 'b', 'a']\n"),
+        ("a.js", "import { a«, c¦, b» } from 'm'\n", "import { a, b, c } from 'm'\n"),
+        ("a.rs", "use m::{a«, c¦, b»};\n", "use m::{a, b, c};\n"),
+        ("a.toml", "dependencies = [«'b'¦'a'»]\n", "dependencies = ['a', 'b']\n"),
+        # As people save files
+        ("a.py", "\ufeffimport a\n«import b\n¦import c\n»", "\ufeffimport a\nimport b\nimport c\n"),
+        (".gitignore", "a«\nb¦\nc»", "a\nb\nc"),
+    ],
+)  # fmt: skip
+def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expected):
+    assert merged(path, template) == (expected.encode(), "")
+
+
+@pytest.mark.parametrize(
+    ("path", "template"),
+    [
+        # Two changes to one value
+        ("a.py", "A = «1¦2¦3»\n"),
+        ("a.json", '{"a": «1¦2¦3»}\n'),
+        ("a.md", "The «red¦green¦blue» one.\n"),
+        ("a.py", "f(a«, b¦, c»)\n"),
+        ("a.py", "def f(a«, b¦, c»):\n    pass\n"),
+        ("a.py", "X = [a«, b=1¦, b=2»]\n"),
+        # Two definitions of one name
+        ("a.py", "x = 1\n«def f():\n    a()\n¦def f():\n    b()\n»"),
+        ("a.py", "x = 1\n«class A:\n    a = 1\n¦class A:\n    b = 1\n»"),
+        ("a.py", "x = 1\n«from a import f\n¦from b import f\n»"),
+        ("a.py", "«import a\n¦import b\n»«def f(): a\n¦»x = 1\ny = 2\n«¦def f(): b\n»"),
+        ("a.js", "x = {\n«  a: 1,\n¦  'a': 2,\n»}\n"),
+        ("a.js", "x = {z: 0«, a: 1¦, a: 2»}\n"),
+        ("a.json", '{\n«"a": 1,\n¦"a": 2,\n»"z": 0\n}\n'),
+        ("a.toml", "x = 1\n«[t]\na = 1\n¦[t]\nb = 1\n»"),
+        ("a.toml", "dependencies = [\n«  'a>=1',\n¦  'a<1',\n»]\n"),
+        ("a.yml", "x: 1\n«a: 1\n¦a: 2\n»"),
+        ("a.ini", "[s]\n«a = 1\n¦A = 2\n»"),
+        ("requirements.txt", "x\n«a_b==1\n¦A-B==2\n»"),
+        ("go.mod", "module m\n«require a v1\n¦require a v2\n»"),
+        ("a.md", "# P\n«\n## Install\n\npip\n¦\n## Install\n\nnpm\n»"),
+        ("a.c", "int x;\n«int *f(void) { a; }\n¦char f(int b) { b; }\n»"),
+        # An edit against a deletion
+        ("a.py", "x = 1\n«y = 1\n¦y = 2\n¦»"),
+        ("a.py", "def e():\n    pass\n«def f():\n    a()\n¦¦def f():\n    a()\n    b()\n»"),
+        ("a.py", "«def f():\n    a\n¦¦@cache\ndef f():\n    a\n»def g():\n    b\n"),
+        # Neighbouring edits within one statement
+        ("a.py", "f(\n    «a¦b¦a»,\n    «c¦c¦d»,\n)\n"),
+        ("a.js", "if («a¦b¦a» &&\n    «c¦c¦d») {}\n"),
+        ("a.py", 'Q = """\n«a¦b¦a»\n«c¦c¦d»\n"""\n'),
+        ("a.yml", "run: |\n  «a¦b¦a»\n  «c¦c¦d»\n"),
+        ("a.py", "x = «1¦1,¦2»\n«import a\n¦import b\n»".replace("\n«", "\ny = 1\n«")),
+        # Order that matters
+        ("a.py", "def f():\n    a()\n«    b()\n¦    c()\n»"),
+        ("a.py", "def f():\n    a()\n«    b = 1\n¦    c = 2\n»"),
+        ("a.py", "def f():\n    «a(1)\n¦a(2)\n    b()\n¦a(1)\n    c()\n»"),
+        ("a.js", "app.use(a)\n«app.use(b)\n¦app.use(c)\n»"),
+        ("a.js", "import 'a.css'\n«import 'b.css'\n¦import 'c.css'\n»"),
+        ("a.py", "MIDDLEWARE = [\n    'a',\n«    'b',\n¦    'c',\n»]\n"),
+        ("a.js", "const middlewares = [a«, b¦, c»]\n"),
+        ("a.py", "run([\n    'a',\n«    'b',\n¦    'c',\n»])\n"),
+        ("a.py", "@dataclass\nclass A:\n    a: int\n«    b: int\n¦    c: int\n»"),
+        ("a.c", "struct a {\n  int a;\n«  int b;\n¦  int c;\n»};\n"),
+        ("ci.yml", "steps:\n  - run: a\n«  - run: b\n¦  - run: c\n»"),
+        ("tox.ini", "[t]\ncommands =\n    a\n«    b\n¦    c\n»"),
+        ("a.md", "1. a\n«2. b\n¦2. c\n»"),
+        ("a.md", "```\na\n«b\n¦c\n»```\n"),
+        (".gitignore", "a\n«*.log\n¦!keep.log\n»"),
+        # Enums
+        ("a.py", "class C(Enum):\n    A = auto()\n«    B = auto()\n¦    D = auto()\n»"),
+        ("a.py", "class C(Enum):\n    A = 1\n«    B = 2\n¦    D = 2\n»"),
+        ("a.c", "enum e {\n  A,\n«  B,\n¦  C,\n»};\n"),
+        ("a.ts", "enum E { A = 1«, B = 2¦, C = 2» }\n"),
+        ("a.ts", "enum E {\n  A,\n«  B,\n¦  C,\n»}\n"),
+        ("a.go", "package a\nconst (\n\tA = iota\n«\tB\n¦\tC\n»)\n"),
+        ("a.rs", "enum E {\n    A,\n«    B,\n¦    C,\n»}\n"),
+        ("A.java", "enum E {\n  A,\n«  B,\n¦  C,\n»}\n"),
+        ("a.py", "OK = 0\nFAILED = 1\n«GONE = 2\n¦LATE = 2\n»"),
+        # An entry under a release that was made meanwhile
+        ("NEWS.md", "## «Unreleased¦1.1¦Unreleased»\n«¦¦- b\n»- a\n"),
+        ("NEWS.md", "## Unreleased\n«¦\n## 1.1\n¦»- a\n«- c\n¦- b\n»"),
+        ("CHANGES.rst", "V 2\n---\n\n«Unreleased¦Released 2020-01-01¦Unreleased»\n\n- a\n«- c\n¦- b\n»"),
+        ("NEWS.md", "«## 1.1 - Monday\n- a\n¦## 1.1 - Friday\n- b\n»## 1.0\n"),
+        # What the rules cannot read
+        ("a.py", "def (:\n«import a\n¦import b\n»"),
+        ("a.sh", "a\n«b\n¦c\n»"),
+        ("a.md", "\0\n«- a\n¦- b\n»"),
+        ("a.md", "«a\nb\n¦a\r\nb\r\n¦a\nb\nc\n»"),
+    ],
+)  # fmt: skip
+def test_a_real_clash_is_never_settled(path, template):
+    base, ours, theirs = versions(template)
+    assert files.merge(path, base, ours, theirs).unsettled
+    assert files.merge(path, base, theirs, ours).unsettled
+
+
+def test_a_file_over_the_limit_is_left_to_git():
+    assert merged("a.md", "x" * files.MAX_BYTES + "\n«- a\n¦- b\n»").content is None
+
+
+def test_two_new_files_of_one_name_are_joined_only_if_they_are_lists():
+    assert files.merge(".gitignore", None, b"a\n", b"b\n").content == b"a\nb\n"
+    assert files.merge("a.py", None, b"import a\n", b"import b\n").content is None
+
+
+def test_only_the_true_conflict_is_marked():
+    result = merged("a.py", "«import a\n¦import b\n»\nx = 0\nA = «1¦2¦3»\n")
+    marked = b"<<<<<<< ours\nA = 2\n=======\nA = 3\n>>>>>>> theirs\n"
+    assert result == (b"import a\nimport b\n\nx = 0\n" + marked, "both change one line")
