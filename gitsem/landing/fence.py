@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from gitsem import text
-from gitsem.claims import handover, leases, touched
+from gitsem.claims import aliases, handover, leases, touched
 from gitsem.claims.arguments import claim_command
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
@@ -41,7 +41,8 @@ def _held_by_others(session: Session, change: Change) -> _Held:
     in_the_way = [
         (lease, path)
         for path in change.paths
-        for lease in leases.near(db, Scope(path), ignore_case)
+        for spelling in _spellings(session, Scope(path))
+        for lease in leases.near(db, spelling, ignore_case)
         if lease.mode == "exclusive" and not _is_an_authors(lease, change, path)
     ]
     if not in_the_way:
@@ -65,9 +66,15 @@ def _held_by_others(session: Session, change: Change) -> _Held:
         if not fingerprints[path].isdisjoint(handed_over):
             continue
         for part in [x for x in symbols if x.path == path] or [Scope(path)]:
-            if theirs.scope.meets(part, ignore_case) and symbols.get(part) not in handed_over:
+            is_held = any(theirs.scope.meets(x, ignore_case) for x in _spellings(session, part))
+            if is_held and symbols.get(part) not in handed_over:
                 held.setdefault(theirs, []).append(part.claimable)
     return held
+
+
+def _spellings(session: Session, scope: Scope) -> set[Scope]:
+    """The scope as the commit spells it, and as a claim on it would be stored."""
+    return {scope, *aliases.composed(session.repo, [scope])}
 
 
 def _is_an_authors(lease: Lease, change: Change, path: str) -> bool:

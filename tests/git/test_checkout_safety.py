@@ -103,6 +103,17 @@ def test_a_checkout_with_a_separate_git_dir_follows_once_it_is_known(team, store
     assert (team.main.read("api.py"), team.main.git("status", "-s")) == ("v2", "")
 
 
+def test_a_checkout_that_only_core_worktree_names_follows(team):
+    store = team.git_dir.rename(team.folder / "store.git")
+    team.main = team.main.with_env(GIT_DIR=str(store))
+    team.main.git("config", "core.worktree", team.main.path)
+    ann = team.agent("ann")
+    ann.commit({"api.py": "v2"})
+    team.main.git("sem", "status")
+    assert ann.land().ok
+    assert (team.main.read("api.py"), team.main.git("status", "-s")) == ("v2", "")
+
+
 def target_in_a_linked_worktree(team):
     team.main.git("switch", "-qc", "other")
     team.main.git("worktree", "add", "-q", team.folder / "trunk", "main")

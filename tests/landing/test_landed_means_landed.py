@@ -102,3 +102,34 @@ def test_a_hint_takes_in_the_branch_and_not_a_tag_or_file_of_its_name(team, comm
     team.main.commit({"api.py": "main\n"})
     [take_in] = [hint for hint in ann.try_verb(*command).next if "rebase" in hint]
     assert "CONFLICT" in ann.try_sh(take_in).out
+
+
+def settings(cache, tls):
+    return {"api.py": numbered(l1=f"cache = {cache}", l30=f"tls = {tls}")}
+
+
+def keep_ours(team, files):
+    team.main.git("config", "merge.ours.driver", "true")
+    team.main.write(files | {".gitattributes": "api.py merge=ours\n"})
+    team.configure()
+    return team.agents("ann", "bo")
+
+
+@pytest.mark.parametrize("command", [["land"], ["claim", "--catch-up"]])
+def test_a_merge_driver_drops_no_change_whose_words_stand_elsewhere(team, command):
+    ann, bo = keep_ours(team, settings(cache="false", tls="false"))
+    ann.commit(settings(cache="true", tls="false"))
+    bo.commit(settings(cache="false", tls="true") | {"other": ""})
+    ann.land()
+    assert bo.try_verb(*command).reason == "conflict"
+
+
+def test_a_merge_driver_voids_no_undo_whose_words_stand_elsewhere(team):
+    ann, bo = keep_ours(team, settings(cache="true", tls="false"))
+    bo.commit(settings(cache="true", tls="true") | {"other": ""})
+    bo.land()
+    ann.git("merge", "-q", "main")
+    ann.commit(settings(cache="false", tls="true"))
+    ann.land()
+    team.main.land("--undo", "agent/bo")
+    assert {"api.py": team.on_target("api.py")} == settings(cache="false", tls="false")

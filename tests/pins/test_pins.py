@@ -81,3 +81,29 @@ def test_a_pinned_test_runs_although_the_gate_has_read_it(team):
     team.configure(gate={"run": "! grep -r FIXME tests", "test": "sh {paths}"})
     bo.commit(BREAKING)
     assert bo.try_land().reason == "broke-tests"
+
+
+def test_one_flaky_run_of_a_pinned_test_is_not_the_branchs_fault(team):
+    flake = team.folder / "flake"
+    team.configure(gate={"run": "true", "test": "sh {paths}"})
+    ann = team.agent("ann")
+    ann.commit({PIN: f"! rm {flake}\n"})
+    ann.land()
+    bo = team.agent("bo")
+    bo.commit({"README": "hello\n"})
+    flake.touch()
+    assert bo.try_land().ok and not flake.exists()
+
+
+def test_a_missing_test_runner_is_not_the_branchs_fault(team):
+    runner = team.folder / "runner"
+    runner.write_text('#!/bin/sh\nexec sh "$@"\n')
+    runner.chmod(0o755)
+    team.configure(gate={"run": "true", "test": f"{runner} {{paths}}"})
+    ann = team.agent("ann")
+    ann.commit({PIN: "true\n"})
+    ann.land()
+    runner.unlink()
+    bo = team.agent("bo")
+    bo.commit({"README": "hello\n"})
+    assert bo.try_land().landings[0]["reason"] != "broke-tests"

@@ -189,8 +189,9 @@ def test_both_spellings_of_an_accent_are_one_file_where_git_precomposes(team, cl
     assert ann.release(other).ok and claims(team) == set()
 
 
-def test_a_tracked_decomposed_name_is_fenced_where_git_precomposes(team):
-    team.main.commit({DECOMPOSED: "v1"})
+@pytest.mark.parametrize("tracked", [DECOMPOSED, "another file"])
+def test_a_decomposed_name_is_fenced_where_git_precomposes(team, tracked):
+    team.main.commit({tracked: "v1"})
     team.main.git("config", "core.precomposeunicode", "true")
     ann, bo = team.agents("ann", "bo")
     ann.claim(DECOMPOSED)
