@@ -1,5 +1,6 @@
 """The real agent programs, and a scripted model on loopback. `.ci/agents` installs them."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -74,6 +75,9 @@ class Claude:
     def write(self, path):
         return "Write", {"file_path": str(path), "content": "x\n"}
 
+    def rewrite(self, path, content):
+        return [("Read", {"file_path": path}), ("Write", {"file_path": path, "content": content})]
+
     def shell(self, command):
         return "Bash", {"command": command}
 
@@ -123,6 +127,11 @@ class Codex:
     def write(self, path):
         patch = f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch\n"
         return {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
+
+    def rewrite(self, path, content):
+        added = "".join(f"+{line}\n" for line in content.splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n"
+        return [{"type": "custom_tool_call", "name": "apply_patch", "input": patch}]
 
     def shell(self, command):
         arguments = json.dumps({"cmd": command, "login": False})
@@ -185,12 +194,18 @@ class Gemini:
         return env, ["-m", "gemini-2.5-flash", *options]
 
 
-def drive(program, agent, *steps):
+@contextlib.contextmanager
+def serving(program, *steps):
     with Model(program.speak, steps) as model:
         threading.Thread(target=model.serve_forever, args=[0.02], daemon=True).start()
+        yield model
+        model.shutdown()
+
+
+def drive(program, agent, *steps):
+    with serving(program, *steps) as model:
         env, options = program.launch(agent.team, agent.team.folder / "home", model.url)
         result = agent.with_env(**env).run(program.name, *options)
-        model.shutdown()
     assert result.code == 0, result
     assert not model.steps, result
     return model

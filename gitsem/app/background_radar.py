@@ -37,7 +37,7 @@ def tell_of_conflicts(session: Session) -> None:
     common = _commonly_edited(session) if conflicts else set()
     for conflict in conflicts:
         a, b = conflict.a, conflict.b
-        quiet = common | session.config.regenerators(conflict.paths).keys()
+        quiet = {*common, *conflict.settled, *session.config.regenerators(conflict.paths)}
         paths = [path for path in conflict.paths if path not in quiet or conflict.clashes]
         if not paths or not all(_is_focused(session, side) for side in (a, b) if side):
             continue

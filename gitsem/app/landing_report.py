@@ -100,6 +100,8 @@ def _from_here(session: Session, request: Request, hints: list[Hint]) -> list[Hi
 
 def place(session: Session, request: Request) -> str:
     """Where it stands, and what is being tested."""
+    if request.state is State.RESOLVING:
+        return "its conflict is with the resolver"
     waiting = queue.active(session.db, request.lane)
     testing = progress.current(session.db, request.lane)
     branches = testing.branches if testing else []

@@ -14,16 +14,17 @@ from gitsem.landing.catch_up import Goal
 from gitsem.store.session import Session
 
 
-def on_demand(session: Session, operands: Sequence[str]) -> Reply:
+def on_demand(session: Session, operands: Sequence[str], *, resolve: bool) -> Reply:
     if len(operands) > 1:
         raise UsageError("--catch-up takes one agent, or none for the target")
     housekeeping.before_command(session)
     goal = catch_up.target(session)
     if operands:
         goal = _result_of(session, edit_plan.recipient(session, operands[0]))
-    moved = catch_up.catch_up(session, goal)
-    line = _done(goal) if moved else f"you already have everything on {goal.name}"
-    return Reply({"claims": [], "caught_up": [_json(goal)] * moved}, [line])
+    if not catch_up.catch_up(session, goal, resolve=resolve):
+        line = f"you already have everything on {goal.name}"
+        return Reply({"claims": [], "caught_up": []}, [line])
+    return Reply({"claims": [], "caught_up": [_json(goal)]}, [_done(session, goal)])
 
 
 def _result_of(session: Session, agent: str) -> Goal:
@@ -56,7 +57,7 @@ def after_grant(
             )
             break
         done.append(goal)
-        lines.append(_done(goal))
+        lines.append(_done(session, goal))
     missing = [goal for goal in goals if goal not in done]
     for goal in (x for x in missing if x not in wanted):
         command = text.command("git", "claim", "--catch-up", *filter(None, [goal.agent]))
@@ -75,9 +76,10 @@ def after_grant(
     return Reply(data, lines, remarks, error)
 
 
-def _done(goal: Goal) -> str:
+def _done(session: Session, goal: Goal) -> str:
     whose = f", with {goal.agent}'s work" if goal.agent else ""
-    return f"caught up with {goal.name} at {goal.commit[:12]}{whose}; uncommitted changes were kept"
+    kept = "; uncommitted changes were kept" if session.repo.here.dirty_paths() else ""
+    return f"caught up with {goal.name} at {goal.commit[:12]}{whose}{kept}"
 
 
 def _json(goal: Goal) -> dict[str, object]:

@@ -59,12 +59,19 @@ def parser() -> Parser:
         actions.add_argument(
             f"--{action}", dest="action", action="store_const", const=action, help=words
         )
+    p.add_argument(
+        "--resolve",
+        action="store_true",
+        help="with --catch-up: stop inside the merge, with only the true conflicts marked",
+    )
     return p
 
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
     action = args.action or "claim"
+    if args.resolve and action != "catch-up":
+        raise UsageError("--resolve needs --catch-up")
     for option in _OPTIONS["claim"]:
         if getattr(args, option) not in (None, False):
             if option not in _OPTIONS[action]:
@@ -80,7 +87,8 @@ def run(argv: Sequence[str]) -> Reply:
     if action == "catch-up":
         from gitsem.cli import catch_up
 
-        return catch_up.on_demand(session, args.scopes)._replace(session=session)
+        reply = catch_up.on_demand(session, args.scopes, resolve=args.resolve)
+        return reply._replace(session=session)
     scopes = aliases.with_targets(session.repo, read_scopes(session.repo, args.scopes))
     notes = Reply()
     if action in ("claim", "check") and any("::" in word for word in args.scopes):

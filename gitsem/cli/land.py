@@ -239,6 +239,8 @@ def _success(session: Session, request: Request) -> list[str]:
     commit = (result.commit or "")[:12]
     remarks = [f"  {line}" for line in result.remarks]
     if request.state is State.PROPOSED:
+        if result.settled and not client.bring_up_to_date(session, request):
+            remarks.append(f"  the host has the settled commits, and {branch} was left as it is")
         return [f"proposed {branch} at {commit}", *remarks]
     if request.state is State.PASSED:
         was_gated = all(x.gate and x.gate.status == GateStatus.PASSED for x in result.landings)

@@ -57,6 +57,7 @@ def _noted_json(landing: Landing) -> dict[str, object]:
         "reason": None,
         "cause": None,
         "paths": [],
+        "settled": [file.to_json() for file in landing.settled],
     }
 
 

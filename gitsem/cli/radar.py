@@ -32,7 +32,7 @@ SEMANTIC    they merge, but one uses what the other removed or changed, or (--te
             the gate fails only on the two together
 UNSTABLE    a worktree is changing, or is in the middle of a rebase or merge
 
-Exits 3 if there is any of these.
+Exits 3 if there is any of these, even one that `git land` will settle.
 
 examples:
   git radar                  every pair of worktrees, and each with the target
@@ -105,6 +105,7 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
             "b": c.b.agent if c.b else None,
             "status": c.status,
             "paths": c.paths,
+            "settles": c.settles,
             "a_branch": c.a.member.worktree.branch,
             "b_branch": c.b.member.worktree.branch if c.b else target,
             "a_intent": intents.get(c.a.agent, ""),
@@ -145,6 +146,7 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
 def _lines(report: Report, intents: Mapping[str, str], me: Member, mine: bool) -> Iterator[str]:
     target = report.target.name if report.target else ""
     conflicts = [c for c in report.conflicts if c.status != UNSTABLE]
+    conflicts.sort(key=lambda conflict: conflict.settles)
     for conflict in conflicts[:_MOST_CONFLICTS]:
         yield from _conflict_lines(conflict, intents, target)
     yield from _more(len(conflicts) - _MOST_CONFLICTS, "conflict")
@@ -184,7 +186,13 @@ def _conflict_lines(conflict: Conflict, intents: Mapping[str, str], target: str)
     other = b.agent if b else target
     nowhere = "the gate fails only on both" if conflict.failure else "a folder that was split up"
     where = text.listed(conflict.paths) or nowhere
-    yield f"{conflict.status} {_named(a)} and {_named(b) if b else target}: {where}"
+    heading = f"{conflict.status} {_named(a)} and {_named(b) if b else target}: {where}"
+    if conflict.settles and not conflict.diffs:
+        yield f"{heading} (settles at landing)"
+        return
+    yield heading
+    if conflict.settled:
+        yield f"  settles at landing: {text.listed(conflict.settled)}"
     yield from (f"  {describe(clash, target)}" for clash in conflict.clashes[:_MOST_CLASHES])
     yield from (f"  {line}" for line in _more(len(conflict.clashes) - _MOST_CLASHES, "symbol"))
     yield from (f"  {line}" for line in conflict.failure)
@@ -224,7 +232,7 @@ def _refusal(session: Session, report: Report, mine: bool, diff: bool) -> Refusa
     if not report.conflicts or not report.target:
         return None
     again = "git radar --mine" if mine else "git radar"
-    conflicts = [c for c in report.conflicts if c.status != UNSTABLE]
+    conflicts = [c for c in report.conflicts if c.status != UNSTABLE and not c.settles]
     found, hints = [], []
     if conflicts:
         found.append(text.counted(len(conflicts), "conflict"))
@@ -234,9 +242,13 @@ def _refusal(session: Session, report: Report, mine: bool, diff: bool) -> Refusa
         hints.append(Hint("agree who lands first; the other builds on that and keeps both changes"))
     if behind := next((c for c in conflicts if c.a.member == me and not c.b), None):
         catch_up = _catch_up(behind, naming.unambiguous(session.repo.git, report.target.name))
+        if session.config.settles_conflicts:
+            catch_up = "git claim --catch-up --resolve"
         hints.append(Hint(f"take in {report.target.name} now, keeping both changes:", catch_up))
+    if settling := [c for c in report.conflicts if c.settles]:
+        found.append(f"{text.counted(len(settling), 'conflict')} that `git land` will settle")
     if unstable := _unstable(report):
         found.append(text.counted(len(unstable), "unstable worktree"))
         names = text.listed([side.agent for side in unstable])
-        hints.append(Hint(f"look again when {names} has settled:", again))
+        hints.append(Hint(f"look again when {names} holds still:", again))
     return Refusal(f"radar: {' and '.join(found)}", hints, reason="conflict")

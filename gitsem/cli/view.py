@@ -28,6 +28,8 @@ _LEAST_ROWS = 2
 
 def picture(console: Console, status: Data, radar: Data | None, lines: int | None = None) -> Group:
     """At most about `lines` high: every section stays, and the long ones are cut."""
+    if radar:  # a conflict that settles needs nobody's attention
+        radar = {**radar, "conflicts": [c for c in radar["conflicts"] if not c.get("settles")]}
     conflicts = [c for c in radar["conflicts"] if c["status"] != "UNSTABLE"] if radar else []
     agents = _by_urgency(status, conflicts)
     waiting = [(w["agent"], text.listed(w["scopes"]), w["intent"]) for w in status["waiting"]]

@@ -113,9 +113,10 @@ def override(agent: str, text: str, worktree: str = "") -> Answer:
     return _verb(worktree, "plan", f"--override={agent}", f"--message={text}")
 
 
-def catch_up(agent: str = "", worktree: str = "") -> Answer:
-    """Take in the target, or an agent's commits."""
-    return _verb(worktree, "claim", "--catch-up", *_operands([agent] if agent else []))
+def catch_up(agent: str = "", resolve: bool = False, worktree: str = "") -> Answer:
+    """Take in the target, or an agent's commits. resolve: stop at true conflicts."""
+    operands = _operands([agent] if agent else [])
+    return _verb(worktree, "claim", "--catch-up", *_flags(resolve=resolve), *operands)
 
 
 READING = (check, status, radar, land_status)

@@ -37,6 +37,25 @@ def test_init_proposes_a_gate_from_the_projects_files(fresh, files, setup, gate)
     assert (written.get("setup"), written.get("run")) == (setup, gate)
 
 
+def test_a_new_configuration_settles_and_an_old_one_is_only_advised_to(fresh):
+    locks = {"uv.lock": "", "my web/yarn.lock": "#\n__metadata:\n", "tests/fixtures/go.sum": ""}
+    fresh.commit(locks)
+    fresh.git("sem", "init", "--gate", "true")
+    written = tomllib.loads(fresh.read(".gitsem.toml"))
+    assert written["land"] == {"settle": True}
+    assert written["regenerate"] == {
+        "uv.lock": "uv lock",
+        "my web/yarn.lock": "cd 'my web' && yarn install --mode update-lockfile",
+    }
+
+    old = '[gate]\nrun = "true"\n'
+    fresh.commit({".gitsem.toml": old})
+    fresh.git("sem", "init")
+    assert fresh.read(".gitsem.toml") == old
+    advice = fresh.git("sem", "doctor")
+    assert "`settle = true`" in advice and '"uv.lock" = "uv lock"' in advice
+
+
 def test_init_is_all_that_is_needed(team, fresh):
     ann = team.agent("ann")
     ann.git("switch", "-c", "feature")

@@ -1,11 +1,13 @@
 """End to end, inside the real agent programs."""
 
 import os
+import re
 
 import needs
 import pytest
 from agent_hooks import claims
-from agent_programs import FOLDER, Claude, Codex, Gemini, Model, Pi, drive, why_not
+from agent_programs import FOLDER, Claude, Codex, Gemini, Model, Pi, drive, serving, why_not
+from team import ROOT, numbered
 
 pytestmark = pytest.mark.installed
 
@@ -82,3 +84,24 @@ def test_doctor_knows_what_codex_does_not_trust_and_cannot_write(team, set_up):
 
     assert "Codex skips 6 untrusted hooks" in said
     assert f"--add-dir {team.git_dir}/worktrees/ann" in said
+
+
+@pytest.mark.parametrize("program", [Claude(), Codex()], ids=lambda p: p.name)
+def test_the_manuals_recipe_makes_an_agent_the_resolver(team, set_up, program):
+    set_up(program)
+    page = (ROOT / "docs/guide/settling.md").read_text()
+    [recipe] = re.findall(rf'(?m)^resolve = "({program.name} .*)"$', page)
+    team.configure(land={"settle": True, "resolve": recipe})
+    ann, bo = team.agents("ann", "bo")
+    ann.commit({"api.py": numbered(l3="line 3 with retries")}, "Retry failed calls")
+    bo.commit({"api.py": numbered(l3="cached line 3")}, "Cache the answers")
+    ann.land()
+    resolved = numbered(l3="cached line 3 with retries")
+
+    with serving(program, *program.rewrite("api.py", resolved)) as model:
+        env, _ = program.launch(team, team.folder / "home", model.url)
+        [landing] = bo.with_env(**env).land().landings
+
+    assert landing["settled"] == [{"path": "api.py", "by": "resolve"}]
+    assert team.on_target("api.py") == resolved
+    assert model.first_heard("Retry failed calls") == model.first_heard("Cache the answers") == 0

@@ -17,7 +17,7 @@ def versions(template):
     def side(number):
         def choose(slot):
             choices = slot[1].split("¦")
-            return ([""] + choices)[-3:][number]
+            return ["", *choices][-3:][number]
 
         return re.sub(_SLOT, choose, template, flags=re.DOTALL).encode()
 
@@ -53,7 +53,8 @@ ONE_AFTER_THE_OTHER = [
     ("a.js", "function f() {\n}\n«\nfunction g() {\n  a()\n}\n¦\nfunction h() {\n  a()\n}\n»"),
     (
         "a.js",
-        "«/**\n * G\n */\nfunction g() {}\n\n¦/**\n * H\n */\nfunction h() {}\n\n»/**\n * F\n */\nf()\n",
+        "«/**\n * G\n */\nfunction g() {}\n\n¦/**\n * H\n */\nfunction h() {}\n\n»"
+        "/**\n * F\n */\nf()\n",
     ),
     ("a.js", "const z = require('z')\n«const b = require('b')\n¦const a = require('a')\n»"),
     ("a.js", "var z = require('z')\n«  , b = require('b')\n¦  , a = require('a')\n»  , y = 1\n"),

@@ -1,5 +1,6 @@
 """git sem doctor"""
 
+import json
 import os
 import re
 import shutil
@@ -18,7 +19,7 @@ from gitsem.gate import location
 from gitsem.guard import paths
 from gitsem.install import git_hooks
 from gitsem.install.agents import model, programs, settings
-from gitsem.install.project import gate_risks
+from gitsem.install.project import gate_risks, lock_files
 from gitsem.lost_work import without_notes
 from gitsem.store import sidecar
 from gitsem.store.session import Session
@@ -147,6 +148,22 @@ def _gate(session: Session) -> Iterator[Finding]:
             yield Finding(fault, Hint("create it, or take it off the list"))
 
 
+def _settling(session: Session) -> Iterator[Finding]:
+    """Only suggestions: a configuration without these keys is sound."""
+    settings = session.config
+    if settings.land_settle:
+        yield Finding("conflicts that have a mechanical answer are settled")
+    else:
+        advice = f"set `settle = true` under [land] in {config.FILE}"
+        yield Finding(f"off. To settle two changelog entries or two imports, {advice}")
+    proposed = lock_files.propose(session.repo.here)
+    for path in sorted(proposed.keys() - settings.regenerators(proposed).keys()):
+        line = f"{json.dumps(path)} = {json.dumps(proposed[path])}"
+        yield Finding(f"a conflict in {path} bounces. To settle it, add to [regenerate]: {line}")
+    if not settings.land_format and not settings.land_resolve:
+        yield Finding("for more, see land.format (formatter sweeps) and land.resolve (the rest)")
+
+
 def _gate_run(session: Session) -> Iterator[Finding]:
     """Run the gate on the target, in a scratch worktree, as a landing would."""
     from gitsem.gate.on_demand import OnDemandGate
@@ -232,6 +249,7 @@ _CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "remote": _remote,
     "configuration": _configuration,
     "gate": _gate,
+    "settling": _settling,
     "isolation": _isolation,
     "hooks": _hooks,
     "agents": _agents,

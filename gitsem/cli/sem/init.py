@@ -11,7 +11,14 @@ from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
 from gitsem.git.run import Git
 from gitsem.install import git_hooks
-from gitsem.install.project import agents_md, config_file, detect_gate, landing_mode, remote_setup
+from gitsem.install.project import (
+    agents_md,
+    config_file,
+    detect_gate,
+    landing_mode,
+    lock_files,
+    remote_setup,
+)
 from gitsem.store import audit
 from gitsem.store.session import Session
 
@@ -94,7 +101,8 @@ def run(argv: Sequence[str]) -> Reply:
     )
     lines.append(f"  gate: {settings.gate_run or lacking}")
     lines += [f"  propose: {settings.land_propose}"] if settings.land_via == "pr" else []
-    uncommitted = [config.FILE] * (after != committed)
+    lines += [f"  regenerate {name}: {command}" for name, command in settings.regenerate]
+    uncommitted = [] if after == committed else [config.FILE]
     if args.local and not tracked:
         _exclude(repo.common_dir)
     elif in_checkout and not args.local and agents_md.write(path.parent):
@@ -148,7 +156,7 @@ def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
         dot_env = os.path.join(os.path.dirname(source), ".env")
         if os.path.isfile(dot_env) and here.git.succeeds("check-ignore", "-q", ".env"):
             proposed["copy"] = [".env"]
-        return config_file.new(proposed)
+        return config_file.new(proposed, lock_files.propose(here))
     tables = config.parse(before, source)
     current = config.from_tables(tables, source).gate_run
     changes = (

@@ -7,10 +7,13 @@ from gitsem.accord import overlap_notices
 from gitsem.accord.work import Work
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
+from gitsem.config import Config
 from gitsem.git import log
 from gitsem.git.merge import Merge, merge_many
 from gitsem.git.objects import throwaway_objects
+from gitsem.git.run import Git
 from gitsem.history import authorship, work_start
+from gitsem.settle.merges import would_settle
 from gitsem.store import notices
 from gitsem.store.session import Session
 
@@ -51,12 +54,19 @@ def _conflicts(session: Session, mine: Work, others: Sequence[Work]) -> list[str
 
     with throwaway_objects(repo, repo.here.git) as git:
         merges = merge_many(git, [(mine.tip, tip) for _, tip in rivals])
+        by_hand = [_paths_to_merge_by_hand(git, merged, session.config) for merged in merges]
     lines = []
-    for ((rival, _), shared), merged in zip(rivals.items(), merges, strict=True):
-        paths = shared.intersection(merged.paths) if isinstance(merged, Merge) else set()
-        paths -= session.config.regenerators(paths).keys()
+    for ((rival, _), shared), conflicted in zip(rivals.items(), by_hand, strict=True):
+        paths = shared & conflicted
         if new := [
             p for p in sorted(paths) if notices.first_time(db, agent, f"conflict {rival} {p}")
         ]:
             lines.append(f"gitsem: your commits conflict with {rival}'s in {text.listed(new, 3)}")
     return [*lines[:6], "hint: see both sides: git radar --mine --diff"] if lines else []
+
+
+def _paths_to_merge_by_hand(git: Git, merged: object, settings: Config) -> set[str]:
+    if not isinstance(merged, Merge):
+        return set()
+    settling = [*would_settle(git, merged, settings), *settings.regenerators(merged.paths)]
+    return set(merged.paths).difference(settling)

@@ -15,6 +15,16 @@ _GATE = {
     "copy": ([".env"], "ignored files to copy in from the main checkout"),
 }
 _HEAD = "# gitsem reads this file from the tip of the target branch.\n\n[gate]\n"
+_LAND = """
+[land]
+settle = true  # merge conflicts that have a mechanical answer, such as two changelog entries
+# format = "ruff format {paths}"  # for conflicts with a reformatted target
+# resolve = "my-resolver"         # your own command for what is left
+
+[regenerate]
+# A conflict in one of these files is settled by running its command.
+"""
+_REGENERATE_EXAMPLE = '# "uv.lock" = "uv lock"\n'
 _REST = """
 [claims]
 # ttl = "30m"       # how long a lease outlasts its holder's last activity
@@ -33,13 +43,14 @@ _REST = """
 """
 
 
-def new(gate: Mapping[str, object]) -> bytes:
-    lines = [
-        f"{'' if key in gate else '# '}{key} = "
-        f"{tomlkit.item(gate.get(key, example)).as_string()}  # {comment}\n"
-        for key, (example, comment) in _GATE.items()
-    ]
-    return (_HEAD + "".join(lines) + _REST).encode()
+def new(gate: Mapping[str, object], regenerate: Mapping[str, str]) -> bytes:
+    """A whole file. Keys that are not given stand in it as comments."""
+    gate_lines = []
+    for key, (example, comment) in _GATE.items():
+        line = f"{key} = {tomlkit.item(gate.get(key, example)).as_string()}  # {comment}\n"
+        gate_lines.append(line if key in gate else f"# {line}")
+    commands = tomlkit.dumps(regenerate) or _REGENERATE_EXAMPLE
+    return (_HEAD + "".join(gate_lines) + _LAND + commands + _REST).encode()
 
 
 def edited(content: bytes, name: str, changes: Mapping[str, object]) -> bytes:
