@@ -107,26 +107,62 @@ def test_additions_at_one_place_are_both_kept(path, template, newline):
     ("path", "template", "expected"),
     [
         # Commas
-        ("a.json", '{\n "z": 1«,\n "b": 2¦,\n "a": [\n  3\n ]»\n}', '{\n "z": 1,\n "b": 2,\n "a": [\n  3\n ]\n}'),
+        (
+            "a.json",
+            '{\n "z": 1«,\n "b": 2¦,\n "a": [\n  3\n ]»\n}',
+            '{\n "z": 1,\n "b": 2,\n "a": [\n  3\n ]\n}',
+        ),
         ("a.json", '{\n "a": «1¦5¦1,\n "b": 2»\n}\n', '{\n "a": 5,\n "b": 2\n}\n'),
-        ("a.py", "X = [\n  'z'«,\n  'b'  # b\n¦,\n  'a'\n»]\n".replace("«", "«\n¦"), "X = [\n  'z',\n  'b',  # b\n  'a'\n]\n"),
+        (
+            "a.py",
+            "X = [\n  'z'«,\n  'b'  # b\n¦,\n  'a'\n»]\n".replace("«", "«\n¦"),
+            "X = [\n  'z',\n  'b',  # b\n  'a'\n]\n",
+        ),
         # Sorted lists
-        ("a.json", '{\n "a": "1"«,\n "c": "1"¦,\n "b": "1"»\n}\n', '{\n "a": "1",\n "b": "1",\n "c": "1"\n}\n'),
-        ("a.py", "import a\n«import c\nimport e\n¦import d\n»import z\n", "import a\nimport c\nimport d\nimport e\nimport z\n"),
+        (
+            "a.json",
+            '{\n "a": "1"«,\n "c": "1"¦,\n "b": "1"»\n}\n',
+            '{\n "a": "1",\n "b": "1",\n "c": "1"\n}\n',
+        ),
+        (
+            "a.py",
+            "import a\n«import c\nimport e\n¦import d\n»import z\n",
+            "import a\nimport c\nimport d\nimport e\nimport z\n",
+        ),
         ("requirements.txt", "a\n«c-d==1\n¦c==1\n»", "a\nc==1\nc-d==1\n"),
         # The same addition twice
-        ("a.py", "import a\n«import b\nimport c\n¦import b\nimport d\n»", "import a\nimport b\nimport c\nimport d\n"),
-        ("NEWS.md", "# N\n\n«## Unreleased\n\n- a\n\n¦## Unreleased\n\n- b\n\n»## 1.0\n", "# N\n\n## Unreleased\n\n- a\n- b\n\n## 1.0\n"),
+        (
+            "a.py",
+            "import a\n«import b\nimport c\n¦import b\nimport d\n»",
+            "import a\nimport b\nimport c\nimport d\n",
+        ),
+        (
+            "NEWS.md",
+            "# N\n\n«## Unreleased\n\n- a\n\n¦## Unreleased\n\n- b\n\n»## 1.0\n",
+            "# N\n\n## Unreleased\n\n- a\n- b\n\n## 1.0\n",
+        ),
         # Changelogs
         ("NEWS.md", "## Next\n\n«- a\n¦- b\n»- old\n", "## Next\n\n- b\n- a\n- old\n"),
         ("NEWS.md", "## Next\n\n«- a\n\n¦- b\n\n»## 1.0\n", "## Next\n\n- a\n- b\n\n## 1.0\n"),
-        ("NEWS.md", "«## 1.1\n- a\n\n¦## Unreleased\n- b\n\n»## 1.0\n", "## Unreleased\n- b\n\n## 1.1\n- a\n\n## 1.0\n"),
+        (
+            "NEWS.md",
+            "«## 1.1\n- a\n\n¦## Unreleased\n- b\n\n»## 1.0\n",
+            "## Unreleased\n- b\n\n## 1.1\n- a\n\n## 1.0\n",
+        ),
         # Neighbouring lines
         ("a.py", "A = «1¦2¦1»\nB = «1¦1¦3»\n", "A = 2\nB = 3\n"),
-        ("a.py", "def f():\n    «a()¦b()¦a()»\n    «c()¦c()¦d()»\n", "def f():\n    b()\n    d()\n"),
+        (
+            "a.py",
+            "def f():\n    «a()¦b()¦a()»\n    «c()¦c()¦d()»\n",
+            "def f():\n    b()\n    d()\n",
+        ),
         ("a.py", "«import a\n¦¦import a\n»«import b\n¦import b\n¦import c\n»", "import c\n"),
         ("a.yml", "a:\n  b: «1¦2¦1»\n  c: «1¦1¦3»\n", "a:\n  b: 2\n  c: 3\n"),
-        ("a.py", "x = 1\n«@cache\n¦def g():\n    pass\n»def f():\n    pass\n", "x = 1\ndef g():\n    pass\n@cache\ndef f():\n    pass\n"),
+        (
+            "a.py",
+            "x = 1\n«@cache\n¦def g():\n    pass\n»def f():\n    pass\n",
+            "x = 1\ndef g():\n    pass\n@cache\ndef f():\n    pass\n",
+        ),
         # One line
         ("a.py", "from m import a«, c¦, b»\n", "from m import a, b, c\n"),
         ("a.py", "__all__ = ['z'«, 'b'¦, 'a'»]\n", "__all__ = ['z', 'b', 'a']\n"),
@@ -137,7 +173,7 @@ def test_additions_at_one_place_are_both_kept(path, template, newline):
         ("a.py", "\ufeffimport a\n«import b\n¦import c\n»", "\ufeffimport a\nimport b\nimport c\n"),
         (".gitignore", "a«\nb¦\nc»", "a\nb\nc"),
     ],
-)  # fmt: skip
+)
 def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expected):
     assert merged(path, template) == (expected.encode(), "")
 
@@ -207,7 +243,10 @@ def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expect
         # An entry under a release that was made meanwhile
         ("NEWS.md", "## «Unreleased¦1.1¦Unreleased»\n«¦¦- b\n»- a\n"),
         ("NEWS.md", "## Unreleased\n«¦\n## 1.1\n¦»- a\n«- c\n¦- b\n»"),
-        ("CHANGES.rst", "V 2\n---\n\n«Unreleased¦Released 2020-01-01¦Unreleased»\n\n- a\n«- c\n¦- b\n»"),
+        (
+            "CHANGES.rst",
+            "V 2\n---\n\n«Unreleased¦Released 2020-01-01¦Unreleased»\n\n- a\n«- c\n¦- b\n»",
+        ),
         ("NEWS.md", "«## 1.1 - Monday\n- a\n¦## 1.1 - Friday\n- b\n»## 1.0\n"),
         # What the rules cannot read
         ("a.py", "def (:\n«import a\n¦import b\n»"),
@@ -215,7 +254,7 @@ def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expect
         ("a.md", "\0\n«- a\n¦- b\n»"),
         ("a.md", "«a\nb\n¦a\r\nb\r\n¦a\nb\nc\n»"),
     ],
-)  # fmt: skip
+)
 def test_a_real_clash_is_never_settled(path, template):
     base, ours, theirs = versions(template)
     assert files.merge(path, base, ours, theirs).unsettled
