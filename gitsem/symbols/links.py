@@ -2,10 +2,6 @@
 
 from typing import NamedTuple
 
-from gitsem.symbols import languages
-from gitsem.symbols.cache import Library
-from gitsem.symbols.outline import MAX_BYTES, plain
-
 Chain = tuple[str, ...]  # `a.b().c` is (a, b, c)
 
 UNKNOWN = "?"  # heads a chain that starts from a value of unknown type
@@ -68,28 +64,3 @@ class Links(NamedTuple):
     uses: list[Use]
     package: str
     murky: frozenset[str]  # words in the parts that did not parse
-
-
-def read(library: Library, path: str, content: bytes) -> Links | None:
-    """None if it cannot be read."""
-    language = languages.of(path)
-    if language is None or len(content) > MAX_BYTES:
-        return None
-
-    def parsed() -> object:
-        from gitsem.symbols.reader import read_links
-
-        if (found := read_links(language, plain(content))) is None:
-            return None
-        tables = [{k: list(map(tuple, v)) for k, v in table.items()} for table in found[:2]]
-        return (*tables, list(map(tuple, found.uses)), *found[3:])
-
-    if (stored := library.kept("links", language, content, parsed)) is None:
-        return None
-    definitions, imports, uses, *rest = stored
-    return Links(
-        {name: list(map(Definition._make, group)) for name, group in definitions.items()},
-        {name: list(map(Import._make, group)) for name, group in imports.items()},
-        list(map(Use._make, uses)),
-        *rest,
-    )

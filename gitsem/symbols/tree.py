@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from gitsem.git.run import Git, Oid
-from gitsem.symbols import languages, links
+from gitsem.symbols import languages, link_cache
 from gitsem.symbols.cache import Library
 from gitsem.symbols.languages import Language
 from gitsem.symbols.links import Links
@@ -42,7 +42,7 @@ class Blobs:
         """None if it cannot be read. An empty id stands for no file."""
         key = (id_, languages.of(path))
         if key not in self._links:
-            found = links.read(self._library, path, self.content(id_)) if id_ else _NOTHING
+            found = link_cache.read(self._library, path, self.content(id_)) if id_ else _NOTHING
             self._links[key] = found
         return self._links[key]
 

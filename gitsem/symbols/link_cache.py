@@ -1,0 +1,44 @@
+"""A file's links: from the cache, or else by parsing it."""
+
+from typing import Any
+
+from gitsem.symbols import languages
+from gitsem.symbols.cache import Library
+from gitsem.symbols.links import Definition, Import, Links, Use
+from gitsem.symbols.outline import MAX_BYTES, plain
+
+
+def read(cache: Library, path: str, content: bytes) -> Links | None:
+    """The links of a file. None if its language is unknown, it is too large or does not parse."""
+    language = languages.of(path)
+    if language is None or len(content) > MAX_BYTES:
+        return None
+
+    def parse() -> object:
+        from gitsem.symbols.reader import read_links  # loads tree-sitter
+
+        links = read_links(language, plain(content))
+        return None if links is None else _encode(links)
+
+    stored = cache.kept("links", language, content, parse)
+    return None if stored is None else _decode(stored)
+
+
+def _encode(links: Links) -> tuple[object, ...]:
+    """As the plain tuples that marshal can store. If this changes, raise cache.FORMAT."""
+    definitions = {name: list(map(tuple, group)) for name, group in links.definitions.items()}
+    imports = {name: list(map(tuple, group)) for name, group in links.imports.items()}
+    return definitions, imports, list(map(tuple, links.uses)), links.package, links.murky
+
+
+def _decode(stored: Any) -> Links:
+    definitions, imports, uses, package, murky = stored
+    return Links(
+        definitions={
+            name: list(map(Definition._make, group)) for name, group in definitions.items()
+        },
+        imports={name: list(map(Import._make, group)) for name, group in imports.items()},
+        uses=list(map(Use._make, uses)),
+        package=package,
+        murky=murky,
+    )
