@@ -1,8 +1,9 @@
-"""git claim"""
+"""git claim: take, check, extend and release leases."""
 
 import argparse
 import time
 from collections.abc import Callable, Sequence
+from enum import StrEnum
 
 from gitsem import config, identity, text
 from gitsem.app import housekeeping
@@ -25,13 +26,24 @@ _EXAMPLES = """examples:
   git claim --check src/api/auth.py           may I write there?
   git claim --release                         give up all of mine"""
 
+
+class Action(StrEnum):
+    """What `git claim` is asked to do. All but CLAIM are flags."""
+
+    CLAIM = "claim"  # with no scopes: list the claims
+    CHECK = "check"
+    EXTEND = "extend"
+    RELEASE = "release"
+    CATCH_UP = "catch-up"
+
+
 # The options that each action takes, beyond scopes.
 _OPTIONS = {
-    "claim": ("intent", "ttl", "mode", "steal", "wait", "timeout"),
-    "extend": ("ttl",),
-    "release": ("intent",),
-    "check": (),
-    "catch-up": (),
+    Action.CLAIM: ("intent", "ttl", "mode", "steal", "wait", "timeout"),
+    Action.CHECK: (),
+    Action.EXTEND: ("ttl",),
+    Action.RELEASE: ("intent",),
+    Action.CATCH_UP: (),
 }
 
 
@@ -51,10 +63,10 @@ def parser() -> Parser:
     p.add_argument("--timeout", help="stop waiting after this long, and keep the place in line")
     actions = p.add_mutually_exclusive_group()
     for action, words in (
-        ("check", "exit 3 if another agent's claim blocks writing there"),
-        ("extend", "renew these claims, or all of yours"),
-        ("release", "give up these claims, or all of yours"),
-        ("catch-up", "bring this worktree onto the target, or onto the named agent's commits"),
+        (Action.CHECK, "exit 3 if another agent's claim blocks writing there"),
+        (Action.EXTEND, "renew these claims, or all of yours"),
+        (Action.RELEASE, "give up these claims, or all of yours"),
+        (Action.CATCH_UP, "bring this worktree onto the target, or onto the named agent's commits"),
     ):
         actions.add_argument(
             f"--{action}", dest="action", action="store_const", const=action, help=words
@@ -69,45 +81,48 @@ def parser() -> Parser:
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    action = args.action or "claim"
-    if args.resolve and action != "catch-up":
-        raise UsageError("--resolve needs --catch-up")
-    for option in _OPTIONS["claim"]:
-        if getattr(args, option) not in (None, False):
-            if option not in _OPTIONS[action]:
-                raise UsageError(f"--{option} does not go with --{action}")
-            if action == "claim" and not args.scopes:
-                raise UsageError("name what to claim: git claim SCOPE... -m INTENT")
-    if args.timeout is not None and not args.wait:
-        raise UsageError("--timeout needs --wait")
-    if action == "check" and not args.scopes:
-        raise UsageError("name what to check: git claim --check PATH...")
+    action = args.action or Action.CLAIM
+    _require_consistent(action, args)
     ttl = None if args.ttl is None else text.parse_duration(args.ttl)
     session = Session()
-    if action == "catch-up":
+    if action is Action.CATCH_UP:
         from gitsem.cli import catch_up
 
         reply = catch_up.on_demand(session, args.scopes, resolve=args.resolve)
         return reply._replace(session=session)
     scopes = aliases.with_targets(session.repo, read_scopes(session.repo, args.scopes))
     notes = Reply()
-    if action in ("claim", "check") and any("::" in word for word in args.scopes):
+    if action in (Action.CLAIM, Action.CHECK) and any("::" in word for word in args.scopes):
         scopes, notes = _with_symbols(session, scopes, args.scopes)
 
-    if action == "claim" and scopes:
+    if action is Action.CLAIM and scopes:
         scopes += aliases.tracked_names(session.repo, scopes)
         reply = _claim(session, scopes, ttl, args)
-    elif action == "claim":
-        housekeeping.before_command(session)
-        reply = _list(session)
-    elif action == "check":
-        housekeeping.before_command(session)
-        reply = _check(session, scopes)
     else:
-        housekeeping.before_command(session, must_be_current=action == "extend")
-        reply = _extend_or_release(session, action, scopes, ttl)
+        housekeeping.before_command(session, must_be_current=action is Action.EXTEND)
+        if action is Action.CLAIM:
+            reply = _list(session)
+        elif action is Action.CHECK:
+            reply = _check(session, scopes)
+        else:
+            reply = _extend_or_release(session, action, scopes, ttl)
     data, remarks = {**reply.data, **notes.data}, [*notes.remarks, *reply.remarks]
     return reply._replace(data=data, remarks=remarks, session=session)
+
+
+def _require_consistent(action: Action, args: argparse.Namespace) -> None:
+    if args.resolve and action is not Action.CATCH_UP:
+        raise UsageError("--resolve needs --catch-up")
+    given = [name for name in _OPTIONS[Action.CLAIM] if getattr(args, name) not in (None, False)]
+    for option in given:
+        if option not in _OPTIONS[action]:
+            raise UsageError(f"--{option} does not go with --{action}")
+    if given and action is Action.CLAIM and not args.scopes:
+        raise UsageError("name what to claim: git claim SCOPE... -m INTENT")
+    if args.timeout is not None and not args.wait:
+        raise UsageError("--timeout needs --wait")
+    if action is Action.CHECK and not args.scopes:
+        raise UsageError("name what to check: git claim --check PATH...")
 
 
 def _with_symbols(
@@ -181,7 +196,11 @@ def _claim(
             answer = attempt(session, request, steal=answer.in_the_way)
     if not answer.granted:
         return Reply(_data(answer.in_the_way), error=_refusal(session, request, answer, args))
+    return _granted(session, answer, catch_up_now=args.wait)
 
+
+def _granted(session: Session, answer: Answer, *, catch_up_now: bool) -> Reply:
+    """Report a grant, and take in or point out the work of those who held it last."""
     first = answer.granted[0]
     lines = [f"{first.agent} claimed {leases.scopes_of(answer.granted)} ({first.terms()})"]
     if classes := [x for x in answer.granted if x.origin is Origin.HOT]:
@@ -194,7 +213,7 @@ def _claim(
     if before := leases.last_held(session.db, held, session.agent, session.repo.ignore_case):
         from gitsem.cli import catch_up
 
-        return catch_up.after_grant(session, reply, answer.granted, before, act=args.wait)
+        return catch_up.after_grant(session, reply, answer.granted, before, act=catch_up_now)
     return reply
 
 
@@ -212,7 +231,8 @@ def _refusal(
     prefix = session.repo.prefix
     options = ["-m", request.intent]
     for option in ("mode", "ttl", "timeout"):
-        options += [f"--{option}", getattr(args, option)] if getattr(args, option) else []
+        if value := getattr(args, option):
+            options += [f"--{option}", value]
     again = claim_command(request.scopes, prefix, *options, "--wait")
     lines = _blocked("claim refused:", answer)
     if answer.circle:
@@ -253,11 +273,11 @@ def _check(session: Session, scopes: list[Scope]) -> Reply:
 
 
 def _extend_or_release(
-    session: Session, action: str, scopes: list[Scope], ttl: float | None
+    session: Session, action: Action, scopes: list[Scope], ttl: float | None
 ) -> Reply:
     mine = {lease.scope for lease in leases.live(session.db, session.agent)}
     scopes = [*scopes, *(x for x in aliases.tracked_names(session.repo, scopes) if x in mine)]
-    if action == "extend":
+    if action is Action.EXTEND:
         done, misses = holding.extend(session, scopes, ttl)
         lines = [f"extended {leases.scopes_of(done)} ({done[0].terms()})"] if done else []
     else:
@@ -266,9 +286,11 @@ def _extend_or_release(
     whys = [miss.why for miss in misses[:20]]
     hints = [miss.hint for miss in misses[:20] if miss.hint]
     # Releasing what one does not hold leaves things as they were asked to be.
-    if misses and (action == "extend" or hints):
+    if misses and (action is Action.EXTEND or hints):
         hints = hints or [Hint("see who holds what:", "git claim")]
         message = f"cannot {action}: " + "\n".join(whys)
         return Reply(_data(done), lines, error=Refusal(message, hints, reason="not-held"))
-    unchanged = {} if done else {"message": "nothing released: " + "; ".join(whys)}
-    return Reply(_data(done) | unchanged, lines or list(unchanged.values()), whys if done else [])
+    if done:
+        return Reply(_data(done), lines, remarks=whys)
+    message = "nothing released: " + "; ".join(whys)
+    return Reply(_data(done) | {"message": message}, [message])

@@ -1,15 +1,16 @@
-"""git land"""
+"""git land: queue branches, wait for their results, and manage the queue."""
 
 import argparse
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from enum import StrEnum
 
 from gitsem import config, identity, text
 from gitsem.app import housekeeping
 from gitsem.app.landing_report import Progress, place, refusal
 from gitsem.app.reply import Reply, say
-from gitsem.cli import land_listings, land_request
+from gitsem.cli import land_listings, land_pull_request
 from gitsem.cli.parser import Parser
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
 from gitsem.git.run import Oid
@@ -32,6 +33,18 @@ _EXAMPLES = """examples:
   git land --undo agent/bo    land a revert of that branch's last landing"""
 
 
+class Action(StrEnum):
+    """What `git land` can be asked to do in place of landing. Each is a flag."""
+
+    CHECK = "check"
+    QUEUE = "queue"
+    LOG = "log"
+    CANCEL = "cancel"
+    UNDO = "undo"
+    PROMOTE = "promote"
+    SERVE = "serve"
+
+
 def parser() -> Parser:
     p = Parser("git land", description="Land branches through the test gate.", epilog=_EXAMPLES)
     p.add_argument("branches", nargs="*", metavar="BRANCH", help="default: the current branch")
@@ -40,13 +53,13 @@ def parser() -> Parser:
     waiting.add_argument("--timeout", help="stop waiting after this long, and keep the place")
     actions = p.add_mutually_exclusive_group()
     for action, words in (
-        ("check", "run everything, move nothing"),
-        ("queue", "list what is waiting"),
-        ("log", "list the latest results"),
-        ("cancel", "take the branch out of the queue"),
-        ("undo", "revert the branch's last landing, through the gate"),
-        ("promote", "gate the staging branch against the target, and move the target"),
-        ("serve", "be the worker, also for sandboxed agents, until Ctrl-C; people only"),
+        (Action.CHECK, "run everything, move nothing"),
+        (Action.QUEUE, "list what is waiting"),
+        (Action.LOG, "list the latest results"),
+        (Action.CANCEL, "take the branch out of the queue"),
+        (Action.UNDO, "revert the branch's last landing, through the gate"),
+        (Action.PROMOTE, "gate the staging branch against the target, and move the target"),
+        (Action.SERVE, "be the worker, also for sandboxed agents, until Ctrl-C; people only"),
     ):
         actions.add_argument(
             f"--{action}", dest="action", action="store_const", const=action, help=words
@@ -61,22 +74,24 @@ def parser() -> Parser:
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
     action = args.action
-    if (args.base is not None or args.annotate) and action != "check":
+    if (args.base is not None or args.annotate) and action is not Action.CHECK:
         raise UsageError(f"--{'annotate' if args.annotate else 'base'} needs --check")
-    if action in ("queue", "log", "promote", "serve") and args.branches:
+    if action in (Action.QUEUE, Action.LOG, Action.PROMOTE, Action.SERVE) and args.branches:
         raise UsageError(f"--{action} takes no branch")
-    if action in ("queue", "log", "cancel", "serve") and (args.no_wait or args.timeout):
+    if action in (Action.QUEUE, Action.LOG, Action.CANCEL, Action.SERVE) and (
+        args.no_wait or args.timeout
+    ):
         raise UsageError(f"--{action} does not wait")
-    if action == "undo" and len(args.branches) != 1:
+    if action is Action.UNDO and len(args.branches) != 1:
         raise UsageError("name one branch: git land --undo BRANCH")
     session = Session()
-    if action == "queue":
+    if action is Action.QUEUE:
         reply = land_listings.show_queue(session)
-    elif action == "log":
+    elif action is Action.LOG:
         reply = land_listings.show_log(session)
-    elif action == "serve":
+    elif action is Action.SERVE:
         reply = _serve(session)
-    elif action == "cancel":
+    elif action is Action.CANCEL:
         reply = _cancel(session, args.branches)
     else:
         reply = _land(session, args)
@@ -111,7 +126,7 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
         else:
             client.acknowledge(session, request)
             if args.annotate:
-                lines += land_request.annotations(request)
+                lines += land_pull_request.annotations(request)
             if request.state in (State.LANDED, State.PASSED, State.PROPOSED):
                 lines += _success(session, request)
             else:
@@ -133,24 +148,24 @@ def _same_command(args: argparse.Namespace, branches: Sequence[str]) -> str:
 
 def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
     """The requests that the arguments ask for. Bad input is refused before anything is written."""
-    base = land_request.base_of(session, args.base) if args.base is not None else None
+    base = land_pull_request.base_of(session, args.base) if args.base is not None else None
     kind = _kind(session, args)
     tips: dict[str, Oid] = {}
-    if args.action not in ("undo", "promote"):
+    if args.action not in (Action.UNDO, Action.PROMOTE):
         typed = args.branches or [None]
         tips = dict(client.identify(session, x, keep_name=kind is Kind.CHECK) for x in typed)
     if kind is not Kind.CHECK:
         _require_no_trunk(session, tips)
     _require_ready(session, tips, base, args.base)
     if kind is Kind.PROPOSE:
-        land_request.require_branches(tips)
-        land_request.fetch(session)
+        land_pull_request.require_branches(tips)
+        land_pull_request.fetch(session)
     housekeeping.before_command(session, must_be_current=kind is not Kind.CHECK)
 
     if not tips:
         from gitsem.landing import commands
 
-        if args.action == "promote":
+        if args.action is Action.PROMOTE:
             return [commands.promotion(session)]
         return [commands.undoing(session, args.branches[0].removeprefix("refs/heads/"), kind)]
     drafts = [client.draft(session, branch, tip, kind, base) for branch, tip in tips.items()]
@@ -161,9 +176,9 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
 
 
 def _kind(session: Session, args: argparse.Namespace) -> Kind:
-    if args.action == "check":
+    if args.action is Action.CHECK:
         return Kind.CHECK
-    return Kind.PROPOSE if land_request.by_pull_request(session) else Kind.LAND
+    return Kind.PROPOSE if land_pull_request.by_pull_request(session) else Kind.LAND
 
 
 def _require_no_trunk(session: Session, branches: Iterable[str]) -> None:
@@ -178,7 +193,7 @@ def _require_no_trunk(session: Session, branches: Iterable[str]) -> None:
 def _require_ready(
     session: Session, tips: Mapping[str, Oid], base: Oid | None, base_name: str
 ) -> None:
-    """There must be a gate, and as much history as the checks read."""
+    """Refuse unless there is a gate, and as much history as the checks read."""
     repo = session.repo
     settings = session.config_at(base, base_name) if base else session.config
     if base or repo.target.remote:  # then much has landed that this clone did not see
@@ -245,7 +260,7 @@ def _success(session: Session, request: Request) -> list[str]:
     if request.state is State.PASSED:
         was_gated = all(x.gate and x.gate.status == GateStatus.PASSED for x in result.landings)
         what = "every check and the gate" if was_gated else "every check"
-        to_review = [f"  to review: {land_request.summary(item)}" for item in result.review]
+        to_review = [f"  to review: {land_pull_request.summary(item)}" for item in result.review]
         return [f"{branch} passed {what}, as {commit}", *remarks, *to_review]
 
     is_behind = request.worktree and result.commit != request.source

@@ -24,14 +24,14 @@ def _is_ours(path: Path) -> bool:
 
 
 def are_found() -> bool | None:
-    """None if there is no `man` to find them."""
+    """Whether `man` finds the pages. None if there is no `man`."""
     if not shutil.which("man"):
         return None
     return subprocess.run(["man", "-w", "git-claim"], capture_output=True).returncode == 0
 
 
 def install() -> list[str]:
-    """A link stays current through upgrades."""
+    """Put the pages in the user's own folder, as links if possible: those follow upgrades."""
     pages = _pages()
     if foreign := [str(path) for name in pages if not _is_ours(path := _folder() / name)]:
         raise UsageError(f"{text.listed(foreign)} is not gitsem's; move it aside")
@@ -45,8 +45,10 @@ def install() -> list[str]:
         elif place != shipped:
             place.symlink_to(shipped)
     folder = text.command(str(_folder() / "man"))
-    advice = [f"`man` does not look there yet: export MANPATH={folder}:"] * (are_found() is False)
-    return [f"the man pages are in {text.shown(folder)}", *advice]
+    lines = [f"the man pages are in {text.shown(folder)}"]
+    if are_found() is False:
+        lines.append(f"`man` does not look there yet: export MANPATH={folder}:")
+    return lines
 
 
 def uninstall() -> list[str]:

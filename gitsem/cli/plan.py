@@ -107,7 +107,7 @@ def _send(session: Session, kind: MessageKind, typed_name: str, words: str) -> R
 
 
 def _recipient(session: Session, typed: str) -> str:
-    """One in another clone may be new. Otherwise a bad name must find nothing written."""
+    """The agent of that name. One in another clone may be new, so that is fetched first."""
     if session.repo.shared:
         housekeeping.before_command(session)
     return edit_plan.recipient(session, typed)

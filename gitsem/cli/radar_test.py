@@ -80,14 +80,15 @@ class Tests:
         for side, why in outcome.untested:
             yield f"not tested: {side.agent}: {why}"
         for group in outcome.passed:
-            yield f"the gate passes on {self._named(group)}{' together' * (len(group) > 1)}"
+            together = " together" if len(group) > 1 else ""
+            yield f"the gate passes on {self._named(group)}{together}"
         if not outcome.tested:
             yield "no changes to test"
 
     def _refusal(self, outcome: Outcome, reply: Reply) -> Refusal | None:
         if not (reply.error or outcome.failures or not outcome.complete):
             return None
-        again = "git radar --test" + " --mine" * self._mine
+        again = "git radar --test --mine" if self._mine else "git radar --test"
         found = [reply.error.message.removeprefix("radar: ")] if reply.error else []
         hints = list(reply.error.hints) if reply.error else []
         found += map(self._headline, outcome.failures)
@@ -100,5 +101,10 @@ class Tests:
         elif not outcome.complete:
             found.append(f"stopped after {MOST_TREES} trees")
             hints.append(Hint("test only your own pairs:", "git radar --test --mine"))
-        reason = "conflict" if reply.error else "gate" if outcome.failures else "timeout"
+        if reply.error:
+            reason = "conflict"
+        elif outcome.failures:
+            reason = "gate"
+        else:
+            reason = "timeout"
         return Refusal(f"radar: {'; '.join(found)}", hints, reason=reason)

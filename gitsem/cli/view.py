@@ -47,11 +47,8 @@ def picture(console: Console, status: Data, radar: Data | None, lines: int | Non
     for title, rows in sections.items():
         cut = len(rows) - room[title]
         note = f"  ({cut} more)" if cut else ""
-        note += (
-            "  " + " ".join(f"{m} {k.lower()}" for k, (m, _) in _MARKS.items())
-            if title == "matrix"
-            else ""
-        )
+        if title == "matrix":
+            note += "  " + " ".join(f"{mark} {kind.lower()}" for kind, (mark, _) in _MARKS.items())
         parts += [Text.assemble((title, "bold"), (note, "dim"), no_wrap=True)]
         parts += [_table(rows[: room[title]], console.width)]
     return Group(*parts)
@@ -94,7 +91,8 @@ def _headline(status: Data, radar: Data | None, conflicts: int) -> Text:
     target = status["target"]
     facts = [f"{target['branch']} at {target['commit'][:8]}" if target else "no target"]
     facts += [text.counted(len(status["worktrees"]), "agent")]
-    facts += [text.counted(conflicts, "conflict")] if radar else []
+    if radar:
+        facts.append(text.counted(conflicts, "conflict"))
     facts += [f"{len(status['queue'])} queued", f"{len(status['review'])} to review"]
     return Text(text.shown(", ".join(facts)), "bold", no_wrap=True, overflow="ellipsis")
 
@@ -121,7 +119,9 @@ def _agents(status: Data, agents: Sequence[Data]) -> Iterator[list[Text]]:
         ]
         state += [flag for flag in ("ignored", "gone") if agent.get(flag)]
         reason = (agent.get("landing") or {}).get("reason")
-        scopes = held[0]["scope"] + f" +{len(held) - 1}" * (len(held) > 1) if held else ""
+        scopes = held[0]["scope"] if held else ""
+        if len(held) > 1:
+            scopes += f" +{len(held) - 1}"
         yield [
             _plain(agent["agent"], "bold" if agent["agent"] == status["agent"] else ""),
             _plain(reason, "red") if reason else _plain(" ".join(state), "dim"),
@@ -157,7 +157,7 @@ def _matrix(radar: Data, agents: Sequence[Data], width: int) -> list[list[Text]]
     found |= {frozenset((c["a"], c["b"])): c["status"] for c in radar["conflicts"]}
     at_odds = {n for c in radar["conflicts"] if c["status"] != "UNSTABLE" for n in (c["a"], c["b"])}
     names = [agent["agent"] for agent in agents if agent["agent"] in at_odds]
-    gap = " " * (2 * len(names) + 2 <= width * 3 // 4)
+    gap = " " if 2 * len(names) + 2 <= width * 3 // 4 else ""
     columns = [None, *names][: width * 3 // 4 - 1]
     heading = gap.join(["*", *(str(place % 10) for place in range(1, len(columns)))])
     rows = [[_plain(f"* {radar['target']}", "dim"), Text(heading, "dim")]]

@@ -15,6 +15,7 @@ from gitsem.store.session import Session
 
 _SECONDS = 2
 _IDLE_FACTOR = 20  # while nothing changes, it rests this many times as long as a look takes
+_BUSY_FACTOR = 3
 _TICK_SECONDS = 1
 
 Look = Callable[[Session], Reply]
@@ -49,14 +50,16 @@ def _looks(session: Session, look: Look) -> Iterator[tuple[dict[str, Any], Reply
     last = None
     while True:
         began = time.monotonic()
-        session.db.close()
+        session.close()
         session = Session()  # the sidecar may have been deleted or rebuilt
         session.started -= 5 * _SECONDS  # a fetch of that age will do
         housekeeping.before_command(session)
         reply, facts = look(session), overview.facts(session)
         cost, written = time.monotonic() - began, _written(session)
-        factor, last = _IDLE_FACTOR if last == (reply.lines, facts) else 3, (reply.lines, facts)
-        soonest, due = began + max(_SECONDS, 3 * cost), began + max(_SECONDS, factor * cost)
+        factor = _IDLE_FACTOR if last == (reply.lines, facts) else _BUSY_FACTOR
+        last = (reply.lines, facts)
+        soonest = began + max(_SECONDS, _BUSY_FACTOR * cost)
+        due = began + max(_SECONDS, factor * cost)
         while True:
             yield facts, reply
             time.sleep(_TICK_SECONDS)

@@ -6,7 +6,7 @@ tests/guard/test_fast_path.py checks that it allows nothing which that refuses.
 
 from __future__ import annotations
 
-import _sqlite3
+import _sqlite3  # 2 ms less than importing sqlite3
 import os
 import time
 
@@ -14,7 +14,7 @@ from gitsem.claims.scopes import Scope
 from gitsem.guard import paths, payloads
 from gitsem.guard.paths import WorktreePaths
 
-TYPE_CHECKING = False  # in place of typing's, which is slow to import
+TYPE_CHECKING = False  # 12 ms less than importing typing
 if TYPE_CHECKING:
     from sqlite3 import Connection
     from typing import Any, TypedDict

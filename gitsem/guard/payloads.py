@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from _json import make_scanner
+from _json import make_scanner  # 9 ms less than importing json
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # 12 ms less than importing typing
 if TYPE_CHECKING:
     from typing import Any
 

@@ -6,6 +6,8 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from gitsem.files import write_atomically
+
 
 def read(path: str) -> bytes:
     """The file's content; nothing if there is no such file."""
@@ -25,6 +27,8 @@ def mode_of(path: str) -> int:
 
 
 class Changes:
+    """Makes changes to files, and remembers how to undo each."""
+
     def __init__(self) -> None:
         self.notes: list[str] = []  # for the user
         self._undo: list[Callable[[], None]] = []
@@ -43,7 +47,10 @@ class Changes:
     def remove(self, path: str) -> None:
         """Remove a file, a link or an empty folder."""
         undo = _restorer(path)
-        (os.rmdir if stat.S_ISDIR(os.lstat(path).st_mode) else os.unlink)(path)
+        if stat.S_ISDIR(os.lstat(path).st_mode):
+            os.rmdir(path)
+        else:
+            os.unlink(path)
         self._undo.append(undo)
 
     def remove_folder(self, folder: str) -> None:
@@ -73,7 +80,10 @@ class Changes:
 
 @contextmanager
 def all_or_nothing(folder: str) -> Iterator[Changes]:
-    """One caller at a time. The lock is on the folder itself, so it leaves no file behind."""
+    """Changes that are undone on any error, made by one caller at a time.
+
+    The lock is on the folder itself, so it leaves no file behind.
+    """
     changes = Changes()
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -100,13 +110,6 @@ def _restorer(path: str) -> Callable[[], None]:
 
 
 def _replace(path: str, content: bytes, mode: int) -> None:
-    # Never in place: a shell may be half way through reading the old file.
-    draft = f"{path}.gitsem-draft"
-    try:
-        with open(draft, "wb") as file:
-            os.fchmod(file.fileno(), mode)
-            file.write(content)
-        os.replace(draft, path)
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)
+    """Never write in place: a shell may be half way through reading the old file."""
+    write_atomically(path, content, mode=mode)
+    os.chmod(path, mode)  # whatever the umask

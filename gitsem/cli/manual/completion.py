@@ -70,10 +70,12 @@ def _zsh_arguments(command: Command) -> str:
     specs = []
     for option in command.options:
         source = _source(option)
-        action = (
-            f"{{compadd -- $({source})}}" if source else "_files" if option.value in _FILES else " "
-        )
-        action = f"({' '.join(option.choices)})" if option.choices else action
+        if option.choices:
+            action = f"({' '.join(option.choices)})"
+        elif source:
+            action = f"{{compadd -- $({source})}}"
+        else:
+            action = "_files" if option.value in _FILES else " "
         value = f":{option.value}:{action}" if option.value else ""
         words = option.help.translate(str.maketrans("[]:", "(),"))
         specs += [f"*{flag}[{words}]{value}" for flag in option.flags] or [f"*{value}"]
@@ -90,7 +92,11 @@ def fish(verb: Command) -> str:
             words = ["complete", "-c", f"git-{verb.name}", *(["-n", when] if names else [])]
             for flag in option.flags:
                 words += ["-l" if flag.startswith("--") else "-s", flag.lstrip("-")]
-            words += ["-r", "-d", option.help][not option.value :] if option.flags else []
-            words += ["-a", f"({source})"] if (source := _source(option)) else []
+            if option.flags and option.value:
+                words.append("-r")
+            if option.flags:
+                words += ["-d", option.help]
+            if source := _source(option):
+                words += ["-a", f"({source})"]
             lines.append(text.command(*words, "-F" if option.value in _FILES else "-f"))
     return "".join(f"{line}\n" for line in lines)

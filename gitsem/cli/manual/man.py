@@ -33,7 +33,8 @@ def _lines(verb: Command) -> Iterator[str]:
             yield from (".PP", ".nf", _text(paragraph), ".fi")
     yield ".SH OPTIONS"
     yield from _options(verb)
-    yield from [".SH COMMANDS"] if verb.subcommands else []
+    if verb.subcommands:
+        yield ".SH COMMANDS"
     for command in verb.subcommands:
         yield from (f".SS {_text(command.name)}", _text(command.description))
         yield from _options(command, apart_from=verb.flags)

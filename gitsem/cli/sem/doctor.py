@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitsem import config, text
 from gitsem.app.reply import Reply, explain, say
-from gitsem.cli import VERBS, land_request, man_pages
+from gitsem.cli import VERBS, land_pull_request, man_pages
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
@@ -90,7 +90,7 @@ def _sidecar(session: Session) -> Iterator[Finding]:
 
 
 def _target(session: Session) -> Iterator[Finding]:
-    by_request = land_request.by_pull_request(session)
+    by_request = land_pull_request.by_pull_request(session)
     how = ", by pull request" if by_request else ""
     yield Finding(f"work lands on {session.repo.target.name}{how}")
     if (target := session.repo.target).remote:

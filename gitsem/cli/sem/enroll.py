@@ -97,4 +97,6 @@ def _add_line(path: Path, line: str) -> None:
     content = path.read_bytes() if path.exists() else b""
     if line.encode() not in content.splitlines():
         with path.open("ab") as file:
-            file.write((b"" if content[-1:] in b"\n" else b"\n") + f"{line}\n".encode())
+            if content and not content.endswith(b"\n"):
+                file.write(b"\n")
+            file.write(f"{line}\n".encode())

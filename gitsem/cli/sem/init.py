@@ -3,12 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from gitsem import config, text
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
+from gitsem.config import Config
 from gitsem.errors import UsageError
+from gitsem.git.repo import Target
 from gitsem.git.run import Git
 from gitsem.install import git_hooks
 from gitsem.install.project import (
@@ -37,102 +40,156 @@ def parser() -> Parser:
     return p
 
 
+class _ConfigFile(NamedTuple):
+    """.gitsem.toml: as it was found, and as it is to be."""
+
+    path: Path
+    committed: bytes | None  # on the target
+    before: bytes | None
+    after: bytes
+    settings: Config  # what `after` says
+    is_in_checkout: bool  # as opposed to a bare repository
+    is_tracked: bool
+
+    @property
+    def changes(self) -> bool:
+        return self.after != self.before
+
+
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
     session = Session()
     repo = session.repo
     if args.gate is not None and not args.gate.strip():
         raise UsageError("--gate is empty")
-    if args.target is not None and args.remote is None:
-        if not repo.as_target(args.target) and not repo.checkouts(args.target):
-            raise UsageError(f"--target: there is no branch {text.quoted(args.target)}")
-        repo.settings["gitsem.target"] = args.target
-        session.refresh()
-
     if args.remote is not None:
         remote_setup.prepare(session, args.remote, args.target)
-
-    via, asides = landing_mode.choose(session, args.via, may_ask=not args.json)
-    if args.staging is not None and via == "pr":
-        raise UsageError("--staging is for landing here; pull requests have no use for it")
-    path, target = Path(session.config_path), repo.target_if_any
-    [committed] = repo.git.blobs([f"{target.tip}:{config.FILE}"]) if target else [None]
+    elif args.target is not None:
+        _assume_target(session, args.target)
+    via, remarks = landing_mode.choose(session, args.via, may_ask=not args.json)
+    target = repo.target_if_any
     if args.staging is not None:
-        valid = repo.git.succeeds("check-ref-format", f"refs/heads/{args.staging}")
-        if (
-            not (valid and target)
-            or args.staging in (target.branch, "HEAD")
-            or args.staging[0] == "-"
-        ):
-            raise UsageError(f"--staging: {text.quoted(args.staging)} cannot be the staging branch")
-    before = path.read_bytes() if path.exists() else committed
-    after = landing_mode.written(session, _content(session, before, args.gate), via)
-    settings = config.from_tables(config.parse(after, str(path)), str(path))
-    in_checkout = str(path.parent) != repo.common_dir
-    tracked = in_checkout and bool(Git(str(path.parent)).raw("ls-files", "--", config.FILE))
-    if args.local and after != before and (tracked or committed is not None):
+        _require_valid_staging(session, args.staging, via)
+    file = _plan_config_file(session, args.gate, via)
+    if args.local and file.changes and (file.is_tracked or file.committed is not None):
         raise UsageError(f"{config.FILE} is tracked, so --local cannot change it")
 
     session.record_worktrees()
-    audit.record(session.db, session.agent, "init", text.quoted(settings.gate_run))
+    audit.record(session.db, session.agent, "init", text.quoted(file.settings.gate_run))
     lines = [] if args.no_hooks else git_hooks.install(repo)
     name = target.name if target else args.target or repo.here.branch
     if name:  # from now on it no longer depends on what the main checkout has checked out
         repo.git.raw("config", "gitsem.target", name)
         lines.append(f"target: {name}")
-    if args.staging and target:
-        if repo.shared:
-            remote_setup.create_staging(session, args.staging)
-        elif not repo.tip(args.staging):
-            repo.git.raw("branch", "--no-track", args.staging, target.tip)
-        repo.git.raw("config", "gitsem.staging", args.staging)
+    if args.staging:
+        _set_up_staging(session, args.staging)
         lines.append(f"staging: {args.staging}")
     if args.remote is not None:
         repo.git.raw("config", "gitsem.remote", args.remote)
         lines.append(f"remote: {args.remote}, which now gets every worktree's commits")
-    if after != before:
-        path.write_bytes(after)
-    lines.append(f"{'kept' if after == before else 'wrote'} {text.shown(str(path))}")
-    lines += [f"  setup: {settings.gate_setup}"] if settings.gate_setup else []
-    lacking = (
-        "left to the host"
-        if settings.land_via == "pr"
-        else "none, so nothing can land; pass --gate CMD"
-    )
-    lines.append(f"  gate: {settings.gate_run or lacking}")
-    lines += [f"  propose: {settings.land_propose}"] if settings.land_via == "pr" else []
-    lines += [f"  regenerate {name}: {command}" for name, command in settings.regenerate]
-    uncommitted = [] if after == committed else [config.FILE]
-    if args.local and not tracked:
+    lines += _write_config_file(file)
+    if args.local and not file.is_tracked:
         _exclude(repo.common_dir)
-    elif in_checkout and not args.local and agents_md.write(path.parent):
-        lines.append(f"added the agents' protocol to {agents_md.FILE}")
-        uncommitted += _changed_by_writing(path.parent, agents_md.FILE)
-    if uncommitted and in_checkout and not args.local:
-        git = "git" if path.parent == Path.cwd() else text.command("git", "-C", str(path.parent))
-        files = text.command(*uncommitted)
-        where = f"on {name}"
-        if target and target.remote:
-            where = (
-                "and merge it like any change"
-                if settings.land_via == "pr"
-                else "(and then push it)"
-            )
-        lines.append(
-            f"commit this {where}: {git} add {files} && {git} commit -m 'Set up gitsem' {files}"
-        )
-    if settings.gate_run:
+    if file.is_in_checkout and not args.local:
+        lines += _share_with_team(file, target, name)
+    if file.settings.gate_run:
         lines.append("next, try the gate on the target: git sem doctor --gate")
     data = {
-        "config": str(path),
+        "config": str(file.path),
         "target": name,
-        "gate": settings.gate_run or None,
-        "setup": settings.gate_setup or None,
+        "gate": file.settings.gate_run or None,
+        "setup": file.settings.gate_setup or None,
         "hooks": not args.no_hooks,
-        "via": settings.land_via,
+        "via": file.settings.land_via,
         "remote": repo.shared or None,
     }
-    return Reply(data, lines, asides, session=session)
+    return Reply(data, lines, remarks, session=session)
+
+
+def _assume_target(session: Session, branch: str) -> None:
+    """Make it the target for this process. Nothing is stored yet."""
+    repo = session.repo
+    if not repo.as_target(branch) and not repo.checkouts(branch):
+        raise UsageError(f"--target: there is no branch {text.quoted(branch)}")
+    repo.settings["gitsem.target"] = branch
+    session.refresh()
+
+
+def _require_valid_staging(session: Session, branch: str, via: str | None) -> None:
+    if via == "pr":
+        raise UsageError("--staging is for landing here; pull requests have no use for it")
+    target = session.repo.target_if_any
+    is_valid = session.repo.git.succeeds("check-ref-format", f"refs/heads/{branch}")
+    if not is_valid or not target or branch in (target.branch, "HEAD") or branch.startswith("-"):
+        raise UsageError(f"--staging: {text.quoted(branch)} cannot be the staging branch")
+
+
+def _set_up_staging(session: Session, branch: str) -> None:
+    repo = session.repo
+    if repo.shared:
+        remote_setup.create_staging(session, branch)
+    elif not repo.tip(branch):
+        repo.git.raw("branch", "--no-track", branch, repo.target.tip)
+    repo.git.raw("config", "gitsem.staging", branch)
+
+
+def _plan_config_file(session: Session, gate: str | None, via: str | None) -> _ConfigFile:
+    repo, path = session.repo, Path(session.config_path)
+    committed = None
+    if target := repo.target_if_any:
+        [committed] = repo.git.blobs([f"{target.tip}:{config.FILE}"])
+    before = path.read_bytes() if path.exists() else committed
+    after = landing_mode.written(session, _content(session, before, gate), via)
+    is_in_checkout = str(path.parent) != repo.common_dir
+    return _ConfigFile(
+        path=path,
+        committed=committed,
+        before=before,
+        after=after,
+        settings=config.from_tables(config.parse(after, str(path)), str(path)),
+        is_in_checkout=is_in_checkout,
+        is_tracked=is_in_checkout
+        and bool(Git(str(path.parent)).raw("ls-files", "--", config.FILE)),
+    )
+
+
+def _write_config_file(file: _ConfigFile) -> list[str]:
+    """Write it if it changes, and say what it holds."""
+    if file.changes:
+        file.path.write_bytes(file.after)
+    settings = file.settings
+    lines = [f"{'wrote' if file.changes else 'kept'} {text.shown(str(file.path))}"]
+    if settings.gate_setup:
+        lines.append(f"  setup: {settings.gate_setup}")
+    if settings.land_via == "pr":
+        lines.append(f"  gate: {settings.gate_run or 'left to the host'}")
+        lines.append(f"  propose: {settings.land_propose}")
+    else:
+        lines.append(f"  gate: {settings.gate_run or 'none, so nothing can land; pass --gate CMD'}")
+    lines += [f"  regenerate {name}: {command}" for name, command in settings.regenerate]
+    return lines
+
+
+def _share_with_team(file: _ConfigFile, target: Target | None, name: str | None) -> list[str]:
+    """Add the protocol to AGENTS.md, and say what is left to commit."""
+    root, lines, uncommitted = file.path.parent, [], []
+    if file.after != file.committed:
+        uncommitted.append(config.FILE)
+    if agents_md.write(root):
+        lines.append(f"added the agents' protocol to {agents_md.FILE}")
+        uncommitted += _changed_by_writing(root, agents_md.FILE)
+    if not uncommitted:
+        return lines
+    if not (target and target.remote):
+        where = f"on {name}"
+    elif file.settings.land_via == "pr":
+        where = "and merge it like any change"
+    else:
+        where = "(and then push it)"
+    git = "git" if root == Path.cwd() else text.command("git", "-C", str(root))
+    files = text.command(*uncommitted)
+    commit = f"{git} add {files} && {git} commit -m 'Set up gitsem' {files}"
+    return [*lines, f"commit this {where}: {commit}"]
 
 
 def _changed_by_writing(root: Path, name: str) -> list[str]:
@@ -146,6 +203,7 @@ def _changed_by_writing(root: Path, name: str) -> list[str]:
 
 
 def _content(session: Session, before: bytes | None, gate: str | None) -> bytes:
+    """The file with its [gate] filled in: by `gate`, or else as the project's files suggest."""
     here, source = session.repo.here, session.config_path
     proposed: dict[str, object] = dict(detect_gate.propose(Path(here.path)))
     if gate is not None and gate != proposed.get("run"):
@@ -173,4 +231,6 @@ def _exclude(common_dir: str) -> None:
     content = path.read_bytes() if path.exists() else b""
     line = f"/{config.FILE}".encode()
     if line not in content.splitlines():
-        path.write_bytes(content + (b"\n" if content[-1:] not in b"\n" else b"") + line + b"\n")
+        if content and not content.endswith(b"\n"):
+            content += b"\n"
+        path.write_bytes(content + line + b"\n")

@@ -9,6 +9,7 @@ from gitsem.errors import Refusal, describe
 from gitsem.store import audit
 from gitsem.store.session import Session
 
+# Each module has `run(session, args)`. install/git_hooks/shim.py lists the hooks to install.
 _MODULES = {
     "pre-commit": "pre_commit",
     "commit-msg": "commit_msg",
@@ -40,9 +41,9 @@ def _run(name: str, args: Sequence[str]) -> Reply:
             session.record_worktrees()
             audit.record(session.db, session.agent, "hook-off", f"GITSEM_HOOK_OFF skipped {name}")
         return Reply()
-    session.record_worktrees()
     reply: Reply = import_module(f"{__name__}.{_MODULES[name]}").run(session, args)
     if reply.error and identity.switched_on("GITSEM_OVERRIDE"):
+        session.record_worktrees()
         refused = reply.error.message.split("\n")
         audit.record(
             session.db, session.agent, "override", f"GITSEM_OVERRIDE in {name}: {refused[0]}"

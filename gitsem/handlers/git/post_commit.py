@@ -22,6 +22,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
     repo, head = session.repo, session.repo.here.head
     if head is None or repo.target_if_any is None:
         return Reply()
+    session.record_worktrees()
     housekeeping.follow_target(session)
     if repo.is_trunk(repo.here.branch):
         authorship.remember(session, log.commits(repo.git, [head, f"^{head}^"])[0])

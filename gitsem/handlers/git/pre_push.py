@@ -33,6 +33,7 @@ class _Update(NamedTuple):
 
 
 def run(session: Session, args: Sequence[str]) -> Reply:
+    session.record_worktrees()
     if session.repo.shared:  # a server's hook knows the pusher by what is sent here
         housekeeping.before_command(session)
         housekeeping.after_command(session)

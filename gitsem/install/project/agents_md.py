@@ -40,8 +40,12 @@ def write(root: Path) -> bool:
     if 0 <= begin < end:
         after = before[:begin] + section + before[end + len(_END) :]
     else:
-        gap = newline * (1 if before.endswith(b"\n") else 2) if before else b""
-        after = before + gap + section + newline
+        after = before
+        if before and not before.endswith(b"\n"):
+            after += newline
+        if before:
+            after += newline  # a blank line
+        after += section + newline
     if after != before:
         path.write_bytes(after)
     return after != before

@@ -1,4 +1,8 @@
-"""Writing .gitsem.toml: with comments when new, and with the user's own when edited."""
+"""Writing .gitsem.toml: from a template when new, and keeping the user's comments when edited.
+
+A key is defined in gitsem/config.py. To show it in new files too, add it to `_GATE_KEYS` if it is
+in [gate], and otherwise add a commented line under its table in `_LAND` or `_OTHER_TABLES`.
+"""
 
 from collections.abc import Mapping
 
@@ -7,7 +11,8 @@ import tomlkit
 from gitsem import config
 
 _BOM = b"\xef\xbb\xbf"
-_GATE = {
+# For each key: an example value, and its comment.
+_GATE_KEYS = {
     "run": ("make test", "must pass before anything lands; run by sh in the candidate tree"),
     "test": ("pytest -q {paths}", "runs the named test files"),
     "setup": ("uv sync", "before the gate: install dependencies into the scratch tree"),
@@ -25,7 +30,7 @@ settle = true  # merge conflicts that have a mechanical answer, such as two chan
 # A conflict in one of these files is settled by running its command.
 """
 _REGENERATE_EXAMPLE = '# "uv.lock" = "uv lock"\n'
-_REST = """
+_OTHER_TABLES = """
 [claims]
 # ttl = "30m"       # how long a lease outlasts its holder's last activity
 # enforce = "warn"  # warn: refuse a commit into a held scope once. strict: always
@@ -46,11 +51,11 @@ _REST = """
 def new(gate: Mapping[str, object], regenerate: Mapping[str, str]) -> bytes:
     """A whole file. Keys that are not given stand in it as comments."""
     gate_lines = []
-    for key, (example, comment) in _GATE.items():
+    for key, (example, comment) in _GATE_KEYS.items():
         line = f"{key} = {tomlkit.item(gate.get(key, example)).as_string()}  # {comment}\n"
         gate_lines.append(line if key in gate else f"# {line}")
     commands = tomlkit.dumps(regenerate) or _REGENERATE_EXAMPLE
-    return (_HEAD + "".join(gate_lines) + _LAND + commands + _REST).encode()
+    return (_HEAD + "".join(gate_lines) + _LAND + commands + _OTHER_TABLES).encode()
 
 
 def edited(content: bytes, name: str, changes: Mapping[str, object]) -> bytes:

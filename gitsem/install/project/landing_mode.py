@@ -22,7 +22,10 @@ _GITLAB = (
 
 
 def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | None, list[str]]:
-    """The way, or None to leave it as it is, and remarks. Points the target to match."""
+    """Decide how work lands, and point the target to match.
+
+    Returns the value for `land.via`, or None to leave it as it is, and remarks for the user.
+    """
     repo, remarks = session.repo, list[str]()
     target, upstream = repo.target_if_any, repo.upstream
     first_time = not os.path.exists(session.config_path)

@@ -14,7 +14,7 @@ from gitsem.store.session import Session
 
 
 def by_pull_request(session: Session) -> bool:
-    """Raises if the configuration and the target do not go together."""
+    """Whether work lands by pull request. Raises if the configuration and the target disagree."""
     wanted, target = session.config.land_via == "pr", session.repo.target
     if wanted and not target.remote:
         raise ConfigError(
@@ -53,7 +53,7 @@ def require_branches(named: Mapping[str, Oid]) -> None:
 
 
 def fetch(session: Session) -> None:
-    """The checks are against the target as it is now."""
+    """Fetch the target, so that the checks are against it as it is now."""
     target = session.repo.target
     try:
         spec = f"+refs/heads/{target.branch}:{target.ref}"
@@ -80,7 +80,7 @@ def base_of(session: Session, typed: str) -> Oid:
 
 
 def annotations(request: Request) -> list[str]:
-    """As workflow commands of GitHub Actions."""
+    """The request's problems, as workflow commands of GitHub Actions."""
     lines = []
     for problem in request.result.problems:
         hints = [" ".join(filter(None, hint)) for hint in problem.hints]
