@@ -111,7 +111,7 @@ def test_plan_files(written):
     assert shapes.fits(json.loads(json.dumps(plan._asdict())), shapes.PLAN)  # it can be landed
 
 
-@given(NAMES, NAMES)
+@given(NAMES, st.text("ab_", min_size=1, max_size=6))
 def test_sound_plan_files_are_accepted(goal, agent):
     plan = planfile.parse(f"## Goal\nadd {goal}\n## Agreements\n- Override: a-{agent} -- it goes\n")
     assert (plan.goal, list(plan.overrides)) == (f"add {goal}", [(f"a-{agent}", "it goes")])
@@ -148,7 +148,7 @@ def test_sound_note_records_are_accepted(agent, words):
 
 
 @given(
-    st.sampled_from(payloads.PROGRAMS),
+    st.sampled_from(list(payloads.PROGRAMS)),
     damaged(PAYLOAD).map(lambda x: json.dumps(x).encode()) | st.binary(max_size=20),
 )
 def test_hook_payloads(program, raw):
@@ -158,7 +158,7 @@ def test_hook_payloads(program, raw):
         assert isinstance(call.context("Any", ["x"])["hookSpecificOutput"]["hookEventName"], str)
 
 
-@given(st.sampled_from(payloads.PROGRAMS), st.sampled_from(["apply_patch", "Write"]), NAMES)
+@given(st.sampled_from(list(payloads.PROGRAMS)), st.sampled_from(["apply_patch", "Write"]), NAMES)
 def test_sound_hook_payloads_are_accepted(program, tool, name):
     naming = {"command": f"*** Add File: {name}", "file_path": name}
     raw = json.dumps(PAYLOAD | {"tool_name": tool, "tool_input": naming}).encode()

@@ -22,7 +22,7 @@ _PROSE = ("agreements", "overrides", "next")  # where an item may be wrapped
 _DASHES = "\N{EM DASH}\N{EN DASH}"
 _SEPARATOR = rf"\s*(?::|[{_DASHES}]|--|\s-\s)\s*"
 _BULLET = r"(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[[ xX]\]\s+)?"
-_OVERRIDE = rf"(?i)[*_`]*override\b[*_`]*({_SEPARATOR}|\s)[*_]*\s*(.+)"
+_OVERRIDE = rf"(?i)(?P<label>[*_`]*override\b[*_`]*(?P<separator>{_SEPARATOR}|\s))(?P<rest>.+)"
 _NOBODY = r"(?i)none|nobody|no one|n/?a"
 _NOTHING = r"(?i)\W*(none|nothing|n/?a|tbd|todo|no\s.*)?( yet| so far)?\W*"
 
@@ -81,10 +81,10 @@ def _sections(written: str) -> dict[str, list[str]]:
         override = re.match(_OVERRIDE, body)
         # Under another heading, "Override the default: ..." is just a sentence.
         if override and (
-            ":" in override[1] or _is_one_of(items, sections, "agreements", "overrides")
+            ":" in override["separator"] or _is_one_of(items, sections, "agreements", "overrides")
         ):
             last = sections["overrides"]
-            last.append(override[2])
+            last.append(_after_label(override["label"], override["rest"]))
         elif items is sections["goal"] and not items and not level and not bullet:
             items.append(body)  # however it begins
         elif heading := _heading(body, bulleted=bool(bullet)):
@@ -115,20 +115,43 @@ def _heading(line: str, *, bulleted: bool) -> tuple[str, str] | None:
     return ("", "") if line.startswith("#") else None
 
 
+def _after_label(label: str, rest: str) -> str:
+    """What follows `Override:`. Emphasis that the label leaves open is passed on to it."""
+    opening = "".join(re.findall(r"^[*`]*(_*)", label))
+    if opening and not label[-1].isspace() and rest.startswith(opening):  # _Override:_ ann
+        return rest.removeprefix(opening).lstrip("* ")
+    return opening + re.sub(r"^[*_]+\s|^\*+", "", rest).lstrip()
+
+
 def _addressed(item: str) -> list[tuple[str, str]]:
     """Reads `AGENT: text`, also for several agents."""
-    name, *rest = re.split(_SEPARATOR, item, maxsplit=1)
-    name = re.sub(r"(?i)^(with|agents?) |\s\(.*\)$", "", name)
-    names = [
-        text.clean(n).strip("*_`@ ").removeprefix("agent/")
-        for n in re.split(r",? and |, | & ", name)
-    ]
-    words = text.clean("".join(rest)).lstrip("*_ ")
+    label, *rest = re.split(_SEPARATOR, item, maxsplit=1)
+    label = re.sub(r"(?i)^(with|agents?) |\s\(.*\)$", "", label)
+    names = [_agent_name(written) for written in re.split(r",? and |, | & ", label)]
+    words = text.clean("".join(rest))
+
+    # Emphasis may also open before the first name, and close after the last or in the text.
+    opening = "".join(re.findall(r"^_+(?=[^_])", names[0]))
+    if opening and not label.startswith("`"):
+        if names[-1].endswith(opening):
+            names[-1] = names[-1].removesuffix(opening)
+            names[0] = _agent_name(names[0].removeprefix(opening))
+        elif words.lstrip("*").startswith(f"{opening} ") or words.endswith(opening):
+            names[0] = _agent_name(names[0].removeprefix(opening))
+    words = re.sub(r"^[*_]+(\s+|$)|^\*+", "", words)
     return [
-        (n, words[: text.MAX_TEXT])
-        for n in names[:64]
-        if n and words and not re.fullmatch(_NOBODY, n)
+        (name, words[: text.MAX_TEXT])
+        for name in names[:64]
+        if name and words and not re.fullmatch(_NOBODY, name)
     ]
+
+
+def _agent_name(written: str) -> str:
+    """A name without its markup. Underscores are emphasis only in pairs, and never in backticks."""
+    name = text.clean(written).strip("*@ ")
+    while emphasised := re.fullmatch(r"_(.+)_", name):
+        name = emphasised[1].strip("*@ ")
+    return name.strip("*`@ ").removeprefix("agent/")
 
 
 def _paths(items: list[str]) -> list[str]:

@@ -49,8 +49,15 @@ _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "***
 
 
 class _Grammar:
-    strict, object_hook, object_pairs_hook = False, None, None
-    parse_int, parse_float, parse_constant = int, float, float
+    """The attributes that the scanner reads from a json.JSONDecoder. It fails if one is missing."""
+
+    strict = False
+    object_hook = None
+    object_pairs_hook = None
+    array_hook = None  # since Python 3.15
+    parse_int = int
+    parse_float = float
+    parse_constant = float
 
 
 def loads(raw: bytes) -> Any:

@@ -85,3 +85,27 @@ def test_no_text_breaks_the_parser_or_gets_a_control_character_through(written):
     plan = planfile.parse(written)
     words = [plan.goal, plan.next, *plan.touches, *sum(plan.agreements + plan.overrides, ())]
     assert not any(ord(letter) < 32 for word in words for letter in word)
+
+
+@pytest.mark.parametrize(
+    ("line", "agents"),
+    [
+        ("Override: a-a_ -- why", ["a-a_"]),
+        ("Override: _ann -- why", ["_ann"]),
+        ("Override: ann_ and bo__: why", ["ann_", "bo__"]),
+        ("Override: `_ann_` -- why", ["_ann_"]),
+        ("**Override:** **ann_** -- why", ["ann_"]),
+        ("Override: _ann_ and __bo__ -- why", ["ann", "bo"]),
+        ("Override: _ann and bo_ -- why", ["ann", "bo"]),
+        ("Override: __ann:__ why", ["ann"]),
+        ("_Override:_ ann_ -- why", ["ann_"]),
+        ("__Override: ann__ -- why", ["ann"]),
+    ],
+)
+def test_an_underscore_belongs_to_a_name_unless_it_is_emphasis(line, agents):
+    assert planfile.parse(line).overrides == [(agent, "why") for agent in agents]
+
+
+def test_an_agreement_keeps_the_underscores_of_its_agent_and_its_text():
+    plan = planfile.parse("## Agreements\n- bo_: _retry stays private\n")
+    assert plan.agreements == [("bo_", "_retry stays private")]

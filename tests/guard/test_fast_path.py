@@ -1,5 +1,6 @@
 """The guard's fast path only ever agrees with the write policy, and a real install takes it."""
 
+import json
 import random
 from collections import Counter
 
@@ -11,7 +12,7 @@ from team import ROOT
 from gitsem.claims import grant, holding, write_policy
 from gitsem.claims.leases import Mode
 from gitsem.claims.scopes import Scope
-from gitsem.guard import fast_path, slow_path
+from gitsem.guard import fast_path, payloads, slow_path
 from gitsem.guard.paths import WorktreePaths
 from gitsem.guard.payloads import PROGRAMS, Call
 from gitsem.install.agents import programs
@@ -77,3 +78,9 @@ def test_a_copy_in_site_packages_answers_a_free_write_without_git(team):
 
 def test_every_program_that_can_be_installed_has_a_dialect():
     assert programs.PROGRAMS.keys() == PROGRAMS.keys()
+
+
+def test_payloads_are_read_as_this_pythons_json_module_reads_them():
+    """The guard uses json's private scanner, whose needs change between versions of Python."""
+    raw = rb'{"a": [1, -2.5, true, null, {"b": "\u00e9\n"}], "c": []}'
+    assert payloads.loads(raw) == json.loads(raw)
