@@ -47,7 +47,7 @@ from gitsem.git.run import Git, Oid
 from gitsem.history import file_kinds
 from gitsem.store.landing_note import Landing
 from gitsem.symbols import languages
-from gitsem.symbols.cache import Library
+from gitsem.symbols.cache import SymbolCache
 
 CLEAN, REAL, MY_SIDE = "clean merges", "real resolutions", "take-my-side resolutions"
 # The least and the most that may be flagged.
@@ -265,7 +265,7 @@ def check_semantic(stage: Stage, cases: list[Case], _verbose: bool) -> bool:
 
 
 def check_claims(stage: Stage, cases: list[Case], verbose: bool) -> bool:
-    git, library = Git(str(stage.referee), stage.box.env), Library(None)
+    git, cache = Git(str(stage.referee), stage.box.env), SymbolCache(None)
     kinds = ("file claims", "symbol claims", "file claims on source", "symbol claims on source")
     blocked: Counter[tuple[str, bool]] = Counter()
     conflicted = 0
@@ -275,7 +275,7 @@ def check_claims(stage: Stage, cases: list[Case], verbose: bool) -> bool:
         met = []
         for path in ours & theirs:
             old, *new = git.blobs([f"{commit}:{path}" for commit in (case.base, *sides)])
-            a, b = (Scope.parts(path, library.touched(path, old, content)) for content in new)
+            a, b = (Scope.parts(path, cache.touched(path, old, content)) for content in new)
             met += [path] * any(x.meets(y) for x in a for y in b)
         conflicts = not stage.merges_cleanly(case)
         conflicted += conflicts

@@ -30,9 +30,9 @@ class ChangedSymbols:
         by_path = {p: [(x.old, x.new, p) for x in steps if p in x.paths] for p in readable}
         by_path = {p: keys for p, keys in by_path.items() if 0 < len(keys) <= _MOST_STEPS}
         if new := [key for keys in by_path.values() for key in keys if key not in self._seen]:
-            from gitsem.symbols.cache import Library
+            from gitsem.symbols.cache import SymbolCache
 
-            library = Library(self._repo.state_dir)
+            library = SymbolCache(self._repo.state_dir)
             blobs = self._repo.git.blobs([f"{c}:{key[2]}" for key in new for c in key[:2]])
             for key, before, after in zip(new, blobs[::2], blobs[1::2], strict=True):
                 self._seen[key] = Scope.parts(key[2], library.touched(key[2], before, after))

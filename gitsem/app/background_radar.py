@@ -10,7 +10,7 @@ from gitsem import text
 from gitsem.app import background
 from gitsem.git import diff
 from gitsem.guard.paths import leave_trace
-from gitsem.radar.report import Clash, Side
+from gitsem.radar.report import SemanticClash, WorktreeState
 from gitsem.radar.scan import scan
 from gitsem.radar.semantic_report import describe
 from gitsem.store import notices
@@ -49,10 +49,10 @@ def tell_of_conflicts(session: Session) -> None:
 def _tell(
     session: Session,
     *,
-    reader: Side,
-    rival: Side | None,
+    reader: WorktreeState,
+    rival: WorktreeState | None,
     paths: list[str],
-    clashes: Sequence[Clash],
+    clashes: Sequence[SemanticClash],
 ) -> None:
     """Post a notice of what `reader` has not heard yet. Without a rival, it is the target."""
     db = session.db
@@ -97,7 +97,7 @@ def _commonly_edited(session: Session) -> set[str]:
     return {path for path, count in Counter(changed).items() if count >= _COMMON_COMMITS}
 
 
-def _is_focused(session: Session, side: Side) -> bool:
+def _is_focused(session: Session, side: WorktreeState) -> bool:
     """Whether that side's work is recent, and not a sweeping change."""
     git, worktree, head = session.repo.git, side.member.worktree, side.snapshot.head
     dirty = [] if side.member.is_peer else worktree.dirty_paths()

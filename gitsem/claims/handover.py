@@ -68,9 +68,9 @@ def symbol_marks(
     """A fingerprint for each changed symbol of those files."""
     if not paths:
         return {}
-    from gitsem.symbols.cache import Library
+    from gitsem.symbols.cache import SymbolCache
 
-    library, marks = Library(state_dir), {}
+    library, marks = SymbolCache(state_dir), {}
     for path, before, after in zip(paths, old(paths), new(paths), strict=True):
         for name in library.touched(path, before or b"", after) or ():
             symbols = library.outline(path, after or b"").symbols

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitsem import text
 from gitsem.claims.scopes import Scope
 from gitsem.git.repo import Repo
-from gitsem.symbols.cache import Library
+from gitsem.symbols.cache import SymbolCache
 from gitsem.symbols.outline import read_file
 
 _MOST_LOOKED_UP = 20
@@ -24,7 +24,7 @@ class CheckedScopes(NamedTuple):
 
 def check(repo: Repo, scopes: Sequence[Scope]) -> CheckedScopes:
     library, found = (
-        Library(repo.state_dir),
+        SymbolCache(repo.state_dir),
         CheckedScopes(scopes=[], whole={}, absent={}, mentioned={}),
     )
 

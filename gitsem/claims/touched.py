@@ -40,9 +40,9 @@ def within(
     """What changed in each file. One that is gone or does not parse counts whole."""
     found = {path: [Scope(path)] for path in paths}
     if readable := outlined(paths):
-        from gitsem.symbols.cache import Library
+        from gitsem.symbols.cache import SymbolCache
 
-        library = Library(state_dir)
+        library = SymbolCache(state_dir)
         for path, before, after in zip(readable, old(readable), new(readable), strict=True):
             found[path] = Scope.parts(path, library.touched(path, before or b"", after))
     return found

@@ -9,7 +9,14 @@ from gitsem.cli.parser import Parser
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git import naming
 from gitsem.git.snapshot import LARGE_FILE, MIB
-from gitsem.radar.report import MOST_SOURCE_FILES, SEMANTIC, UNSTABLE, Clash, Conflict, Report, Side
+from gitsem.radar.report import (
+    MOST_SOURCE_FILES,
+    PredictedConflict,
+    Report,
+    SemanticClash,
+    Status,
+    WorktreeState,
+)
 from gitsem.radar.scan import scan
 from gitsem.radar.semantic_report import describe
 from gitsem.radar.workspace import Workspace
@@ -69,9 +76,9 @@ def run(argv: Sequence[str]) -> Reply:
         watch.run(session, lambda current: look(current, mine=options.mine))
     tests = None
     if options.test:
-        from gitsem.cli.radar_test import Tests
+        from gitsem.cli.radar_test import RadarTests
 
-        tests = Tests(session, options.mine, options.timeout)
+        tests = RadarTests(session, mine=options.mine, timeout=options.timeout)
     then = tests.run if tests else None
     housekeeping.before_command(session)
     reply = look(session, mine=options.mine, diff=options.diff, then=then)
@@ -85,13 +92,14 @@ def look(
     diff: bool = False,
     then: Callable[[Workspace, Report], Report] | None = None,
 ) -> Reply:
+    """Scan once, and word the result."""
     report = scan(session, session.me if mine else None, diff=diff, then=then)
     at_odds = {s.agent: s for c in report.conflicts if c.commits for s in (c.a, c.b) if s}
     intents = {name: intent_of(session, name, s.snapshot.head) for name, s in at_odds.items()}
     return Reply(
         data=_as_json(report, intents),
-        lines=list(_lines(report, intents, session.me, mine)),
-        error=_refusal(session, report, mine, diff),
+        lines=list(_lines(report, intents, session.me, mine=mine)),
+        error=_refusal(session, report, mine=mine, diff=diff),
         session=session,
     )
 
@@ -99,7 +107,7 @@ def look(
 def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
     target = report.target.name if report.target else None
 
-    def conflict(c: Conflict) -> dict[str, object]:
+    def conflict(c: PredictedConflict) -> dict[str, object]:
         return {
             "a": c.a.agent,
             "b": c.b.agent if c.b else None,
@@ -111,11 +119,11 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
             "a_intent": intents.get(c.a.agent, ""),
             "b_intent": intents.get(c.b.agent, "") if c.b else c.landed,
             **({"diff": [diff._asdict() for diff in c.diffs]} if c.diffs else {}),
-            **({"symbols": list(map(clash, c.clashes))} if c.status == SEMANTIC else {}),
+            **({"symbols": list(map(clash, c.clashes))} if c.status is Status.SEMANTIC else {}),
             **({"gate": "\n".join(c.failure)} if c.failure else {}),
         }
 
-    def clash(x: Clash) -> dict[str, object]:
+    def clash(x: SemanticClash) -> dict[str, object]:
         changed, used = (
             {"agent": place.side and place.side.agent, "path": place.path, "line": place.line}
             for place in (x.changed, x.used)
@@ -143,15 +151,15 @@ def _as_json(report: Report, intents: Mapping[str, str]) -> dict[str, object]:
     }
 
 
-def _lines(report: Report, intents: Mapping[str, str], me: Member, mine: bool) -> Iterator[str]:
+def _lines(report: Report, intents: Mapping[str, str], me: Member, *, mine: bool) -> Iterator[str]:
     target = report.target.name if report.target else ""
-    conflicts = [c for c in report.conflicts if c.status != UNSTABLE]
+    conflicts = [c for c in report.conflicts if c.status is not Status.UNSTABLE]
     conflicts.sort(key=lambda conflict: conflict.settles)
     for conflict in conflicts[:_MOST_CONFLICTS]:
         yield from _conflict_lines(conflict, intents, target)
     yield from _more(len(conflicts) - _MOST_CONFLICTS, "conflict")
     for side in _unstable(report):
-        yield f"{UNSTABLE} {_named(side)}: {side.snapshot.unstable}"
+        yield f"{Status.UNSTABLE} {_named(side)}: {side.snapshot.unstable}"
 
     overlaps = sorted(report.overlaps, key=lambda o: me not in (o.a.member, o.b.member))
     for a, b, paths in overlaps[:_MOST_OVERLAPS]:
@@ -181,7 +189,9 @@ def _lines(report: Report, intents: Mapping[str, str], me: Member, mine: bool) -
         yield f"CLEAN: no conflict among {text.counted(len(compared), 'worktree')} and {target}"
 
 
-def _conflict_lines(conflict: Conflict, intents: Mapping[str, str], target: str) -> Iterator[str]:
+def _conflict_lines(
+    conflict: PredictedConflict, intents: Mapping[str, str], target: str
+) -> Iterator[str]:
     a, b = conflict.a, conflict.b
     other = b.agent if b else target
     nowhere = "the gate fails only on both" if conflict.failure else "a folder that was split up"
@@ -207,7 +217,7 @@ def _conflict_lines(conflict: Conflict, intents: Mapping[str, str], target: str)
             yield from (f"    {line}" for line in lines)
 
 
-def _named(side: Side) -> str:
+def _named(side: WorktreeState) -> str:
     return f"{side.agent} ({side.member.worktree.branch or 'detached'})"
 
 
@@ -215,24 +225,24 @@ def _more(number: int, noun: str) -> list[str]:
     return [f"and {text.counted(number, f'more {noun}')}; --json has all"] if number > 0 else []
 
 
-def _unstable(report: Report) -> list[Side]:
+def _unstable(report: Report) -> list[WorktreeState]:
     paired = {s.agent: s for c in report.conflicts if not c.commits for s in (c.a, c.b) if s}
     return [side for side in paired.values() if side.snapshot.unstable]
 
 
-def _catch_up(conflict: Conflict, target: str) -> str:
+def _catch_up(conflict: PredictedConflict, target: str) -> str:
     if not conflict.source:
         return text.command("git", "rebase", "--autostash", target)
     stash = ["--autostash"] if conflict.a.snapshot.commit != conflict.a.snapshot.head else []
     return text.command("git", "rebase", "--onto", target, conflict.source, *stash)
 
 
-def _refusal(session: Session, report: Report, mine: bool, diff: bool) -> Refusal | None:
+def _refusal(session: Session, report: Report, *, mine: bool, diff: bool) -> Refusal | None:
     me = session.me
     if not report.conflicts or not report.target:
         return None
     again = "git radar --mine" if mine else "git radar"
-    conflicts = [c for c in report.conflicts if c.status != UNSTABLE and not c.settles]
+    conflicts = [c for c in report.conflicts if c.status is not Status.UNSTABLE and not c.settles]
     found, hints = [], []
     if conflicts:
         found.append(text.counted(len(conflicts), "conflict"))

@@ -1,4 +1,4 @@
-"""git radar --test"""
+"""git radar --test: running the gate on the worktrees together, and wording the result."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -9,23 +9,41 @@ from gitsem.errors import Hint, Refusal
 from gitsem.gate.on_demand import OnDemandGate
 from gitsem.git.run import Oid
 from gitsem.radar.report import Report
-from gitsem.radar.test_together import MOST_TREES, Enough, Failure, Group, Outcome, Trial
+from gitsem.radar.test_together import (
+    MOST_TREES,
+    Failure,
+    Group,
+    JointTest,
+    JointTestResult,
+    StopTesting,
+)
 from gitsem.radar.workspace import Workspace
 from gitsem.store.session import Session
 
+_NOTHING_TESTED = JointTestResult(
+    report=Report(target=None, sides=[], conflicts=[], overlaps=[], skipped=[]),
+    tested=(),
+    passed=(),
+    failures=(),
+    untested=(),
+    complete=True,
+)
 
-class Tests:
-    def __init__(self, session: Session, mine: bool, timeout: str | None) -> None:
+
+class RadarTests:
+    """Runs the gate while a scan's snapshots exist, and adds the results to its reply."""
+
+    def __init__(self, session: Session, *, mine: bool, timeout: str | None) -> None:
         patience = float("inf") if timeout is None else text.parse_duration(timeout)
         config.require_gate(session.config._replace(land_via="ref"))
         self._session, self._mine = session, mine
         self._deadline = time.monotonic() + patience
-        self._outcome: Outcome | None = None
+        self._outcome: JointTestResult | None = None
         self._runs = 0
 
     def _check_time(self) -> None:
         if time.monotonic() > self._deadline:
-            raise Enough
+            raise StopTesting
 
     def run(self, workspace: Workspace, report: Report) -> Report:
         only = next((s for s in report.sides if s.member.id == self._session.me.id), None)
@@ -40,7 +58,9 @@ class Tests:
 
             return gate.failure(commit, announce)
 
-        self._outcome = Trial(workspace, report, only if self._mine else None, failure).outcome()
+        self._outcome = JointTest(
+            workspace, report, only if self._mine else None, failure
+        ).outcome()
         self._runs += gate.runs
         return self._outcome.report
 
@@ -48,7 +68,7 @@ class Tests:
         return text.listed([side.agent for side in group], 20) or self._session.repo.target.name
 
     def added_to(self, reply: Reply) -> Reply:
-        outcome = self._outcome or Outcome(Report(None, [], [], [], []), (), (), (), (), True)
+        outcome = self._outcome or _NOTHING_TESTED
         tests = {
             "tested": [side.agent for side in outcome.tested],
             "passed": [[side.agent for side in group] for group in outcome.passed],
@@ -73,7 +93,7 @@ class Tests:
         how = "fail only all together" if failure.sides[1:] else "fails alone"
         return f"{self._named(failure.sides)} {how}"
 
-    def _lines(self, outcome: Outcome) -> Iterator[str]:
+    def _lines(self, outcome: JointTestResult) -> Iterator[str]:
         for failure in outcome.failures:
             yield self._headline(failure)
             yield from (f"  {line}" for line in failure.lines)
@@ -85,7 +105,7 @@ class Tests:
         if not outcome.tested:
             yield "no changes to test"
 
-    def _refusal(self, outcome: Outcome, reply: Reply) -> Refusal | None:
+    def _refusal(self, outcome: JointTestResult, reply: Reply) -> Refusal | None:
         if not (reply.error or outcome.failures or not outcome.complete):
             return None
         again = "git radar --test --mine" if self._mine else "git radar --test"

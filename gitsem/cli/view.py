@@ -10,16 +10,17 @@ from rich.table import Table
 from rich.text import Text
 
 from gitsem import text
+from gitsem.radar.report import Status
 
 Data = Mapping[str, Any]
 
 # Letters, so that nothing depends on colour.
-_MARKS = {
-    "TEXTUAL": ("T", "red"),
-    "STRUCTURAL": ("S", "red"),
-    "HEAVY": ("H", "bold red"),
-    "SEMANTIC": ("M", "magenta"),
-    "UNSTABLE": ("?", "yellow"),
+_MARKS: dict[str, tuple[str, str]] = {
+    Status.TEXTUAL: ("T", "red"),
+    Status.STRUCTURAL: ("S", "red"),
+    Status.HEAVY: ("H", "bold red"),
+    Status.SEMANTIC: ("M", "magenta"),
+    Status.UNSTABLE: ("?", "yellow"),
     "overlap": ("o", "cyan"),
 }
 _BAR = 6
@@ -27,10 +28,10 @@ _LEAST_ROWS = 2
 
 
 def picture(console: Console, status: Data, radar: Data | None, lines: int | None = None) -> Group:
-    """At most about `lines` high: every section stays, and the long ones are cut."""
+    """Draw the status and the radar. To fit in `lines`, long sections are cut, but all stay."""
     if radar:  # a conflict that settles needs nobody's attention
         radar = {**radar, "conflicts": [c for c in radar["conflicts"] if not c.get("settles")]}
-    conflicts = [c for c in radar["conflicts"] if c["status"] != "UNSTABLE"] if radar else []
+    conflicts = [c for c in radar["conflicts"] if c["status"] != Status.UNSTABLE] if radar else []
     agents = _by_urgency(status, conflicts)
     waiting = [(w["agent"], text.listed(w["scopes"]), w["intent"]) for w in status["waiting"]]
     sections = {
@@ -55,6 +56,7 @@ def picture(console: Console, status: Data, radar: Data | None, lines: int | Non
 
 
 def _shares(wanted: dict[str, int], lines: int | None) -> dict[str, int]:
+    """How many rows each section gets."""
     given = dict(wanted)
     while lines and sum(given.values()) + len(given) + 1 > lines:
         longest = max(given, key=lambda title: given[title])
@@ -79,7 +81,7 @@ def _table(rows: Sequence[Sequence[Text]], width: int) -> Table:
 
 
 def _plain(words: str, style: str = "") -> Text:
-    """Never markup, whoever wrote it."""
+    """Text that is never read as markup, whoever wrote it."""
     return Text(text.shown(words), style)
 
 
@@ -134,7 +136,12 @@ def _agents(status: Data, agents: Sequence[Data]) -> Iterator[list[Text]]:
 def _lease(claim: Data) -> Text:
     left = max(claim["expires"] - time.time(), 0)
     full = min(round(_BAR * left / claim["ttl"]), _BAR)
-    colour = "green" if full > _BAR / 2 else "yellow" if full > 1 else "red"
+    if full > _BAR / 2:
+        colour = "green"
+    elif full > 1:
+        colour = "yellow"
+    else:
+        colour = "red"
     return Text.assemble(
         ("█" * full, colour), ("░" * (_BAR - full), "dim"), f" {text.duration(left)}"
     )
@@ -152,10 +159,12 @@ def _conflict(conflict: Data, status: Data) -> list[Text]:
 
 
 def _matrix(radar: Data, agents: Sequence[Data], width: int) -> list[list[Text]]:
-    """Of those who are in a conflict. Column N is row N, and the first column is the target."""
+    """A grid of who conflicts with whom. Column N is row N, and the first is the target."""
     found = {frozenset((x["a"], x["b"])): "overlap" for x in radar["overlaps"]}
     found |= {frozenset((c["a"], c["b"])): c["status"] for c in radar["conflicts"]}
-    at_odds = {n for c in radar["conflicts"] if c["status"] != "UNSTABLE" for n in (c["a"], c["b"])}
+    at_odds = {
+        n for c in radar["conflicts"] if c["status"] != Status.UNSTABLE for n in (c["a"], c["b"])
+    }
     names = [agent["agent"] for agent in agents if agent["agent"] in at_odds]
     gap = " " if 2 * len(names) + 2 <= width * 3 // 4 else ""
     columns = [None, *names][: width * 3 // 4 - 1]

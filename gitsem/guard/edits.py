@@ -8,7 +8,7 @@ import sys
 from gitsem.claims.scopes import Scope
 from gitsem.guard.paths import WorktreePaths
 from gitsem.guard.payloads import Call
-from gitsem.symbols.cache import Library
+from gitsem.symbols.cache import SymbolCache
 from gitsem.symbols.outline import plain, read_file
 
 TYPE_CHECKING = False
@@ -28,7 +28,7 @@ def scopes(worktree: WorktreePaths, path: str, call: Call) -> list[Scope]:
     if sys.flags.no_site:  # in an editable install, only gitsem itself is on the path
         lib = "../lib/python{}.{}/site-packages".format(*sys.version_info)
         sys.path.append(os.path.join(os.path.dirname(sys.executable), lib))
-    library = Library(os.path.dirname(worktree.folder))
+    library = SymbolCache(os.path.dirname(worktree.folder))
     try:
         return Scope.parts(path, library.touched(path, old, content))
     except ImportError:

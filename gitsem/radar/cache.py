@@ -1,10 +1,11 @@
 """What earlier scans worked out. Of two scans at once the later one's file stays; both are true."""
 
 import json
-import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
+
+from gitsem import files
 
 Key = TypeVar("Key", bound=tuple[str, ...])
 
@@ -55,7 +56,5 @@ class Cache:
             if (room := room - len(key) - len(str(value))) < 0:
                 break
             entries[key] = value
-        draft = f"{self._path}.{os.urandom(8).hex()}"
-        with open(draft, "w") as file:
-            file.write(json.dumps([self._context, entries], separators=(",", ":")))
-        os.replace(draft, self._path)
+        content = json.dumps([self._context, entries], separators=(",", ":"))
+        files.write_atomically(self._path, content.encode())

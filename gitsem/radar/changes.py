@@ -16,13 +16,15 @@ _RECORD = r":(\d+) (\d+) \w+ \w+ \w\0([^\0]*)\0|[0-9a-f ]+[\0\n]"
 _FOLDER = "040000"
 
 
-class Changes(NamedTuple):
+class ChangedPaths(NamedTuple):
+    """The paths that differ between two trees."""
+
     files: frozenset[str]
     paths: frozenset[str]  # the files, and the folders that are gone
     parents: frozenset[str]  # every folder above those
 
-    def meet(self, other: "Changes") -> bool:
-        """Folders count: a file can be in a folder's way, or new in one that was renamed."""
+    def meet(self, other: "ChangedPaths") -> bool:
+        """Whether they can conflict. A file can be in a folder's way, or new in a renamed one."""
         return not (
             self.paths.isdisjoint(other.paths)
             and self.paths.isdisjoint(other.parents)
@@ -30,19 +32,21 @@ class Changes(NamedTuple):
         )
 
 
-def changes_over(workspace: Workspace, spans: Iterable[Span]) -> dict[Span, Changes | GitError]:
+def changes_over(
+    workspace: Workspace, spans: Iterable[Span]
+) -> dict[Span, ChangedPaths | GitError]:
     found = workspace.cache.many(
         "changes", spans, lambda new: in_batches(lambda batch: _ask(workspace.git, batch), new)
     )
     return {s: v if isinstance(v, GitError) else _changes(*v) for s, v in found.items()}
 
 
-def _changes(files: list[str], folders: list[str]) -> Changes:
+def _changes(files: list[str], folders: list[str]) -> ChangedPaths:
     parents: set[str] = set()
     for path in files:
         while (path := path.rpartition("/")[0]) and path not in parents:
             parents.add(path)
-    return Changes(frozenset(files), frozenset(files + folders), frozenset(parents))
+    return ChangedPaths(frozenset(files), frozenset(files + folders), frozenset(parents))
 
 
 def _ask(git: Git, spans: Sequence[Span]) -> list[tuple[list[str], list[str]] | GitError]:

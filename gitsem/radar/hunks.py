@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from gitsem.git.run import Git, Oid
-from gitsem.radar.report import Conflict, FileDiff
+from gitsem.radar.report import FileDiff, PredictedConflict
 
 MOST_CONFLICTS = 20
 MOST_PATHS = 10
@@ -26,7 +26,7 @@ class _Patch(NamedTuple):
     hunks: list[_Hunk]
 
 
-def diffs_of(git: Git, conflict: Conflict) -> list[FileDiff]:
+def diffs_of(git: Git, conflict: PredictedConflict) -> list[FileDiff]:
     if not conflict.commits or not (base := git.merge_base(*conflict.commits)):
         return []
     git = git.using({"GIT_LITERAL_PATHSPECS": "1"})

@@ -1,20 +1,32 @@
 """What a scan finds."""
 
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.git.snapshot import Snapshot
 from gitsem.store.roster import Member
+from gitsem.symbols.clash_model import ClashKind
 
-TEXTUAL, STRUCTURAL, HEAVY, UNSTABLE = "TEXTUAL", "STRUCTURAL", "HEAVY", "UNSTABLE"
-SEMANTIC = "SEMANTIC"
 HEAVY_ABOVE = 10
 MOST_SOURCE_FILES = 500  # that one side may change and still be read for SEMANTIC
 
 
-class Side(NamedTuple):
+class Status(StrEnum):
+    """How two sides conflict. The values are shown to users, and appear in JSON."""
+
+    TEXTUAL = "TEXTUAL"  # only lines conflict
+    STRUCTURAL = "STRUCTURAL"  # a rename, a deletion, a mode, a binary file or a submodule
+    HEAVY = "HEAVY"  # more than HEAVY_ABOVE paths conflict
+    SEMANTIC = "SEMANTIC"  # they merge, and break each other
+    UNSTABLE = "UNSTABLE"  # a worktree is changing, or in the middle of a rebase or merge
+
+
+class WorktreeState(NamedTuple):
+    """One side of a comparison: a worktree, and what it held when the radar looked."""
+
     member: Member
     snapshot: Snapshot
 
@@ -31,42 +43,46 @@ class FileDiff(NamedTuple):
     b: list[str]
 
 
-class Place(NamedTuple):
-    side: Side | None  # None for the target
+class SourceLine(NamedTuple):
+    """A line of a file, as one side has it."""
+
+    side: WorktreeState | None  # None for the target
     path: str
     line: int
 
 
-class Clash(NamedTuple):
+class SemanticClash(NamedTuple):
     """One cause of a SEMANTIC conflict."""
 
-    kind: str  # removed, renamed, moved, parameters or duplicate
+    kind: ClashKind
     symbol: str
-    changed: Place  # the definition
-    used: Place  # the new use, or the second definition
+    changed: SourceLine  # the definition
+    used: SourceLine  # the new use, or the second definition
     became: str = ""
 
 
-class Meeting(NamedTuple):
+class Pairing(NamedTuple):
     """Two sides with changes of their own, whether or not their paths meet."""
 
-    a: Side
-    b: Side | None
+    a: WorktreeState
+    b: WorktreeState | None
     spans: tuple[tuple[Oid, Oid], tuple[Oid, Oid]]  # each one's commit, and where it began
     commits: tuple[Oid, Oid]  # to merge
 
 
-class Conflict(NamedTuple):
-    a: Side
-    b: Side | None  # None for the target
-    status: str
+class PredictedConflict(NamedTuple):
+    """What would go wrong if two worktrees, or a worktree and the target, were merged."""
+
+    a: WorktreeState
+    b: WorktreeState | None  # None for the target
+    status: Status
     paths: Sequence[str] = ()  # none if UNSTABLE, or if git cannot tell where a folder moved
     commits: tuple[Oid, Oid] | None = None  # the two that were merged; in the radar's own store
     landed: str = ""  # against the target: the subject of its newest commit on those paths
     diffs: Sequence[FileDiff] = ()
     source: Oid | None = None  # against the target: a's newest commit that landed under another id
     structural: bool = False
-    clashes: Sequence[Clash] = ()
+    clashes: Sequence[SemanticClash] = ()
     failure: Sequence[str] = ()  # of the gate, on the two together
     settled: Sequence[str] = ()  # those of `paths` that the rules will settle
 
@@ -77,29 +93,36 @@ class Conflict(NamedTuple):
         return bool(self.paths) and is_only_about_lines and set(self.settled) >= set(self.paths)
 
 
-class Overlap(NamedTuple):
-    a: Side
-    b: Side
+class CleanOverlap(NamedTuple):
+    """Files that two worktrees both change, and that merge cleanly."""
+
+    a: WorktreeState
+    b: WorktreeState
     paths: Sequence[str]
 
 
 class Skipped(NamedTuple):
+    """A worktree that was left out, wholly or in part."""
+
     member: Member
     reason: str
 
 
 class Report(NamedTuple):
+    """Everything that one scan found."""
+
     target: Target | None
-    sides: list[Side]
-    conflicts: list[Conflict]
-    overlaps: list[Overlap]
+    sides: list[WorktreeState]
+    conflicts: list[PredictedConflict]
+    overlaps: list[CleanOverlap]
     skipped: list[Skipped]
-    meetings: Sequence[Meeting] = ()
+    pairings: Sequence[Pairing] = ()
     unread: Sequence[str] = ()  # agents, or the target, whose changes are too many for SEMANTIC
     standing: Mapping[str, Oid] = {}  # by worktree: its snapshot without what has landed of it
 
 
-def status_of(paths: Sequence[str], structural: bool) -> str:
+def status_of(paths: Sequence[str], structural: bool) -> Status:
+    """The status of a merge that conflicts in these paths."""
     if len(paths) > HEAVY_ABOVE:
-        return HEAVY
-    return STRUCTURAL if structural else TEXTUAL
+        return Status.HEAVY
+    return Status.STRUCTURAL if structural else Status.TEXTUAL

@@ -10,7 +10,15 @@ from gitsem.git.snapshot import Snapshot, Unreadable, take
 from gitsem.radar import semantic_report, settling
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
-from gitsem.radar.report import HEAVY, HEAVY_ABOVE, Conflict, Report, Side, Skipped, status_of
+from gitsem.radar.report import (
+    HEAVY_ABOVE,
+    PredictedConflict,
+    Report,
+    Skipped,
+    Status,
+    WorktreeState,
+    status_of,
+)
 from gitsem.radar.workspace import Workspace, opened
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
@@ -34,14 +42,16 @@ def scan(
     for member in session.members:
         if member.worktree.bare:
             continue
-        if reason := _why_not(member):
+        if reason := _reason_to_skip(member):
             skipped.append(Skipped(member, reason))
         else:
             members.append(member)
     # Another clone's code is compared, but never run.
     members += [peer for peer in session.peers if peer.worktree.head and not then]
     if not members:
-        return Report(session.repo.target_if_any, [], [], [], skipped)
+        return Report(
+            target=session.repo.target_if_any, sides=[], conflicts=[], overlaps=[], skipped=skipped
+        )
 
     def sweep(*, cached: bool) -> tuple[Report, bool]:
         with opened(session.repo, session.repo.target, cached=cached) as workspace:
@@ -58,10 +68,11 @@ def scan(
                     raise
                 # As in a partial clone whose remote is away. The other verdicts stand.
                 reason = f"it was not read for SEMANTIC: {error.said}"
-                unread = {x.a.member.id: Skipped(x.a.member, reason) for x in report.meetings}
+                unread = {x.a.member.id: Skipped(x.a.member, reason) for x in report.pairings}
                 report = report._replace(skipped=[*report.skipped, *unread.values()])
-            report = then(workspace, report) if then and not damaged else report
-            conflicts = _explained(workspace, report.conflicts, session.me, diff)
+            if then and not damaged:
+                report = then(workspace, report)
+            conflicts = _explained(workspace, report.conflicts, session.me, diff=diff)
             return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), damaged
 
     # A cached snapshot can lean on an object that the user's `git gc` has since removed.
@@ -69,10 +80,12 @@ def scan(
         report, damaged = sweep(cached=True)
     except GitError:
         damaged = True
-    return sweep(cached=False)[0] if damaged else report
+    if damaged:
+        report, _ = sweep(cached=False)
+    return report
 
 
-def _why_not(member: Member) -> str:
+def _reason_to_skip(member: Member) -> str:
     worktree = member.worktree
     if member.ignored:
         return "it is ignored (git sem ignore)"
@@ -82,20 +95,23 @@ def _why_not(member: Member) -> str:
     return "" if worktree.head else "it has no commit yet"
 
 
-def _tips(workspace: Workspace, members: Sequence[Member]) -> list[Side | Skipped]:
-    sides: list[Side | Skipped] = []
+def _tips(workspace: Workspace, members: Sequence[Member]) -> list[WorktreeState | Skipped]:
+    """Each worktree as of its last commit."""
+    sides: list[WorktreeState | Skipped] = []
     for member in members:
         worktree = member.worktree
         rebasing = worktree.branch if worktree.detached else None  # then HEAD is half-way
         if tip := (rebasing and workspace.repo.tip(rebasing)) or worktree.head:
-            sides.append(Side(member, Snapshot(tip, tip)))
+            sides.append(WorktreeState(member, Snapshot(tip, tip)))
     return sides
 
 
-def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[Side | Skipped]:
-    def look(member: Member) -> Side | Skipped:
+def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[WorktreeState | Skipped]:
+    """Each worktree with its uncommitted work, or why it cannot be read."""
+
+    def look(member: Member) -> WorktreeState | Skipped:
         if member.is_peer and (tip := member.worktree.head):
-            return Side(member, Snapshot(tip, member.snapshot or tip))
+            return WorktreeState(member, Snapshot(tip, member.snapshot or tip))
         key = f"snapshot {member.id}"
         known = Snapshot(*stored) if (stored := workspace.cache.get(key)) else None
         try:
@@ -108,29 +124,41 @@ def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[Side | S
             return Skipped(member, f"it cannot be read: {error.strerror}")
         if snapshot.signature and snapshot is not known:
             workspace.cache.put(key, snapshot)
-        return Side(member, snapshot)
+        return WorktreeState(member, snapshot)
 
     return each(look, members)
 
 
 def _compare(
-    workspace: Workspace, looks: Sequence[Side | Skipped], only: Member | None
+    workspace: Workspace, looks: Sequence[WorktreeState | Skipped], only: Member | None
 ) -> tuple[Report, bool]:
-    """Also says whether git failed for want of an object that starting afresh would restore."""
-    sides = [look for look in looks if isinstance(look, Side)]
+    """Compare the sides, and say whether git lacked an object that a fresh start would restore."""
+    sides = [look for look in looks if isinstance(look, WorktreeState)]
     skipped = [look for look in looks if isinstance(look, Skipped)]
     focus = next((side for side in sides if only and side.member.id == only.id), None)
     if only and not focus:
-        return Report(workspace.target, sides, [], [], skipped), False
+        return Report(
+            target=workspace.target, sides=sides, conflicts=[], overlaps=[], skipped=skipped
+        ), False
     found = Comparison(workspace, sides, focus)
-    skipped += found.skipped
-    damaged = workspace.is_damaged(found.suspects, found.heads)
-    report = Report(workspace.target, found.sides, found.conflicts, found.overlaps, skipped)
-    return report._replace(meetings=found.meetings, standing=found.standing), damaged
+    skipped += found.unanswered.skipped
+    damaged = workspace.is_damaged(found.unanswered.suspects, found.heads)
+    report = Report(
+        target=workspace.target,
+        sides=found.sides,
+        conflicts=found.conflicts,
+        overlaps=found.overlaps,
+        skipped=skipped,
+        pairings=found.pairings,
+        standing=found.standing,
+    )
+    return report, damaged
 
 
-def _without_regenerated(session: Session, conflicts: Sequence[Conflict]) -> list[Conflict]:
-    """A landing settles those by running a command."""
+def _without_regenerated(
+    session: Session, conflicts: Sequence[PredictedConflict]
+) -> list[PredictedConflict]:
+    """Leave out the paths that a landing makes anew by running a command."""
     paths = {path for conflict in conflicts for path in conflict.paths}
     try:
         made = session.config.regenerators(paths) if paths else {}
@@ -140,16 +168,18 @@ def _without_regenerated(session: Session, conflicts: Sequence[Conflict]) -> lis
     for conflict in conflicts:
         rest = [path for path in conflict.paths if path not in made]
         if rest or not conflict.paths:
-            lighter = conflict.status == HEAVY and len(rest) <= HEAVY_ABOVE
+            lighter = conflict.status is Status.HEAVY and len(rest) <= HEAVY_ABOVE
             status = status_of(rest, conflict.structural) if lighter else conflict.status
             kept.append(conflict._replace(paths=rest, status=status))
     return kept
 
 
 def _explained(
-    workspace: Workspace, conflicts: Sequence[Conflict], caller: Member, diff: bool
-) -> list[Conflict]:
-    def order(conflict: Conflict) -> tuple[bool, bool]:
+    workspace: Workspace, conflicts: Sequence[PredictedConflict], caller: Member, *, diff: bool
+) -> list[PredictedConflict]:
+    """Put the caller's conflicts first, and add what helps to understand each."""
+
+    def order(conflict: PredictedConflict) -> tuple[bool, bool]:
         involved = (side.member.id for side in (conflict.a, conflict.b) if side)
         return not conflict.commits, caller.id not in involved
 
@@ -162,7 +192,10 @@ def _explained(
     return conflicts
 
 
-def _with_landed(workspace: Workspace, conflicts: Sequence[Conflict]) -> list[Conflict]:
+def _with_landed(
+    workspace: Workspace, conflicts: Sequence[PredictedConflict]
+) -> list[PredictedConflict]:
+    """Add to each conflict with the target the subject of the commit that it runs into."""
     git = workspace.git.using({"GIT_LITERAL_PATHSPECS": "1"})
 
     def subject(key: tuple[str, ...]) -> str:

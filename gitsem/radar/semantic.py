@@ -8,14 +8,15 @@ from collections.abc import Iterable, Sequence
 from gitsem.git import diff
 from gitsem.git.merge import Merge
 from gitsem.git.run import Oid
-from gitsem.radar.compare import merge_pairs
-from gitsem.radar.report import MOST_SOURCE_FILES, Meeting
+from gitsem.radar.merging import merge_pairs
+from gitsem.radar.report import MOST_SOURCE_FILES, Pairing
 from gitsem.radar.workspace import Workspace, digest
-from gitsem.symbols import clashes, edits
-from gitsem.symbols.cache import FORMAT, Library
-from gitsem.symbols.clashes import Changer, Clash
-from gitsem.symbols.edits import Edit
-from gitsem.symbols.resolve import Step
+from gitsem.symbols import clashes, duplicates, edits
+from gitsem.symbols.cache import FORMAT, SymbolCache
+from gitsem.symbols.clash_model import SymbolClash
+from gitsem.symbols.clashes import ChangingSide
+from gitsem.symbols.edits import SourceEdit
+from gitsem.symbols.resolution import NameInFile
 from gitsem.symbols.tree import Blobs, Tree
 
 MOST_CLASHES = 50  # for one pair
@@ -26,52 +27,57 @@ Span = tuple[Oid, Oid]  # new, old
 class _Delta:
     """What one side did."""
 
-    def __init__(self, commit: Oid, changed: list[Edit], words: Iterable[str]) -> None:
+    def __init__(self, commit: Oid, changed: list[SourceEdit], words: Iterable[str]) -> None:
         self.commit, self.edits, self.words = commit, changed, set(words)
-        self.shaken: set[Step] = set()
+        self.disturbed: set[NameInFile] = set()
         self.names: set[str] = set()  # of those
-        self.scopes: dict[str, list[Edit]] = {}
+        self.scopes: dict[str, list[SourceEdit]] = {}
         for edit in changed:
             if edit.new:
-                self.scopes.setdefault(clashes.scope_of(edit), []).append(edit)
+                self.scopes.setdefault(duplicates.scope_of(edit), []).append(edit)
 
 
-class Reading:
+class SemanticCheck:
+    """Finds the clashes between pairs of sides, reading as little as it can."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._blobs = Blobs(workspace.git, Library(workspace.repo.state_dir))
+        self._blobs = Blobs(workspace.git, SymbolCache(workspace.repo.state_dir))
         self._trees: dict[Oid, Tree] = {}
-        self._words: dict[Edit, set[str]] = {}
+        self._words: dict[SourceEdit, set[str]] = {}
 
-    def judge(self, meetings: Sequence[Meeting]) -> tuple[list[list[object]], list[Span]]:
-        """The clashes of each meeting that has any, and the sides that are too large to read."""
-        spans = list(dict.fromkeys(span for x in meetings for span in x.spans))
+    def judge(self, pairings: Sequence[Pairing]) -> tuple[list[list[object]], list[Span]]:
+        """The clashes of each pairing that has any, and the sides that are too large to read."""
+        spans = list(dict.fromkeys(span for x in pairings for span in x.spans))
         known = self._workspace.cache.many(f"edits{FORMAT}", spans, self._read)
         deltas = {
-            span: _Delta(span[0], list(map(Edit._make, rows[0])), rows[1].split())
+            span: _Delta(span[0], list(map(SourceEdit._make, rows[0])), rows[1].split())
             for span, rows in known.items()
             if rows
         }
         pairs = {
             at: (deltas[x.spans[0]], deltas[x.spans[1]])
-            for at, x in enumerate(meetings)
+            for at, x in enumerate(pairings)
             if all(span in deltas and deltas[span].edits for span in x.spans)
         }
-        self._shake(list(dict.fromkeys(delta for pair in pairs.values() for delta in pair)))
+        self._find_disturbed(
+            list(dict.fromkeys(delta for pair in pairs.values() for delta in pair))
+        )
         suspects = {
             at: twins
             for at, (a, b) in pairs.items()
             if (twins := self._twins(a, b)) or a.names & b.words or b.names & a.words
         }
-        merges = merge_pairs(self._workspace, (meetings[at].commits for at in suspects))
+        merges = merge_pairs(self._workspace, (pairings[at].commits for at in suspects))
         found: list[list[object]] = []
         for at, twins in suspects.items():
-            if isinstance(merged := merges[meetings[at].commits], Merge):
-                key = " ".join([f"clashes{FORMAT}", merged.tree, *sum(meetings[at].spans, ())])
+            if isinstance(merged := merges[pairings[at].commits], Merge):
+                key = " ".join([f"clashes{FORMAT}", merged.tree, *sum(pairings[at].spans, ())])
                 if (rows := self._workspace.cache.get(key)) is None:
                     rows = self._clashes(*pairs[at], twins, self._tree(merged.tree))
                     self._workspace.cache.put(key, rows)
-                found += [[at, rows]] if rows else []
+                if rows:
+                    found.append([at, rows])
         return found, [span for span in spans if span not in deltas]
 
     def _read(self, spans: list[Span]) -> list[object]:
@@ -86,12 +92,12 @@ class Reading:
             for group in changed
         ]
 
-    def _added(self, edit: Edit) -> set[str]:
+    def _added(self, edit: SourceEdit) -> set[str]:
         if edit not in self._words:
             self._words[edit] = edits.added_words(self._blobs, edit)
         return self._words[edit]
 
-    def _shake(self, deltas: Sequence[_Delta]) -> None:
+    def _find_disturbed(self, deltas: Sequence[_Delta]) -> None:
         """Parse the files that held a word which somebody else has added."""
         cache = self._workspace.cache
         keys = {x: f"shaken{FORMAT} {digest(x)}" for d in deltas for x in d.edits if x.old}
@@ -108,11 +114,11 @@ class Reading:
                     held = edits.words(f"{edit.old_path} {edits.text_of(self._blobs, edit.old)}")
                     if wanted.isdisjoint(held):
                         continue
-                    cache.put(keys[edit], names := edits.shaken(self._blobs, edit))
-                delta.shaken.update((edit.old_path, name) for name in names)
-            delta.names = set(map(clashes.spoken, delta.shaken))
+                    cache.put(keys[edit], names := edits.disturbed_names(self._blobs, edit))
+                delta.disturbed.update((edit.old_path, name) for name in names)
+            delta.names = set(map(clashes.word_for, delta.disturbed))
 
-    def _twins(self, a: _Delta, b: _Delta) -> list[tuple[Edit, Edit]]:
+    def _twins(self, a: _Delta, b: _Delta) -> list[tuple[SourceEdit, SourceEdit]]:
         """The edits that add the same name to one scope."""
         return [
             (ours, theirs)
@@ -121,19 +127,19 @@ class Reading:
             for theirs in b.scopes[scope]
             if ours.new != theirs.new or ours.path != theirs.path
             if self._added(ours) & self._added(theirs)
-            and clashes.both_add(self._blobs, ours, theirs)
+            and duplicates.both_add(self._blobs, ours, theirs)
         ]
 
     def _tree(self, id_: Oid) -> Tree:
         return self._trees.setdefault(id_, Tree(self._blobs, id_))
 
     def _clashes(
-        self, a: _Delta, b: _Delta, twins: list[tuple[Edit, Edit]], merged: Tree
-    ) -> list[tuple[str, Clash]]:
-        found = [("a", clash) for clash in clashes.duplicates(self._blobs, twins, merged)]
+        self, a: _Delta, b: _Delta, twins: list[tuple[SourceEdit, SourceEdit]], merged: Tree
+    ) -> list[tuple[str, SymbolClash]]:
+        found = [("a", clash) for clash in duplicates.find(self._blobs, twins, merged)]
         for by, one, other in (("a", a, b), ("b", b, a)):
             if one.names & other.words:
-                changer, before = Changer(one.edits, one.shaken), self._tree(other.commit)
+                changer, before = ChangingSide(one.edits, one.disturbed), self._tree(other.commit)
                 broken = clashes.broken_uses(self._blobs, changer, other.edits, before, merged)
                 found += [(by, clash) for clash in broken]
         return sorted(found)[:MOST_CLASHES]

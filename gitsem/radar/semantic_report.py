@@ -3,41 +3,59 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gitsem.radar.report import SEMANTIC, Clash, Conflict, Meeting, Place, Report, Side
+from gitsem.radar.report import (
+    Pairing,
+    PredictedConflict,
+    Report,
+    SemanticClash,
+    SourceLine,
+    Status,
+    WorktreeState,
+)
 from gitsem.radar.workspace import Workspace, digest
+from gitsem.symbols.clash_model import ClashKind
+
+_VERBS = {
+    ClashKind.REMOVED: "removes",
+    ClashKind.RENAMED: "renames",
+    ClashKind.MOVED: "moves",
+    ClashKind.PARAMETERS: "changes the parameters of",
+}
 
 
-def pair_of(a: Side, b: Side | None) -> frozenset[str | None]:
+def pair_of(a: WorktreeState, b: WorktreeState | None) -> frozenset[str | None]:
+    """A key for two sides, in either order. None is the target."""
     return frozenset([a.member.id, b and b.member.id])
 
 
 def with_clashes(workspace: Workspace, report: Report) -> Report:
+    """The report, with SEMANTIC conflicts for the pairs that git finds no fault with."""
     at_odds = {pair_of(c.a, c.b) for c in report.conflicts}
-    meetings = [x for x in report.meetings if pair_of(x.a, x.b) not in at_odds]
-    if not meetings:
-        return report._replace(meetings=[])
+    pairings = [x for x in report.pairings if pair_of(x.a, x.b) not in at_odds]
+    if not pairings:
+        return report._replace(pairings=[])
 
     def judged(_: object) -> list[object]:
-        from gitsem.radar.semantic import Reading
+        from gitsem.radar.semantic import SemanticCheck
 
-        return [Reading(workspace).judge(meetings)]
+        return [SemanticCheck(workspace).judge(pairings)]
 
-    key = (digest("".join(c for x in meetings for span in x.spans for c in span)),)
+    key = (digest("".join(c for x in pairings for span in x.spans for c in span)),)
     found, large = workspace.cache.many("semantic", [key], judged)[key]
     too_large = {tuple(span) for span in large}
     unread = [
         side.agent if side else workspace.target.name
-        for x in (meetings if large else ())
+        for x in (pairings if large else ())
         for side, span in zip((x.a, x.b), x.spans, strict=True)
         if span in too_large
     ]
-    conflicts = [_conflict(meetings[at], rows) for at, rows in found]
-    report = report._replace(meetings=meetings, unread=list(dict.fromkeys(unread)))
+    conflicts = [_conflict(pairings[at], rows) for at, rows in found]
+    report = report._replace(pairings=pairings, unread=list(dict.fromkeys(unread)))
     return with_conflicts(report, conflicts)
 
 
-def with_conflicts(report: Report, conflicts: Sequence[Conflict]) -> Report:
-    """A pair that conflicts is no longer a mere overlap."""
+def with_conflicts(report: Report, conflicts: Sequence[PredictedConflict]) -> Report:
+    """The report with these conflicts, in place of whatever it said of the same pairs."""
     if not conflicts:
         return report
     pairs = {pair_of(c.a, c.b) for c in conflicts}
@@ -47,22 +65,31 @@ def with_conflicts(report: Report, conflicts: Sequence[Conflict]) -> Report:
     )
 
 
-def _conflict(meeting: Meeting, rows: Sequence[Any]) -> Conflict:
+def _conflict(pairing: Pairing, rows: Sequence[Any]) -> PredictedConflict:
     clashes = []
     for by, (kind, symbol, path, line, other_path, other_line, became) in rows:
-        one, other = (meeting.a, meeting.b) if by == "a" else (meeting.b, meeting.a)
-        places = Place(one, path, line), Place(other, other_path, other_line)
-        clashes.append(Clash(kind, symbol, *places, became))
+        one, other = (pairing.a, pairing.b) if by == "a" else (pairing.b, pairing.a)
+        clashes.append(
+            SemanticClash(
+                kind=ClashKind(kind),
+                symbol=symbol,
+                changed=SourceLine(one, path, line),
+                used=SourceLine(other, other_path, other_line),
+                became=became,
+            )
+        )
     paths = sorted({place.path for x in clashes for place in (x.changed, x.used)})
-    return Conflict(meeting.a, meeting.b, SEMANTIC, paths, meeting.commits, clashes=clashes)
+    return PredictedConflict(
+        pairing.a, pairing.b, Status.SEMANTIC, paths, pairing.commits, clashes=clashes
+    )
 
 
-def describe(clash: Clash, target: str) -> str:
-    """Names the symbol and both places."""
+def describe(clash: SemanticClash, target: str) -> str:
+    """A clash in one line, with the symbol and both places."""
     one, other = (x.side.agent if x.side else target for x in (clash.changed, clash.used))
     here, there = (f"{x.path}:{x.line}" for x in (clash.changed, clash.used))
-    if clash.kind == "duplicate":
+    if clash.kind is ClashKind.DUPLICATE:
         return f"both add {clash.symbol}: {one} at {here}, {other} at {there}"
-    did = "changes the parameters of" if clash.kind == "parameters" else f"{clash.kind[:-1]}s"
+    did = _VERBS[clash.kind]
     to = f" to {clash.became}" if clash.became else ""
     return f"{one} {did} {clash.symbol} ({here}){to}; {other} adds a use at {there}"

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from gitsem.config import Config
 from gitsem.git.merge import Merge, merge_many
 from gitsem.git.run import Oid
-from gitsem.radar.report import Conflict
+from gitsem.radar.report import PredictedConflict
 from gitsem.radar.workspace import Workspace, digest
 from gitsem.settle import merges
 
 
-def marked(workspace: Workspace, settings: Config, conflicts: Sequence[Conflict]) -> list[Conflict]:
+def marked(
+    workspace: Workspace, settings: Config, conflicts: Sequence[PredictedConflict]
+) -> list[PredictedConflict]:
     """The conflicts, each with the paths that settle."""
     pairs = [conflict.commits for conflict in conflicts if conflict.commits and conflict.paths]
     if not settings.land_settle or not pairs:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from gitsem.git.merge import Merge, commit_tree
+from gitsem.git.merge import Merge
 from gitsem.git.run import Oid
-from gitsem.radar.compare import merge_pairs
-from gitsem.radar.report import SEMANTIC, Conflict, Report, Side
+from gitsem.radar.merging import commit_each, merge_pairs
+from gitsem.radar.report import PredictedConflict, Report, Status, WorktreeState
 from gitsem.radar.semantic_report import pair_of, with_conflicts
 from gitsem.radar.workspace import Workspace
 
-Group = tuple[Side, ...]
+Group = tuple[WorktreeState, ...]
 # Gets a commit and whose work it holds. Returns what went wrong, or nothing.
 Runner = Callable[[Oid, Group], Sequence[str]]
 
@@ -25,35 +25,35 @@ class Failure(NamedTuple):
     lines: Sequence[str]
 
 
-class Outcome(NamedTuple):
+class JointTestResult(NamedTuple):
     report: Report
     tested: Group
     passed: Sequence[Group]
     failures: Sequence[Failure]
-    untested: Sequence[tuple[Side, str]]  # with why
+    untested: Sequence[tuple[WorktreeState, str]]  # with why
     complete: bool
 
 
-class Enough(Exception):
-    """Ends a trial with what it has found. A runner may raise it."""
+class StopTesting(Exception):
+    """Ends the search with what it has found. A runner may raise it."""
 
 
-class Trial:
-    """With `only`, just the groups that it is in."""
+class JointTest:
+    """Searches for the groups of worktrees that fail the gate. With `only`, for its groups."""
 
     def __init__(
-        self, workspace: Workspace, report: Report, only: Side | None, run: Runner
+        self, workspace: Workspace, report: Report, only: WorktreeState | None, run: Runner
     ) -> None:
         self._workspace, self._report, self._only, self._run = workspace, report, only, run
         self._tip = workspace.target.tip
         self._verdicts: dict[Oid, Sequence[str]] = {}  # by tree
-        self._conflicts: list[Conflict] = []
+        self._conflicts: list[PredictedConflict] = []
         self._failures: list[Failure] = []
         self._passed: list[Group] = []
         # SEMANTIC pairs are tested too, but apart from the rest: they are likely to fail.
         self._apart = {pair_of(c.a, c.b) for c in report.conflicts if c.b}
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> JointTestResult:
         sides, untested = [], []
         for side in sorted(self._report.sides, key=lambda side: side is not self._only):
             if side.snapshot.unstable:
@@ -69,13 +69,20 @@ class Trial:
         complete = True
         try:
             self._search(list(sides))
-        except Enough:
+        except StopTesting:
             complete = False
         report = with_conflicts(self._report, self._conflicts)
-        return Outcome(report, tuple(sides), self._passed, self._failures, untested, complete)
+        return JointTestResult(
+            report=report,
+            tested=tuple(sides),
+            passed=self._passed,
+            failures=self._failures,
+            untested=untested,
+            complete=complete,
+        )
 
-    def _search(self, sides: list[Side]) -> None:
-        """Until every two that can be merged have passed in some group, or have been named."""
+    def _search(self, sides: list[WorktreeState]) -> None:
+        """Test until every two that can be merged have passed in some group, or been blamed."""
         while sides:
             failing = next((g for g in self._groups(sides) if self._fails(g)), None)
             if failing is None:
@@ -86,20 +93,25 @@ class Trial:
                 return
             culprits = self._narrowed(failing)
             if len(culprits) == 2:
-                self._blame(*culprits)
+                self._blame_pair(*culprits)
                 continue
-            self._name(culprits)
+            self._blame_group(culprits)
             if culprits == (self._only,):
                 return
             sides.remove(culprits[-1])
         for known in self._report.conflicts:
-            if known.b and known.status == SEMANTIC and known.a in sides and known.b in sides:
+            if (
+                known.b
+                and known.status is Status.SEMANTIC
+                and known.a in sides
+                and known.b in sides
+            ):
                 alone = [side for side in (known.a, known.b) if self._fails((side,))]
                 if not alone and self._fails((known.a, known.b)):
-                    self._blame(known.a, known.b)
+                    self._blame_pair(known.a, known.b)
 
-    def _groups(self, sides: Sequence[Side]) -> Iterator[Group]:
-        """As few as hold every side and every pair that is not known to be at odds."""
+    def _groups(self, sides: Sequence[WorktreeState]) -> Iterator[Group]:
+        """Few groups that between them hold every side, and every pair not known to conflict."""
         pairs = [x for x in combinations(sides, 2) if pair_of(*x) not in self._apart]
         seeds: list[Group] = [*pairs, *((side,) for side in sides)]
         seeds = [seed for seed in seeds if self._only in (None, *seed)]
@@ -129,16 +141,16 @@ class Trial:
         alone = next(((side,) for side in needed if self._fails((side,))), None)
         return alone or needed[::-1]
 
-    def _name(self, group: Group) -> None:
+    def _blame_group(self, group: Group) -> None:
         lines, [side, *others] = self._fails(group), group
-        behind = any(x.a is side and x.b is None for x in self._report.meetings)
+        behind = any(x.a is side and x.b is None for x in self._report.pairings)
         own = (side.snapshot.commit, self._workspace.git.tree(side.snapshot.commit))
         if not others and behind and not self._verdict(*own, group):
-            self._blame(side, None)  # it passes where it stands, and fails on the target's tip
+            self._blame_pair(side, None)  # it passes where it stands, and fails on the target's tip
         else:
             self._failures.append(Failure(group, lines))
 
-    def _blame(self, a: Side, b: Side | None) -> None:
+    def _blame_pair(self, a: WorktreeState, b: WorktreeState | None) -> None:
         pair, lines = pair_of(a, b), self._fails((a, b) if b else (a,))
         self._apart.add(pair)
         if self._only and self._only not in (a, b):
@@ -147,18 +159,19 @@ class Trial:
             a, b = b, a
         known = next((c for c in self._report.conflicts if pair_of(c.a, c.b) == pair), None)
         commits = (a.snapshot.commit, b.snapshot.commit if b else self._tip)
-        conflict = known or Conflict(a, b, SEMANTIC, (), commits)
+        conflict = known or PredictedConflict(a, b, Status.SEMANTIC, (), commits)
         if all(pair_of(c.a, c.b) != pair for c in self._conflicts):
             self._conflicts.append(conflict._replace(failure=lines))
 
     def _fails(self, group: Group) -> Sequence[str]:
+        """What the gate says against the group. Nothing if it passes, or cannot be merged."""
         merged = self._merged(group)
         return self._verdict(*merged, group) if merged else ()
 
     def _verdict(self, commit: Oid, tree: Oid, group: Group) -> Sequence[str]:
         if tree not in self._verdicts:
             if len(self._verdicts) >= MOST_TREES:
-                raise Enough
+                raise StopTesting
             self._verdicts[tree] = self._run(commit, group)
         return self._verdicts[tree]
 
@@ -172,8 +185,5 @@ class Trial:
             if not isinstance(merged, Merge) or not merged.clean:
                 return None
             key, tree = (merged.tree, *pair), merged.tree
-            made = workspace.cache.many(
-                "commit", [key], lambda new: [commit_tree(workspace.git, k[0], k[1:]) for k in new]
-            )
-            commit = made[key]
+            commit = commit_each(workspace, [key])[key]
         return commit, tree

@@ -5,7 +5,6 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-import time
 from hashlib import sha1
 
 from gitsem.symbols import languages
@@ -21,8 +20,8 @@ FORMAT = 3  # raise it when a query, or what is made of one, changes
 _KEPT_PER_FOLDER = 1000  # of 16
 
 
-class Library:
-    """With no folder, nothing is kept."""
+class SymbolCache:
+    """Outlines and links by blob, kept on disk. With no `state_dir`, nothing is kept."""
 
     def __init__(self, state_dir: str | None) -> None:
         self._folder = state_dir and os.path.join(state_dir, "symbols")
@@ -50,6 +49,7 @@ class Library:
         return None if before.fault else touched(before, self.outline(path, new))
 
     def kept(self, kind: str, language: Language, blob: bytes, read: Callable[[], object]) -> Any:
+        """What was stored for this blob, or else the result of `read`, which is then stored."""
         if not self._folder:
             return read()
         id_ = sha1(b"blob %d\0%s" % (len(blob), blob), usedforsecurity=False).hexdigest()
@@ -70,11 +70,10 @@ class Library:
 def _store(folder: str, name: str, value: Any, *, prune: bool) -> None:
     if not os.path.isdir(os.path.dirname(os.path.dirname(folder))):
         return  # bad input must leave no trace
+    from gitsem import files  # the guard should not pay for this on a hit
+
     os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, f"{os.getpid()}-{time.monotonic_ns()}")
-    with open(draft, "wb") as file:
-        file.write(marshal.dumps(value))
-    os.replace(draft, os.path.join(folder, name))
+    files.write_atomically(os.path.join(folder, name), marshal.dumps(value))
     if prune and len(entries := list(os.scandir(folder))) > _KEPT_PER_FOLDER:
         for entry in sorted(entries, key=lambda x: x.stat().st_mtime)[: len(entries) // 2]:
             os.unlink(entry.path)

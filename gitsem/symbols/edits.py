@@ -16,16 +16,19 @@ _WORD = re.compile(r"(?<!\w)[^\W\d]\w*")
 _ALIAS = re.compile(r"(?<!\w)(\w+)(?: +as +|: *)(\w+)")
 
 
-class Edit(NamedTuple):
+class SourceEdit(NamedTuple):
+    """One side's change to one source file."""
+
     path: str
     old_path: str
     old: str  # blobs; empty where there is no file
     new: str
 
 
-def of_source(changes: Sequence[Change]) -> list[Edit]:
+def of_source(changes: Sequence[Change]) -> list[SourceEdit]:
+    """The changes that are to files of a known language."""
     return [
-        Edit(x.path, x.old_path, *(e.id if e and e.is_file else "" for e in (x.old, x.new)))
+        SourceEdit(x.path, x.old_path, *(e.id if e and e.is_file else "" for e in (x.old, x.new)))
         for x in changes
         if languages.of(x.path) or languages.of(x.old_path)
     ]
@@ -40,8 +43,8 @@ def text_of(blobs: Blobs, id_: str) -> str:
     return plain(content).decode(errors="replace") if len(content) <= MAX_BYTES else ""
 
 
-def added_words(blobs: Blobs, edit: Edit) -> set[str]:
-    """Those of its new lines, and what they are other names for."""
+def added_words(blobs: Blobs, edit: SourceEdit) -> set[str]:
+    """The words of an edit's new lines, and the names that those are aliases of."""
     old, new = text_of(blobs, edit.old), text_of(blobs, edit.new)
     lines = Counter(new.split("\n"))
     lines.subtract(old.split("\n") if edit.path == edit.old_path else ())
@@ -51,7 +54,7 @@ def added_words(blobs: Blobs, edit: Edit) -> set[str]:
     return found
 
 
-def shaken(blobs: Blobs, edit: Edit) -> list[str]:
+def disturbed_names(blobs: Blobs, edit: SourceEdit) -> list[str]:
     """The names in the old file that a use can no longer count on. The empty one is the file."""
     old, new = blobs.links(edit.old_path, edit.old), blobs.links(edit.path, edit.new)
     if not edit.old or not old or not new:
@@ -73,13 +76,14 @@ def shaken(blobs: Blobs, edit: Edit) -> list[str]:
         owner, _, last = name.rpartition(".")
         if before or last == STAR:
             found.append(name)
-        if language and last == (language.constructor or owner.rpartition(".")[2]):
-            found += [owner] if owner in old.definitions else []
+        is_constructor = language and last == (language.constructor or owner.rpartition(".")[2])
+        if is_constructor and owner in old.definitions:
+            found.append(owner)
     return found
 
 
-def new_uses(blobs: Blobs, edit: Edit, old: Links, new: Links) -> list[Use]:
-    """Those on new lines come first, and stand for any that are like them."""
+def new_uses(blobs: Blobs, edit: SourceEdit, old: Links, new: Links) -> list[Use]:
+    """The uses that an edit adds. Those on new lines come first."""
     fresh = _new_lines(*(text_of(blobs, id_).split("\n") for id_ in (edit.old, edit.new)))
     more = Counter(use[:3] for use in new.uses) - Counter(use[:3] for use in old.uses)
     found = [use for use in new.uses if use[:3] in more]
@@ -99,7 +103,7 @@ def _new_lines(old: list[str], new: list[str]) -> set[int]:
     )
 
 
-def born(old: Links, new: Links) -> dict[tuple[str, str], Definition]:
+def unique_new_definitions(old: Links, new: Links) -> dict[tuple[str, str], Definition]:
     """The new definitions of which there can be only one, by name and variant."""
     known = {(name, x.variant) for name, group in old.definitions.items() for x in group}
     return {

@@ -21,7 +21,7 @@ _CHUNK = 1 << 14
 
 
 def parse(language: Language, source: bytes) -> Node | None:
-    """None if it is huge, or takes too long, as recovering from errors can."""
+    """The root of the syntax tree. None if it is huge, or takes too long, as errors can cause."""
     deadline, late = time.monotonic() + _PATIENCE, False
 
     def read(at: int, _: object) -> bytes:
@@ -34,7 +34,7 @@ def parse(language: Language, source: bytes) -> Node | None:
 
 
 def matches(language: Language, root: Node, *, links: bool) -> list[Match]:
-    """In the order of their patterns, so that a later one can overrule an earlier."""
+    """The matches of the language's query, by pattern, so that a later one can overrule."""
     cursor = tree_sitter.QueryCursor(_query(language, links))
     cursor.set_max_start_depth(_DEEPEST)  # matching takes time quadratic in the depth
     found = cursor.matches(root)
@@ -60,5 +60,6 @@ def _query(language: Language, links: bool) -> tree_sitter.Query:
     parts = []
     for name in language.queries:
         with open(os.path.join(os.path.dirname(__file__), "queries", f"{name}.scm")) as file:
-            parts.append(file.read().split(_LINKS)[links])
+            for_outline, _, for_links = file.read().partition(_LINKS)
+        parts.append(for_links if links else for_outline)
     return tree_sitter.Query(_grammar(language), "\n".join(parts))

@@ -1,9 +1,24 @@
-"""The languages that have outlines. Each is a row here and a query file. Imports nothing."""
+"""The languages whose symbols gitsem can read. On the guard's path, so it imports nothing.
+
+To add a language:
+
+1. Add its grammar, `tree-sitter-NAME`, to the dependencies in pyproject.toml.
+2. Add a row to LANGUAGES below.
+3. Write queries/NAME.scm; docs/symbols.md lists the captures. What stands before the line
+   `; Links` gives the outline, for claims on symbols. What follows serves the radar's SEMANTIC.
+   Whenever an existing query changes, raise FORMAT in cache.py.
+4. If none of the schemes in modules.py says where its imports lead, add one there.
+5. For conflicts in it to be settled, list its node types in settle/formats/node_types.py.
+   Types that are not listed there are never settled.
+6. Add cases to tests/symbols/test_outlines.py and test_clashes.py, and to tests/settle/.
+"""
 
 from __future__ import annotations
 
 
 class Language:
+    """What gitsem must know of a language besides its grammar. Lists are separated by spaces."""
+
     def __init__(
         self,
         name: str,
@@ -24,7 +39,7 @@ class Language:
     ) -> None:
         self.name = name
         self.extensions = tuple(f".{extension}" for extension in extensions.split())
-        self.modules = modules  # how an import names code; see modules.py
+        self.modules = modules  # a scheme of modules.py, or "package" or "namespace"
         self.grammar = grammar or f"{name}.language"  # tree_sitter_MODULE.FUNCTION
         self.queries = (queries or name).split()
         self.kin = kin or name  # languages that import each other share it
@@ -43,7 +58,7 @@ class Language:
         self.preprocessed = "preprocessed" in words  # sound files have syntax errors
 
 
-def _script(name: str, extensions: str, grammar: str, queries: str) -> Language:
+def _script(name: str, extensions: str, *, queries: str, grammar: str = "") -> Language:
     return Language(
         name,
         extensions,
@@ -71,9 +86,14 @@ LANGUAGES = (
         given="open range input str bytes int map filter zip next print super object list dict "
         "set type callable TimeoutError ConnectionError FileNotFoundError ExceptionGroup",
     ),
-    _script("javascript", "js jsx mjs cjs", "", "script javascript"),
-    _script("typescript", "ts mts cts", "typescript.language_typescript", "script typescript"),
-    _script("tsx", "tsx", "typescript.language_tsx", "script typescript"),
+    _script("javascript", "js jsx mjs cjs", queries="script javascript"),
+    _script(
+        "typescript",
+        "ts mts cts",
+        grammar="typescript.language_typescript",
+        queries="script typescript",
+    ),
+    _script("tsx", "tsx", grammar="typescript.language_tsx", queries="script typescript"),
     Language(
         "go",
         "go",
@@ -142,9 +162,10 @@ _BY_EXTENSION = {extension: x for x in LANGUAGES for extension in x.extensions}
 
 
 def of(path: str) -> Language | None:
+    """The language of a file, by its extension."""
     return _BY_EXTENSION.get(path[path.rfind(".") :])
 
 
 def extensions(language: Language) -> tuple[str, ...]:
-    """Of the files that it can import."""
+    """The extensions of the files that this language can import."""
     return tuple(e for x in LANGUAGES if x.kin == language.kin for e in x.extensions)

@@ -3,12 +3,12 @@
 from typing import Any
 
 from gitsem.symbols import languages
-from gitsem.symbols.cache import Library
+from gitsem.symbols.cache import SymbolCache
 from gitsem.symbols.links import Definition, Import, Links, Use
 from gitsem.symbols.outline import MAX_BYTES, plain
 
 
-def read(cache: Library, path: str, content: bytes) -> Links | None:
+def read(cache: SymbolCache, path: str, content: bytes) -> Links | None:
     """The links of a file. None if its language is unknown, it is too large or does not parse."""
     language = languages.of(path)
     if language is None or len(content) > MAX_BYTES:
@@ -28,11 +28,11 @@ def _encode(links: Links) -> tuple[object, ...]:
     """As the plain tuples that marshal can store. If this changes, raise cache.FORMAT."""
     definitions = {name: list(map(tuple, group)) for name, group in links.definitions.items()}
     imports = {name: list(map(tuple, group)) for name, group in links.imports.items()}
-    return definitions, imports, list(map(tuple, links.uses)), links.package, links.murky
+    return definitions, imports, list(map(tuple, links.uses)), links.package, links.unparsed_words
 
 
 def _decode(stored: Any) -> Links:
-    definitions, imports, uses, package, murky = stored
+    definitions, imports, uses, package, unparsed_words = stored
     return Links(
         definitions={
             name: list(map(Definition._make, group)) for name, group in definitions.items()
@@ -40,5 +40,5 @@ def _decode(stored: Any) -> Links:
         imports={name: list(map(Import._make, group)) for name, group in imports.items()},
         uses=list(map(Use._make, uses)),
         package=package,
-        murky=murky,
+        unparsed_words=unparsed_words,
     )

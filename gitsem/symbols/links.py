@@ -8,20 +8,24 @@ UNKNOWN = "?"  # heads a chain that starts from a value of unknown type
 STAR = "*"
 
 
-class Call(NamedTuple):
+class Arguments(NamedTuple):
+    """What a call passes."""
+
     positional: int
     keywords: tuple[str, ...]
     spread: bool
 
 
 class Signature(NamedTuple):
+    """What a function takes."""
+
     positional: tuple[str, ...]
     required: tuple[str, ...]
     named: tuple[str, ...]  # those that can only be passed by name
     rest: bool
     any_keyword: bool
 
-    def accepts(self, call: Call) -> bool:
+    def accepts(self, call: Arguments) -> bool:
         given = self.positional[: call.positional]
         if call.positional > len(given) and not self.rest:
             return False
@@ -41,7 +45,7 @@ class Definition(NamedTuple):
     decorators: str = ""
     overrides: bool = False  # by the look of it
 
-    def accepts(self, call: Call) -> bool:
+    def accepts(self, call: Arguments) -> bool:
         return self.signature is None or Signature._make(self.signature).accepts(call)
 
 
@@ -52,6 +56,8 @@ class Import(NamedTuple):
 
 
 class Use(NamedTuple):
+    """One place where a name is used."""
+
     chain: Chain
     within: str  # the symbol that it stands in
     call: tuple[int, tuple[str, ...], bool] | None
@@ -63,4 +69,4 @@ class Links(NamedTuple):
     imports: dict[str, list[Import]]  # by the dotted name that they bind, or STAR
     uses: list[Use]
     package: str
-    murky: frozenset[str]  # words in the parts that did not parse
+    unparsed_words: frozenset[str]  # words in the parts that did not parse

@@ -12,7 +12,7 @@ _CRATE_ROOTS = ("lib.rs", "main.rs")
 
 
 def locate(scheme: str, tree: Tree, importer: str, module: str) -> str | None:
-    """A file, or in the scheme `folder` a folder. None if it is not in the tree."""
+    """The file, or in the scheme `folder` the folder, that an import names in the tree."""
     return _SCHEMES[scheme](tree, importer, module) if scheme in _SCHEMES else None
 
 
@@ -43,6 +43,10 @@ def _first(tree: Tree, paths: Iterable[str]) -> str | None:
     return next((path for path in map(os.path.normpath, paths) if path in tree.files), None)
 
 
+def _if_unambiguous(paths: list[str]) -> list[str]:
+    return paths if len(paths) == 1 else []
+
+
 def _above(path: str) -> Iterator[str]:
     while path:
         yield (path := dirname(path))
@@ -54,6 +58,7 @@ def _python_module(tree: Tree, stem: str) -> str | None:
 
 
 def _dotted(tree: Tree, importer: str, module: str) -> str | None:
+    """As in Python: `a.b` or `..a`."""
     names = module.lstrip(".").split(".")
     if dots := len(module) - len(module.lstrip(".")):
         folders = list(_above(importer))[dots - 1 : dots]
@@ -62,10 +67,10 @@ def _dotted(tree: Tree, importer: str, module: str) -> str | None:
     near = [join(folder, inner) for folder in _above(importer) for inner in ("", "src", "lib")]
     packages = [dirname(path) for path in tree.by_name.get(_INIT, ())]
     far = [dirname(package) for package in packages if os.path.basename(package) == top]
-    for root in (*near, *far[: len(far) == 1]):
-        found = (
-            None if join(root, _INIT) in tree.files else _python_module(tree, join(root, *names))
-        )
+    for root in (*near, *_if_unambiguous(far)):
+        if join(root, _INIT) in tree.files:  # a package is no root for absolute imports
+            continue
+        found = _python_module(tree, join(root, *names))
         # A folder that merely bears the name of a library is not that library.
         if found and (found in tree.files or _has_python(tree, dirname(found))):
             return found
@@ -77,6 +82,7 @@ def _has_python(tree: Tree, folder: str) -> bool:
 
 
 def _path(tree: Tree, importer: str, module: str) -> str | None:
+    """As in JavaScript: a relative path, an alias of the root, or a package of the workspace."""
     if module.startswith("."):
         stems = [join(dirname(importer), module)]
     elif module.startswith(("@/", "~/")):
@@ -100,6 +106,7 @@ def _path(tree: Tree, importer: str, module: str) -> str | None:
 
 
 def _folder(tree: Tree, _importer: str, module: str) -> str | None:
+    """As in Go: a module's name, then a folder in it."""
     projects = tree.projects("go.mod", rb"(?m)^(?:\xef\xbb\xbf)?module\s+(\S+)")
     for name in sorted(projects, key=len, reverse=True):
         if f"{module}/".startswith(f"{name}/"):
@@ -113,13 +120,15 @@ def _folder(tree: Tree, _importer: str, module: str) -> str | None:
 
 
 def _crate(tree: Tree, importer: str, module: str) -> str | None:
+    """As in Rust: `mod a;`."""
     folders = (importer.removesuffix(".rs"), dirname(importer))
     return _first(tree, (join(f, x) for f in folders for x in (f"{module}.rs", f"{module}/mod.rs")))
 
 
 def _include(tree: Tree, importer: str, module: str) -> str | None:
+    """As in C: `#include "a/b.h"`."""
     alike = [p for p in tree.by_name.get(os.path.basename(module), ()) if p.endswith(f"/{module}")]
-    return _first(tree, [*(join(f, module) for f in _above(importer)), *alike[: len(alike) == 1]])
+    return _first(tree, [*(join(f, module) for f in _above(importer)), *_if_unambiguous(alike)])
 
 
 _SCHEMES: dict[str, Callable[[Tree, str, str], str | None]] = {

@@ -30,7 +30,7 @@ class Outline:
 
 
 def touched(old: Outline, new: Outline) -> list[str] | None:
-    """None if that cannot be told. `Api.` is the class without its members."""
+    """The symbols that differ, or None if that cannot be told. `Api.` is without its members."""
     if old.fault or new.fault:
         return None
     before, after = old.symbols, new.symbols
@@ -48,7 +48,7 @@ def touched(old: Outline, new: Outline) -> list[str] | None:
 
 
 def read_file(path: str) -> bytes | None:
-    """None unless it is a regular file. Of a large one, just enough to show that it is."""
+    """The content of a regular file, else None. Of a large one, just enough to show that it is."""
     if os.path.islink(path) or not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
@@ -56,4 +56,5 @@ def read_file(path: str) -> bytes | None:
 
 
 def plain(content: bytes) -> bytes:
+    """Without a byte order mark, and with LF line endings."""
     return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")

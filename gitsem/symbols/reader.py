@@ -38,7 +38,7 @@ class _Nest(Generic[Item]):
         return row
 
     def around(self, node: Node) -> Iterator[Item]:
-        """From the inside out."""
+        """The items whose nodes contain this one, from the inside out."""
         row = self._innermost(node.start_byte)
         while row >= 0:
             _, row, item = self._rows[row]
@@ -46,6 +46,7 @@ class _Nest(Generic[Item]):
 
 
 def read_links(language: Language, source: bytes) -> Links | None:
+    """Parse a file for its definitions, imports and uses. None if it does not parse."""
     root = grammar.parse(language, source)
     if root is None or (root.has_error and not language.preprocessed):
         return None
@@ -69,6 +70,7 @@ class _Reader:
         self._blocks = _Nest((node, dict[str, dict[int, Node]]()) for node in self._all["block"])
 
     def _take(self, match: grammar.Match) -> None:
+        """File the captures of one match."""
         for name, nodes in match.items():
             self._all[name] += nodes
         if to := match.get("to"):
@@ -89,7 +91,7 @@ class _Reader:
         definitions = self._definitions()
         for name, node in bindings:
             if name not in definitions or definitions[name][0].kind == "binding":
-                made = Definition("binding", _line(node), None, self._type(node))
+                made = Definition(kind="binding", line=_line(node), type=self._type(node))
                 definitions.setdefault(name, []).append(made)
         imports: dict[str, list[Import]] = {}
         uses = list(self._uses())
@@ -99,9 +101,9 @@ class _Reader:
             owner = self._container(node)
             imports.setdefault(f"{owner}.{local}" if owner else local, []).append(made_import)
             if local != STAR:
-                uses.append(Use((local,), owner, None, made_import.line))
+                uses.append(Use(chain=(local,), within=owner, call=None, line=made_import.line))
         package = ".".join(self._text(node) for node in self._all["package"][:1])
-        return Links(definitions, imports, uses, package, self._murky())
+        return Links(definitions, imports, uses, package, self._unparsed_words())
 
     def _text(self, node: Node) -> str:
         return self._source[node.start_byte : node.end_byte].decode(errors="replace")
@@ -132,7 +134,7 @@ class _Reader:
         return node
 
     def _chain(self, node: Node | None, depth: int = 0) -> Chain:
-        """With a local variable replaced by what it was made from, if that is plain."""
+        """The dotted name that a node spells, with a local variable traced to its origin."""
         names: Chain = ()
         while node:
             leaf = self._leaf(node)
@@ -224,11 +226,16 @@ class _Reader:
                     words = re.findall(r"\w+|\S", self._text(listing))
                     variant += " ".join(word for word in words if word not in names)
             made = Definition(
-                *(span.kind, _line(span.named), signature, self._type(span.named)),
-                tuple(self._chain(node) for node in notes["base", span]),
-                variant,
-                self._decorators(span),
-                bool(signature and _OVERRIDING.search(self._source, span.start, span.end)),
+                kind=span.kind,
+                line=_line(span.named),
+                signature=signature,
+                type=self._type(span.named),
+                bases=tuple(self._chain(node) for node in notes["base", span]),
+                variant=variant,
+                decorators=self._decorators(span),
+                overrides=bool(
+                    signature and _OVERRIDING.search(self._source, span.start, span.end)
+                ),
             )
             found.setdefault(span.name, []).append(made)
         return found
@@ -243,12 +250,19 @@ class _Reader:
             name = self._text(node) if node.type == "identifier" else f"#{len(positional)}"
             starred |= role in ("rest", "star")
             if role.endswith(("required", "optional")):
-                (named if starred or role.startswith("named") else positional).append(name)
+                if starred or role.startswith("named"):
+                    named.append(name)
+                else:
+                    positional.append(name)
             if role.endswith("required"):
                 required.append(name)
         roles = {role for role, _ in parameters}
         return Signature(
-            tuple(positional), tuple(required), tuple(named), "rest" in roles, "keywords" in roles
+            positional=tuple(positional),
+            required=tuple(required),
+            named=tuple(named),
+            rest="rest" in roles,
+            any_keyword="keywords" in roles,
         )
 
     def _import(self, match: grammar.Match, groups: _Nest[Node]) -> tuple[Node, str, Import]:
@@ -267,7 +281,8 @@ class _Reader:
             local = names[-1] if names else re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
         return node, STAR if "all" in match else local, Import(module, names, _line(node))
 
-    def _murky(self) -> frozenset[str]:
+    def _unparsed_words(self) -> frozenset[str]:
+        """The words in the parts of the file that have syntax errors."""
         words: set[str] = set()
         todo = [self._root] if self._root.has_error else []
         while todo:

@@ -2,16 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from gitsem.symbols import modules
 from gitsem.symbols.languages import Language
 from gitsem.symbols.links import STAR, UNKNOWN, Chain, Definition, Import, Links
 from gitsem.symbols.outline import CONTAINERS
+from gitsem.symbols.resolution import (
+    Extent,
+    Foreign,
+    Found,
+    NameInFile,
+    Namespace,
+    Resolution,
+    Undefined,
+    first_defined,
+)
 from gitsem.symbols.tree import Tree
-
-Step = tuple[str, str]  # a file, and a name that it defines or imports; none for the file itself
 
 _MOST_FILES = 300  # to be read for one name
 _MOST_STEPS = 2000
@@ -19,49 +26,22 @@ _DEEPEST = 25
 _SUPERS = ("super", "base")
 
 
-class Home(NamedTuple):
-    """A set of files whose definitions share one namespace."""
-
-    kind: str  # file, folder or package
-    key: str
-
-
-class Found(NamedTuple):
-    home: Home
-    name: str  # empty for a module
-    hits: tuple[tuple[str, Definition], ...] = ()
-
-    def is_a(self, *kinds: str) -> bool:
-        return any(definition.kind in kinds for _, definition in self.hits)
-
-
-class Missing(NamedTuple):
-    """It is not there, unless these bring it in from outside the repository."""
-
-    doubts: tuple[Step, ...] = ()
-
-
-class Foreign(NamedTuple):
-    """It leads out of the repository, or cannot be followed."""
-
-    module: str = ""  # the one that is not in the tree
-
-
-Answer = Found | Missing | Foreign
-
-
 class Search:
-    """For one use. Keeps the way it went, so that a failure can be laid at somebody's door."""
+    """Follows one use of a name to its definition.
+
+    `steps` and `modules` keep the way it went, so that a failure can be traced to a change.
+    """
 
     def __init__(self, tree: Tree, language: Language, path: str, *, called: bool = False) -> None:
         self._tree, self._language, self.origin = tree, language, path
         self._open: set[tuple[object, ...]] = set()
         self._methods_only = called and language.fields_apart
         self._left = _MOST_STEPS
-        self.steps: list[tuple[Step, int]] = []  # with its line
+        self.steps: list[tuple[NameInFile, int]] = []  # with its line
         self.modules: set[str] = set()
 
-    def follow(self, path: str, within: str, chain: Chain) -> Answer:
+    def follow(self, path: str, within: str, chain: Chain) -> Resolution:
+        """What a dotted name means when it is used in the symbol `within` of the file `path`."""
         key = (path, within, chain)
         if not chain or key in self._open or len(self._open) > _DEEPEST:
             return Foreign()
@@ -83,16 +63,20 @@ class Search:
             return [x for _, x in made.hits] if isinstance(made, Found) else []
         return [definition for _, definition in found.hits]
 
-    def _walk(self, answer: Answer, names: Chain) -> Answer:
+    def _walk(self, answer: Resolution, names: Chain) -> Resolution:
+        """Follow each name as a member of what the one before led to."""
         for name in names:
             answer = self._member(answer, name) if isinstance(answer, Found) else answer
         return answer
 
-    def _home(self, path: str, links: Links) -> Home:
+    def _home(self, path: str, links: Links) -> Namespace:
+        """The namespace that the file's top-level definitions are in."""
         scheme = self._language.modules
         if scheme in ("package", "namespace"):
-            return Home("package", links.package)
-        return Home("folder", os.path.dirname(path)) if scheme == "folder" else Home("file", path)
+            return Namespace(Extent.PACKAGE, links.package)
+        if scheme == "folder":
+            return Namespace(Extent.FOLDER, os.path.dirname(path))
+        return Namespace(Extent.FILE, path)
 
     def _around(self, path: str, within: str) -> Iterator[Found]:
         """The classes and modules that a symbol is in, from the inside out."""
@@ -108,7 +92,8 @@ class Search:
     def _class_around(self, path: str, within: str) -> Found | None:
         return next((x for x in self._around(path, within) if not x.is_a("module")), None)
 
-    def _head(self, path: str, within: str, name: str) -> Answer:
+    def _head(self, path: str, within: str, name: str) -> Resolution:
+        """Resolve the first name of a chain, from the innermost scope outwards."""
         language, links = self._language, self._tree.links(path)
         if links is None:
             return Foreign()
@@ -118,7 +103,7 @@ class Search:
         if name == "super" and (inner := next(self._around(path, within), None)):
             return self._lookup(home, up) if (up := _owner(inner.name)) else Found(home, "")
 
-        def answers() -> Iterator[Answer]:
+        def answers() -> Iterator[Resolution]:
             scope = within
             while scope:
                 yield self._imported(path, links, f"{scope}.{name}")
@@ -127,13 +112,13 @@ class Search:
                 constructs = not language.constructor and around.name.rpartition(".")[2] == name
                 if (language.bare_members and not constructs) or around.is_a("module"):
                     yield self._member(around, name)
-            if home.kind != "file":
+            if home.kind is not Extent.FILE:
                 yield self._imported(path, links, name)
             yield self._lookup(home, name)
             package = home.key
             while language.modules == "namespace" and package:
-                yield self._lookup(Home("package", package := _owner(package)), name)
-            if home.kind != "file":
+                yield self._lookup(Namespace(Extent.PACKAGE, package := _owner(package)), name)
+            if home.kind is not Extent.FILE:
                 yield self._starred(path, links, name)
             if language.modules == "namespace":
                 listed = self._tree.holding("global using", language)
@@ -141,11 +126,12 @@ class Search:
                     if shared := self._tree.links(other):
                         yield self._starred(other, shared, name)
             if module := modules.implied(language.modules, self._tree, path, name):
-                yield Found(Home("file", module), "")
+                yield Found(Namespace(Extent.FILE, module), "")
 
-        return _first(answers())
+        return first_defined(answers())
 
-    def _member(self, owner: Found, name: str) -> Answer:
+    def _member(self, owner: Found, name: str) -> Resolution:
+        """Resolve a member of a module, of a class, or of a value whose type is known."""
         if not owner.name:
             return self._lookup(owner.home, name)
         if not owner.is_a(*CONTAINERS):
@@ -156,7 +142,7 @@ class Search:
             key = (owner.home, owner.name, name)
             return self._once(key, self._of_type(path, owner.name, chain, name))
 
-        def answers() -> Iterator[Answer]:
+        def answers() -> Iterator[Resolution]:
             own = self._lookup(owner.home, f"{owner.name}.{name}")
             if isinstance(own, Found) and self._language.overloads and own.is_a("function"):
                 more = self._inherited(owner, name)
@@ -169,66 +155,70 @@ class Search:
 
         return self._once((owner.home, owner.name, name), answers())
 
-    def _of_type(self, path: str, within: str, chain: Chain, name: str) -> Iterator[Answer]:
+    def _of_type(self, path: str, within: str, chain: Chain, name: str) -> Iterator[Resolution]:
         type_ = self.follow(path, _owner(within), chain)
         yield self._member(type_, name) if isinstance(type_, Found) else Foreign()
 
-    def _once(self, key: tuple[object, ...], answers: Iterator[Answer]) -> Answer:
-        """Imports and base classes can go in circles."""
+    def _once(self, key: tuple[object, ...], answers: Iterator[Resolution]) -> Resolution:
+        """The first defined answer. An open question is not asked again, as imports may loop."""
         self._left -= 1
         if self._left < 0 or len(self._open) > _DEEPEST:
             return Foreign()
         if key in self._open:
-            return Missing()
+            return Undefined()
         self._open.add(key)
         try:
-            return _first(answers)
+            return first_defined(answers)
         finally:
             self._open.discard(key)
 
-    def _inherited(self, owner: Found, name: str) -> Answer:
-        def answers() -> Iterator[Answer]:
+    def _inherited(self, owner: Found, name: str) -> Resolution:
+        """Resolve a member in the base classes of `owner`."""
+
+        def answers() -> Iterator[Resolution]:
             for path, definition in owner.hits:
                 for chain in definition.bases:
                     base = self.follow(path, _owner(owner.name), chain)
                     if isinstance(base, Found) and base.is_a(*CONTAINERS):
                         yield self._member(base, name)
                     else:
-                        yield Missing(((path, owner.name),))
+                        yield Undefined(((path, owner.name),))
 
-        return _first(answers())
+        return first_defined(answers())
 
-    def _lookup(self, home: Home, name: str) -> Answer:
+    def _lookup(self, home: Namespace, name: str) -> Resolution:
+        """Resolve a name that a namespace defines or imports."""
         found = self._among(home, self._files(home, name), name)
-        links = self._tree.links(home.key) if home.kind == "file" else None
+        links = self._tree.links(home.key) if home.kind is Extent.FILE else None
         # An `impl` block does not define its type.
         extends = isinstance(found, Found) and not found.is_a("class") and found.is_a("scope")
-        if not links or not (isinstance(found, Missing) or extends):
+        if not links or not (isinstance(found, Undefined) or extends):
             return found
 
-        def answers() -> Iterator[Answer]:
+        def answers() -> Iterator[Resolution]:
             yield self._imported(home.key, links, name)
             yield self._starred(home.key, links, name)
             if inner := modules.beneath(self._language.modules, self._tree, home.key, name):
                 self.steps.append(((inner, ""), 1))
-                yield Found(Home("file", inner), "")
+                yield Found(Namespace(Extent.FILE, inner), "")
 
         return self._once((home, name), answers())
 
-    def _files(self, home: Home, name: str) -> list[str]:
+    def _files(self, home: Namespace, name: str) -> list[str]:
         """At least those of `home` that define the name."""
         tree, language = self._tree, self._language
         first, last = name.partition(".")[0], name.rpartition(".")[2]
-        if home.kind == "file":
+        if home.kind is Extent.FILE:
             return [home.key]
-        if home.kind == "folder":
+        if home.kind is Extent.FOLDER:
             return tree.holding(last, language, home.key)
         declaring = tree.declaring(first, language)
         if len(declaring) < 4 or first == last:
             return declaring
         return sorted(set(declaring).intersection(tree.holding(last, language)))
 
-    def _among(self, home: Home, paths: list[str], name: str) -> Answer:
+    def _among(self, home: Namespace, paths: list[str], name: str) -> Resolution:
+        """Look for definitions of the name in these files."""
         if len(paths) > _MOST_FILES:
             return Foreign()
         self._tree.preload(paths)
@@ -238,51 +228,55 @@ class Search:
         for path in paths:
             if (links := self._tree.links(path)) is None:
                 unsure |= self._tree.mentions(path, last)
-            elif home.kind != "package" or links.package == home.key:
+            elif home.kind is not Extent.PACKAGE or links.package == home.key:
                 hits += [(path, x) for x in links.definitions.get(name, ())]
-                unsure |= last in links.murky
+                unsure |= last in links.unparsed_words
                 if catch_all in links.definitions and name not in links.imports:
                     # A module's serves the names that it lists; a class's may serve any.
                     unsure |= "." in name or self._tree.mentions(path, f'"{last}"')
                     unsure |= self._tree.mentions(path, f"'{last}'")
         self.steps += [((path, name), definition.line) for path, definition in hits]
-        return Found(home, name, tuple(hits)) if hits else Foreign() if unsure else Missing()
+        if hits:
+            return Found(home, name, tuple(hits))
+        return Foreign() if unsure else Undefined()
 
-    def _imported(self, path: str, links: Links, name: str) -> Answer:
+    def _imported(self, path: str, links: Links, name: str) -> Resolution:
+        """Resolve a name that the file imports by name."""
         answers = []
         for import_ in links.imports.get(name, ()):
             self.steps.append(((path, name), import_.line))
             answers.append(self._import(path, _owner(name), import_))
         # Of several, as under `try`, any one may be the one that works.
         return min(
-            answers, key=lambda x: (Found, Foreign, Missing).index(type(x)), default=Missing()
+            answers, key=lambda x: (Found, Foreign, Undefined).index(type(x)), default=Undefined()
         )
 
-    def _starred(self, path: str, links: Links, name: str) -> Answer:
+    def _starred(self, path: str, links: Links, name: str) -> Resolution:
+        """Resolve a name that the file may get by importing everything from a module."""
         owner, _, last = name.rpartition(".")
         star = f"{owner}.{STAR}" if owner else STAR
 
-        def answers() -> Iterator[Answer]:
+        def answers() -> Iterator[Resolution]:
             for import_ in links.imports.get(star, ()):
                 source = self._import(path, owner, import_, star=True)
                 known = isinstance(source, Found)
-                yield self._walk(source, (last,)) if known else Missing(((path, star),))
+                yield self._walk(source, (last,)) if known else Undefined(((path, star),))
 
         return self._once((path, star, last), answers())
 
-    def _import(self, path: str, within: str, import_: Import, star: bool = False) -> Answer:
-        scheme, (module, names, _) = self._language.modules, import_
+    def _import(self, path: str, within: str, import_: Import, *, star: bool = False) -> Resolution:
+        """Where one import leads."""
+        scheme, module, names = self._language.modules, import_.module, import_.names
         if module:
             place = modules.locate(scheme, self._tree, path, module)
             if place is None:
                 return Foreign(module)
             self.modules.add(module)
             self.steps.append(((place, ""), 1))
-            return self._walk(
-                Found(Home("folder" if scheme == "folder" else "file", place), ""), names
-            )
+            extent = Extent.FOLDER if scheme == "folder" else Extent.FILE
+            return self._walk(Found(Namespace(extent, place), ""), names)
         if not names:  # a namespace that any file may add to
-            return Found(Home("file", self.origin), "")
+            return Found(Namespace(Extent.FILE, self.origin), "")
         if scheme not in ("package", "namespace"):
             start = self.follow(path, within, names[:1])
             if not isinstance(start, Found):
@@ -290,13 +284,15 @@ class Search:
             self.modules.add(names[0])
             return self._walk(start, names[1:])
         for at in range(len(names) - 1, max(len(names) - 4, -1), -1):
-            home = Home("package", ".".join(names[:at]))
+            home = Namespace(Extent.PACKAGE, ".".join(names[:at]))
             if names[at][:1].isupper() and isinstance(x := self._lookup(home, names[at]), Found):
                 self.modules.add(".".join(names))
                 return self._walk(x, names[at + 1 :])
-        return Found(Home("package", ".".join(names)), "") if star else Foreign(".".join(names))
+        if star:
+            return Found(Namespace(Extent.PACKAGE, ".".join(names)), "")
+        return Foreign(".".join(names))
 
-    def _by_name_alone(self, path: str, name: str) -> Answer:
+    def _by_name_alone(self, path: str, name: str) -> Resolution:
         """A method of a value of unknown type: only if its name is compound and unique."""
         if not re.search(r"[a-z0-9](_[a-z]|[A-Z])", name) or name.startswith("__"):
             return Foreign()
@@ -304,23 +300,23 @@ class Search:
         if len(paths) > _MOST_FILES:
             return Foreign()
         self._tree.preload(paths)
-        owners: dict[Step, list[Definition]] = {}
+        owners: dict[NameInFile, list[Definition]] = {}
         for other in paths:
             links = self._tree.links(other)
-            if links is None or name in links.murky:
+            if links is None or name in links.unparsed_words:
                 return Foreign()
             for full, definitions in links.definitions.items():
                 eligible = not self._methods_only or any(x.signature for x in definitions)
                 if eligible and full.rpartition(".")[2] == name:
                     owners[other, full] = definitions
         if len(owners) != 1:
-            return Foreign() if owners else Missing()
+            return Foreign() if owners else Undefined()
         [((other, full), definitions)] = owners.items()
         method = "." in full and any(x.signature and not x.overrides for x in definitions)
         if not method or not self._sees(path, other, _owner(full)):
             return Foreign()
         self.steps.append(((other, full), definitions[0].line))
-        return Found(Home("file", other), full, tuple((other, x) for x in definitions))
+        return Found(Namespace(Extent.FILE, other), full, tuple((other, x) for x in definitions))
 
     def _sees(self, path: str, other: str, owner: str) -> bool:
         """Whether the file is the other, shares its namespace, or imports from it."""
@@ -341,15 +337,6 @@ class Search:
         return any(step[0] == other for step, _ in probe.steps) or any(
             other.startswith(f"{folder}/") for folder in reached
         )
-
-
-def _first(answers: Iterable[Answer]) -> Answer:
-    doubts: tuple[Step, ...] = ()
-    for answer in answers:
-        if not isinstance(answer, Missing):
-            return answer
-        doubts += answer.doubts
-    return Missing(doubts)
 
 
 def _owner(name: str) -> str:

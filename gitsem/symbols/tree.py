@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gitsem.git.run import Git, Oid
 from gitsem.symbols import languages, link_cache
-from gitsem.symbols.cache import Library
+from gitsem.symbols.cache import SymbolCache
 from gitsem.symbols.languages import Language
 from gitsem.symbols.links import Links
 
@@ -23,10 +23,10 @@ _DECLARATION = (
 
 
 class Blobs:
-    """Shared by trees, which have most files in common."""
+    """File contents and their links by blob id, shared by trees that have most in common."""
 
-    def __init__(self, git: Git, library: Library) -> None:
-        self.git, self._library = git, library
+    def __init__(self, git: Git, cache: SymbolCache) -> None:
+        self.git, self._cache = git, cache
         self._contents: dict[str, bytes] = {}
         self._links: dict[tuple[str, Language | None], Links | None] = {}
 
@@ -42,7 +42,7 @@ class Blobs:
         """None if it cannot be read. An empty id stands for no file."""
         key = (id_, languages.of(path))
         if key not in self._links:
-            found = link_cache.read(self._library, path, self.content(id_)) if id_ else _NOTHING
+            found = link_cache.read(self._cache, path, self.content(id_)) if id_ else _NOTHING
             self._links[key] = found
         return self._links[key]
 
@@ -56,7 +56,7 @@ class Tree:
 
     @cached_property
     def files(self) -> dict[str, str]:
-        """Each one's blob."""
+        """The blob id of each regular file, by path."""
         rows = (x.partition("\t") for x in self._blobs.git.fields("ls-tree", "-r", "-z", self._id))
         return {path: about.split()[2] for about, _, path in rows if about.startswith("100")}
 

@@ -7,8 +7,8 @@ import pytest
 from gitsem.git import diff
 from gitsem.git.merge import merge
 from gitsem.git.run import Git
-from gitsem.symbols import clashes, edits
-from gitsem.symbols.cache import Library
+from gitsem.symbols import clashes, duplicates, edits
+from gitsem.symbols.cache import SymbolCache
 from gitsem.symbols.tree import Blobs, Tree
 
 GAP = "\n" * 4
@@ -92,7 +92,7 @@ def found(tmp_path_factory):
     folder = str(tmp_path_factory.mktemp("clashes"))
     subprocess.run(["git", "init", "-q", "--bare", folder], check=True)
     git = Git(folder, {"GIT_DIR": folder})
-    blobs = Blobs(git, Library(None))
+    blobs = Blobs(git, SymbolCache(None))
 
     def commit(branch, base, changes):
         stream = (
@@ -111,11 +111,13 @@ def found(tmp_path_factory):
         merged = merge(git, a, b)
         assert merged.clean
         one, other = map(edits.of_source, diff.changes(git, [(start, a), (start, b)]))
-        shaken = {(x.old_path, name) for x in one for name in edits.shaken(blobs, x)}
+        shaken = {(x.old_path, name) for x in one for name in edits.disturbed_names(blobs, x)}
         trees = Tree(blobs, b), Tree(blobs, merged.tree)
-        twins = [(x, y) for x in one for y in other if clashes.scope_of(x) == clashes.scope_of(y)]
-        broken = clashes.broken_uses(blobs, clashes.Changer(one, shaken), other, *trees)
-        every = [*broken, *clashes.duplicates(blobs, twins, trees[1])]
+        twins = [
+            (x, y) for x in one for y in other if duplicates.scope_of(x) == duplicates.scope_of(y)
+        ]
+        broken = clashes.broken_uses(blobs, clashes.ChangingSide(one, shaken), other, *trees)
+        every = [*broken, *duplicates.find(blobs, twins, trees[1])]
         return [f"{x.kind} {x.symbol} {x.became}".strip() for x in every]
 
     return run

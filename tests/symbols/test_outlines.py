@@ -4,12 +4,12 @@ import pytest
 
 from gitsem.claims.scopes import Scope
 from gitsem.guard import edits
-from gitsem.guard.paths import Place
+from gitsem.guard.paths import WorktreePaths
 from gitsem.guard.payloads import Call
 from gitsem.symbols import languages
-from gitsem.symbols.cache import Library
+from gitsem.symbols.cache import SymbolCache
 
-LIBRARY = Library(None)
+CACHE = SymbolCache(None)
 SCRIPT = "export class Api {\n get() { const x = 1; return x }\n}\nexport const f = () => 2\n"
 SAMPLES = {
     "a.py": "class Api:\n    @cache\n    def get(self):\n        x = 1\n\ndef f(): ...\n",
@@ -41,7 +41,7 @@ LIMIT = 3
 
 
 def touched(path, old, new):
-    return LIBRARY.touched(path, old.encode(), new.encode())
+    return CACHE.touched(path, old.encode(), new.encode())
 
 
 def test_every_language_has_a_sample():
@@ -52,7 +52,7 @@ def test_every_language_has_a_sample():
 def test_an_edit_touches_its_method_whatever_the_line_endings(path):
     source = SAMPLES[path]
     windows = "\ufeff" + source.replace("\n", "\r\n")
-    assert LIBRARY.outline(path, source.encode()).names == ["Api", "Api.get", "f"]
+    assert CACHE.outline(path, source.encode()).names == ["Api", "Api.get", "f"]
     assert touched(path, source, windows.replace("1", "7")) == ["Api.get"]
 
 
@@ -96,17 +96,17 @@ def test_symbols_as_people_write_them(path, source, name):
 
 
 def test_what_cannot_be_outlined_says_why():
-    assert "language" in LIBRARY.outline("a.txt", b"def f(): ...").fault
-    assert "parse" in LIBRARY.outline("a.py", b"\0\xff(").fault
-    assert "1 MiB" in LIBRARY.outline("a.py", b"\n" * (2 << 20)).fault
+    assert "language" in CACHE.outline("a.txt", b"def f(): ...").fault
+    assert "parse" in CACHE.outline("a.py", b"\0\xff(").fault
+    assert "1 MiB" in CACHE.outline("a.py", b"\n" * (2 << 20)).fault
 
 
 def test_an_outline_is_kept_by_blob_id_and_a_damaged_one_is_made_again(tmp_path):
-    library = Library(str(tmp_path))
-    assert library.outline("a.py", b"x = 1\n").names == ["x"]
+    cache = SymbolCache(str(tmp_path))
+    assert cache.outline("a.py", b"x = 1\n").names == ["x"]
     [kept] = tmp_path.glob("symbols/*/7d4290a117a4ddcc11daae7ea675841033830c8f.*")
     kept.write_bytes(b"")
-    assert library.outline("b.py", b"x = 1\n").names == ["x"] and kept.read_bytes()
+    assert cache.outline("b.py", b"x = 1\n").names == ["x"] and kept.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -139,17 +139,17 @@ PATCH = (
     ("tool", "given", "scope"),
     [
         ("Write", {"content": API.replace("2", "4")}, "a.py::Api.put"),
-        ("Edit", {"old_string": "return 2\n", "new_string": "pass\n"}, "a.py::Api.put"),
+        ("SourceEdit", {"old_string": "return 2\n", "new_string": "pass\n"}, "a.py::Api.put"),
         ("MultiEdit", {"edits": [{"old_string": "3", "new_string": "4"}]}, "a.py::LIMIT"),
         ("edit", {"edits": [{"oldText": "return 1", "newText": "pass"}]}, "a.py::Api.get"),
         ("apply_patch", {"command": PATCH + "*** End Patch"}, "a.py::Api.put"),
         ("apply_patch", {"command": PATCH.replace("2", "9")}, "a.py"),
         ("apply_patch", {"command": "*** Begin Patch\n*** Delete File: a.py"}, "a.py"),
-        ("Edit", {"old_string": "absent", "new_string": ""}, "a.py"),
-        ("Edit", {"edits": [7]}, "a.py"),
+        ("SourceEdit", {"old_string": "absent", "new_string": ""}, "a.py"),
+        ("SourceEdit", {"edits": [7]}, "a.py"),
     ],
 )
 def test_the_guard_reads_each_programs_edits(tmp_path, tool, given, scope):
     (tmp_path / "a.py").write_bytes(API.replace("\n", "\r\n").encode())
     call = Call("claude", {"cwd": str(tmp_path), "tool_name": tool, "tool_input": given})
-    assert edits.scopes(Place(str(tmp_path.resolve())), "a.py", call) == [Scope(scope)]
+    assert edits.scopes(WorktreePaths(str(tmp_path.resolve())), "a.py", call) == [Scope(scope)]
