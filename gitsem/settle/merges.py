@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from gitsem.config import Config
 from gitsem.git import trees
-from gitsem.git.merge import Merge
+from gitsem.git.merge import Merge, TextConflict
 from gitsem.git.run import Git
 from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
 
 if TYPE_CHECKING:
     from gitsem.settle.files import FileMerge
+
+_LOCK_FILES = ("-lock.json", "-lock.yaml")
 
 
 class Rules:
@@ -43,9 +45,7 @@ def judge(git: Git, merged: Merge, settings: Config) -> dict[str, FileMerge]:
         return {}
     from gitsem.settle import files  # most merges have no conflict
 
-    # Lines of a generated file may merge and still not be what its command would write.
-    is_generated = file_kinds.generated(settings)
-    conflicts = {path: x for path, x in merged.text_conflicts.items() if not is_generated(path)}
+    conflicts = _for_the_rules(merged, settings)
     sizes = trees.sizes(git, [blob for conflict in conflicts.values() for blob in conflict.blobs])
     readable = [blob for blob, size in sizes.items() if size <= files.MAX_BYTES]
     content = dict(zip(readable, git.blobs(readable), strict=True))
@@ -56,6 +56,20 @@ def judge(git: Git, merged: Merge, settings: Config) -> dict[str, FileMerge]:
             ours, theirs = content[conflict.ours.blob] or b"", content[conflict.theirs.blob] or b""
             results[path] = files.merge(path, base, ours, theirs)
     return results
+
+
+def _for_the_rules(merged: Merge, settings: Config) -> dict[str, TextConflict]:
+    """The conflicts outside generated files, whose merged lines no command would have written.
+
+    A lock file in JSON or YAML is an exception while it has no command: it is a plain map.
+    """
+    is_generated = file_kinds.generated(settings)
+    has_command = settings.regenerators(merged.text_conflicts)
+    return {
+        path: conflict
+        for path, conflict in merged.text_conflicts.items()
+        if not is_generated(path) or (path.endswith(_LOCK_FILES) and path not in has_command)
+    }
 
 
 def _with_contents(git: Git, merged: Merge, contents: Mapping[str, bytes]) -> Merge:

@@ -51,7 +51,8 @@ def test_no_two_live_claims_ever_conflict(team, monkeypatch):
             blockers = [
                 x for x in before if x.agent != agent and any(clash(t, mode, x) for t in texts)
             ]
-            request = grant.Request([Scope.of_pattern(text) for text in texts], "work", mode)
+            how = leases.Mode(mode)
+            request = grant.Request([Scope.of_pattern(text) for text in texts], "work", how)
             steal = blockers if how == "s" else None
             answer = grant.claim(sessions[agent], request, steal=steal, queue=how == "w")
             assert {x.id for x in answer.in_the_way} == {x.id for x in blockers}

@@ -61,7 +61,7 @@ def test_stale_sweeping_and_everyday_conflicts_are_no_interruption(team):
     bo.write({"api.py": "bo"})
     ann.write({"db.py": "ann", "NEWS": "ann", "api.py": "ann"})
     # The scan that the hook leaves running in the background, here waited for.
-    look = "from gitsem.app.background_radar import Session, look; look(Session())"
+    look = "from gitsem.app import background_radar as r; r.tell_of_conflicts(r.Session())"
 
     assert ann.run(sys.executable, "-c", look).code == 0
     assert [(n["kind"], n["from"]) for n in ann.inbox()] == [("conflict", "bo")]

@@ -94,6 +94,17 @@ def test_a_manifest_and_its_lock_file_land_together(team):
     assert team.on_target("deps.lock") == "A\nB\nC\n"
 
 
+@pytest.mark.parametrize(
+    ("path", "lands"), [("package-lock.json", True), ("a.generated.json", False)]
+)
+def test_of_generated_files_with_no_command_the_rules_take_only_lock_files(team, path, lands):
+    def packages(*names):
+        return {path: json.dumps(dict.fromkeys(names, "1"), indent=2)}
+
+    settling(team, packages("z"))
+    assert in_conflict(team, packages("a", "z"), packages("b", "z")).try_land().ok == lands
+
+
 def test_a_conflict_that_settles_needs_no_agreement(team):
     settling(team, {"requirements.txt": "a\n"}, accord={"require": ["agreement"]})
     ann, bo = team.agents("ann", "bo")
