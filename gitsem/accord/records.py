@@ -167,7 +167,7 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[RecordId]) -> 
     """Take out the records that these landings have used up, which now live in their notes."""
     agents = {x.agent for x in landed if x.source != x.commit or x.via is Via.PULL_REQUEST}
     agents |= {record.agent for record in used}
-    changes: dict[str, ledger.Change] = {}
+    changes: dict[str, ledger.RecordsEdit] = {}
     for agent in agents:
         own_landings = [x for x in landed if x.agent == agent]
         used_ids = {record.id for record in used if record.agent == agent}

@@ -34,7 +34,7 @@ def home(repo: Repo) -> str:
 
 
 def _choices() -> list[str]:
-    """The best first. Other users can plant files above the last, so it is for sandboxes."""
+    """The candidate folders, best first. Others can plant files above the last."""
     choices = []
     if stated := os.environ.get("XDG_CACHE_HOME"):
         choices.append(os.path.join(stated, "gitsem"))
@@ -46,7 +46,7 @@ def _choices() -> list[str]:
 
 
 def _make_private(folder: str) -> bool:
-    """False if the folder cannot be made, or is somebody else's."""
+    """Make a folder that only this user can enter. False if that cannot be done."""
     try:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         if os.stat(folder).st_uid != os.getuid() or not os.access(folder, os.W_OK):

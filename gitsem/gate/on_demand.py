@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from gitsem import files
 from gitsem.gate import logs, passes
 from gitsem.gate.run import Caller, Gate, GateResult
 from gitsem.gate.worktree import Scratch
@@ -20,7 +21,7 @@ _POLL_SECONDS = 0.1
 
 
 class OnDemandGate:
-    """It has a scratch worktree and a lock of its own, and shares its passes with landings."""
+    """A gate with a scratch worktree and a lock of its own. It shares passes with landings."""
 
     def __init__(self, session: Session, git: Git, interrupt: Callable[[], None]) -> None:
         """`git` can read the commits, which need not be in the repository's own store."""
@@ -51,7 +52,7 @@ class OnDemandGate:
             return self._new_gate().run(commit, since=time.time())
 
     def _new_gate(self) -> Gate:
-        """Another process may have used the scratch worktree since the last run."""
+        """A fresh gate, as another process may have used the scratch worktree since."""
         repo = self._session.repo
         caller = Caller(
             environments=[neutral_environment()],
@@ -68,7 +69,7 @@ class OnDemandGate:
         )
 
     def _known_failure(self, key: str) -> Sequence[str] | None:
-        """No lines for a known pass, and None if nothing is known."""
+        """The remembered failure: no lines for a known pass, and None if nothing is known."""
         if passes.recall(self._session.db, key):
             return ()
         memo = self._folder / f"{key[:32]}.json"
@@ -81,10 +82,11 @@ class OnDemandGate:
         for old in self._folder.glob("*.json"):
             if time.time() - old.stat().st_mtime > FAILURE_SECONDS:
                 os.unlink(old)
-        (self._folder / f"{key[:32]}.json").write_text(json.dumps(failure))
+        files.write_atomically(str(self._folder / f"{key[:32]}.json"), json.dumps(failure).encode())
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
+        """Wait until no other process is using the scratch worktree."""
         while True:
             with locked(self._session.db.folder, "rehearsal", wait=False) as mine:
                 if mine:
@@ -94,7 +96,7 @@ class OnDemandGate:
             time.sleep(_POLL_SECONDS)
 
     def _bring_in(self, commit: Oid) -> None:
-        """A worktree whose HEAD the repository cannot read would break `git gc` and `git fsck`."""
+        """Copy a commit into the repository: a HEAD that it cannot read breaks `git gc`."""
         repo = self._session.repo
         request = f"{commit}\n^{repo.target.tip}\n".encode()
         pack = self._git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=request)

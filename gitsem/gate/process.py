@@ -18,6 +18,8 @@ _WATCHDOG = 'read group && { read _; kill -s KILL -- "-$group"; }'
 
 
 class Run(NamedTuple):
+    """How a command ended, and the end of its output."""
+
     code: int | None  # negative: killed by that signal. None: out of time
     tail: str
 
@@ -78,7 +80,10 @@ class _Output:
         self._open, self._size, self._tail = True, 0, b""
 
     def copy_until_exit(self, process: "subprocess.Popen[bytes]", timeout: float) -> int | None:
-        """The end of the pipe proves nothing: a background child may hold it open."""
+        """Copy output until the process exits, and return its code. None if time runs out.
+
+        The end of the pipe proves nothing: a background child may hold it open.
+        """
         asked = time.monotonic()
         deadline = asked + timeout
         while process.poll() is None and (now := time.monotonic()) < deadline:
@@ -103,6 +108,7 @@ class _Output:
         return self._open
 
     def finish(self) -> str:
+        """Copy what is left, and return the end of the output."""
         deadline = time.monotonic() + _GRACE_SECONDS
         while self._copy(0) and time.monotonic() < deadline:
             pass

@@ -33,7 +33,9 @@ class FilePatch(NamedTuple):
     hunks: list[Hunk]
 
 
-class Entry(NamedTuple):
+class FileVersion(NamedTuple):
+    """A file as one tree has it."""
+
     mode: str
     id: Oid
 
@@ -42,11 +44,13 @@ class Entry(NamedTuple):
         return self.mode.startswith("100")
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
+    """How one file differs between two trees. None stands for no file."""
+
     path: str
     old_path: str
-    old: Entry | None
-    new: Entry | None
+    old: FileVersion | None
+    new: FileVersion | None
 
 
 class Renames(NamedTuple):
@@ -64,7 +68,7 @@ class Renames(NamedTuple):
 
 
 def changed_paths(git: Git, old: Oid, new: Oid, *options: str) -> list[str]:
-    """A rename counts as both of its paths."""
+    """The paths that differ between two trees. A rename counts as both of its paths."""
     listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
     return git.fields(*listing, *options, old, new)
 
@@ -89,7 +93,7 @@ def patches(
     ]
 
 
-def changes(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[list[Change]]:
+def changes(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[list[FileChange]]:
     """The changed files of each (old, new) pair of commits, with renames, from one process."""
     if not pairs:
         return []
@@ -110,7 +114,7 @@ def patches_between(
 
 
 def renames_since(git: Git, tip: Oid, commits: Sequence[Oid]) -> Renames:
-    """Those that led to `tip`, back to the oldest of these. An empty id stands for the root."""
+    """The renames up to `tip`, back to the oldest of `commits`. An empty id is the root."""
     floor = []
     if all(commits):
         floor = git.text("merge-base", "--octopus", tip, *dict.fromkeys(commits), ok=(0, 1)).split()
@@ -128,8 +132,8 @@ def _request(pairs: Sequence[tuple[Oid, Oid]]) -> bytes:
     return "".join(f"{new} {old}".strip() + "\n" for old, new in pairs).encode()
 
 
-def _raw_changes(listing: Sequence[str]) -> list[list[Change]]:
-    found: list[list[Change]] = []
+def _raw_changes(listing: Sequence[str]) -> list[list[FileChange]]:
+    found: list[list[FileChange]] = []
     fields = iter(listing)
     for field in fields:
         if not field.startswith(":"):
@@ -138,9 +142,9 @@ def _raw_changes(listing: Sequence[str]) -> list[list[Change]]:
         old_mode, new_mode, old_id, new_id, status = field[1:].split()
         old_path = next(fields)
         path = next(fields) if status[0] == "R" else old_path
-        old = Entry(old_mode, Oid(old_id)) if status != "A" else None
-        new = Entry(new_mode, Oid(new_id)) if status != "D" else None
-        found[-1].append(Change(path, old_path, old, new))
+        old = FileVersion(old_mode, Oid(old_id)) if status != "A" else None
+        new = FileVersion(new_mode, Oid(new_id)) if status != "D" else None
+        found[-1].append(FileChange(path, old_path, old, new))
     return found
 
 

@@ -53,7 +53,7 @@ def reachable(known: Mapping[Oid, Commit], tip: Oid | None) -> dict[Oid, Commit]
 
 
 def past_tips(git: Git, ref: str, most: int = 500) -> list[Oid]:
-    """By its reflog, newest first."""
+    """Where the ref has pointed, by its reflog, newest first."""
     listed = git.text("rev-list", "--walk-reflogs", f"-{most}", ref, "--", ok=(0, 128))
     return list(map(Oid, listed.split()))
 

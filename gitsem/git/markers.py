@@ -12,14 +12,15 @@ _MARKER = "^(<{7}|>{7})( |\r?$)"
 
 
 def added(git: Git, old: Oid, new: Oid | None) -> dict[str, int]:
-    """The first such line of each file. As in git, `conflict-marker-size` exempts a file.
+    """The number of the first added marker line in each file. `new` None means the index.
 
-    `new` None means the index.
+    As in git, `conflict-marker-size` exempts a file.
     """
     found: dict[str, int] = {}
-    for patch in diff.patches(
-        git, old, new, options=["-M", f"-G{_MARKER}"] + ["--cached"] * (new is None)
-    ):
+    options = ["-M", f"-G{_MARKER}"]
+    if new is None:
+        options.append("--cached")
+    for patch in diff.patches(git, old, new, options=options):
         for hunk in patch.hunks:
             for number, line in enumerate(hunk.added, hunk.new_start):
                 if re.match(_MARKER, line):

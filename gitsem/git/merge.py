@@ -43,7 +43,7 @@ class Merge(NamedTuple):
 
     @property
     def text_stages(self) -> dict[str, Mapping[int, TreeEntry]]:
-        """Of the files whose conflict is only about lines."""
+        """The stages of the files whose conflict is only about lines."""
         return {
             path: stages
             for path, stages in self.stages.items()
@@ -102,7 +102,7 @@ def merge(git: Git, ours: Oid, theirs: Oid, base: Oid | None = None) -> Merge:
 
 
 def merge_many(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[Merge | GitError]:
-    """One process for all pairs, and one for each pair that it did not get to."""
+    """Merge each pair: with one process for all, and one for each that it did not get to."""
     if not pairs:
         return []
     request = "".join(f"{ours} {theirs}\n" for ours, theirs in pairs).encode()
@@ -146,12 +146,12 @@ def _read(fields: Iterator[str], clean: bool, sides: tuple[Oid, Oid]) -> Merge:
 
 
 def _real_name(path: str, sides: tuple[Oid, Oid]) -> str:
-    """A file that is in a directory's way is listed under an invented name, FILE~COMMIT."""
+    """The path of a conflicted file. One in a directory's way is listed as FILE~COMMIT."""
     name, tilde, suffix = path.rpartition("~")
     return name if tilde and suffix.partition("_")[0] in sides else path
 
 
 def _modes_clash(by_stage: dict[int, TreeEntry]) -> bool:
-    """Git calls it a conflict of contents when links differ, or a file is added in two modes."""
+    """Whether the conflict is over links or modes, which git reports as one of contents."""
     found = {entry.mode for entry in by_stage.values()}
     return not found <= _FILE_MODES or (1 not in by_stage and len(found) > 1)

@@ -41,7 +41,9 @@ class Committer:
                 encoding = re.search(r"^encoding (.*)$", headers, re.MULTILINE)
                 setting = f"i18n.commitEncoding={encoding[1] if encoding else 'UTF-8'}"
                 git, words = git.using({"GIT_AUTHOR_DATE": f"@{date}"}, [setting]), said
-        options = [word for parent in parents for word in ("-p", parent)] + ["-S"] * self._sign
+        options = [word for parent in parents for word in ("-p", parent)]
+        if self._sign:
+            options.append("-S")
         made = Oid(git.text("commit-tree", tree, *options, stdin=words))
         self._trees[made] = tree
         return made

@@ -1,4 +1,4 @@
-"""Finding the repository, its settings and its target branch."""
+"""A repository: its settings, its worktrees and its target branch."""
 
 import contextlib
 import os
@@ -6,12 +6,11 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from gitsem import text
+from gitsem import files, text
 from gitsem.errors import ConfigError, Hint, RepositoryError
+from gitsem.git import discovery
 from gitsem.git.run import Git, Oid
 from gitsem.git.worktrees import Worktree, list_worktrees
-
-OLDEST_GIT = (2, 39)
 
 _SETTINGS = (
     r"^(gitsem\.|core\.(ignorecase|precomposeunicode|worktree|sharedrepository)$"
@@ -46,15 +45,19 @@ class Repo:
         """With `is_common_dir`, `folder` is the repository itself, and git does not search."""
         if check_git:
             _ = self.version
-        located = _at_common_dir(folder) if is_common_dir else _locate(folder)
-        self.common_dir, self.git_dir, self.object_format, self._root, self.prefix = located
+        located = discovery.at_common_dir(folder) if is_common_dir else discovery.locate(folder)
+        self.common_dir = located.common_dir
+        self.git_dir = located.git_dir
+        self.object_format = located.object_format
+        self.prefix = located.prefix
+        self._root = located.root
         self.state_dir = os.path.join(self.common_dir, "gitsem")
         self.git = Git(self.common_dir, {"GIT_DIR": self.common_dir})  # for refs and objects
         self._assumed: Target | None = None
 
     @cached_property
     def version(self) -> tuple[int, int]:
-        return _git_version()
+        return discovery.checked_git_version()
 
     def refresh(self) -> None:
         for name in ("_listed", "worktrees"):
@@ -94,7 +97,10 @@ class Repo:
         return [main, *linked]
 
     def _found_again(self, main: Worktree) -> Worktree:
-        """Git cannot find a main worktree whose git directory is elsewhere, so remember it."""
+        """The main worktree, at the path where it was last seen.
+
+        Git cannot find one whose git directory is elsewhere, so that path is kept in a file.
+        """
         record, known = os.path.join(self.state_dir, "main-worktree"), main
         with contextlib.suppress(OSError), open(record, "rb") as saved:
             known = main._replace(path=os.fsdecode(saved.read()))
@@ -108,9 +114,7 @@ class Repo:
                 os.unlink(record)
             else:
                 os.makedirs(self.state_dir, exist_ok=True)
-                with open(f"{record}.{os.urandom(8).hex()}", "wb") as draft:
-                    draft.write(os.fsencode(here.path))
-                os.replace(draft.name, record)
+                files.write_atomically(record, os.fsencode(here.path))
         return here
 
     @cached_property
@@ -132,7 +136,7 @@ class Repo:
 
     @property
     def sees_other_folders(self) -> bool:
-        """False where containers mount worktrees at one path, or not where git expects them."""
+        """Whether other worktrees are where git says. Containers may mount them elsewhere."""
         if len({w.path for w in self._listed}) < len(self._listed):
             return False
         listed = next((w for w in self._listed[1:] if w.git_dir == self.git_dir), None)
@@ -178,7 +182,7 @@ class Repo:
         return self.as_target(followed if followed.startswith("refs/remotes/") else namesake)
 
     def retarget(self, target: Target) -> None:
-        """For this process only. A remote-tracking branch is read again after `refresh`."""
+        """Use another target in this process. A remote-tracking one is read again on `refresh`."""
         if target.remote:
             self.settings["gitsem.target"] = target.ref
         else:
@@ -272,53 +276,6 @@ class Repo:
         """The target's tip, or another of those if that is simply further on."""
         front, *others = self.landed_tips
         for other in others:
-            front = other if self.git.contains(other, front) else front
+            if self.git.contains(other, front):
+                front = other
         return front
-
-
-def _git_version() -> tuple[int, int]:
-    said = Git("/").text("version")
-    numbers = re.search(r"(\d+)\.(\d+)", said)
-    version = (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
-    if version < OLDEST_GIT:
-        needed = ".".join(map(str, OLDEST_GIT))
-        raise RepositoryError(f"gitsem needs git {needed} or newer, and this is {text.clean(said)}")
-    return version
-
-
-def _at_common_dir(folder: str) -> tuple[str, str, str, None, str]:
-    """As `_locate`. safe.bareRepository and safe.directory stop only a search, not GIT_DIR."""
-    object_format = Git(folder, {"GIT_DIR": folder}).text("rev-parse", "--show-object-format")
-    return folder, folder, object_format, None, ""
-
-
-def _locate(folder: str) -> tuple[str, str, str, str | None, str]:
-    """Common directory, git directory, object format, worktree root, and the folder within it."""
-    # A hook or an alias leaves GIT_DIR behind, so it counts only beside GIT_WORK_TREE or when
-    # the folder itself is in no repository.
-    stated = {k: os.environ[k] for k in ("GIT_DIR", "GIT_WORK_TREE") if k in os.environ}
-    query = [
-        "rev-parse",
-        "--path-format=absolute",
-        "--git-common-dir",
-        "--git-dir",
-        "--show-object-format",
-        "--is-inside-work-tree",
-        "--show-prefix",
-    ]
-    found = Git(folder, stated if "GIT_WORK_TREE" in stated else {}).attempt(*query)
-    if found.returncode and stated:
-        found = Git(folder, stated).attempt(*query)
-    if found.returncode:
-        said = text.clean(os.fsdecode(found.stderr)).removeprefix("fatal: ")
-        raise RepositoryError(said)
-    answer = os.fsdecode(found.stdout).removesuffix("\n").split("\n", 4)
-    common_dir, git_dir, object_format, inside, prefix = answer
-    root = None
-    if inside == "true":
-        root = os.path.normpath(os.path.join(os.path.realpath(folder), "../" * prefix.count("/")))
-    elif "GIT_WORK_TREE" in stated:
-        root = os.path.realpath(stated["GIT_WORK_TREE"])
-    if not prefix and folder == "." and "GIT_INDEX_FILE" not in os.environ:
-        prefix = os.environ.get("GIT_PREFIX", "")  # a shell alias runs at the root
-    return os.path.realpath(common_dir), os.path.realpath(git_dir), object_format, root, prefix

@@ -14,11 +14,22 @@ from gitsem.git.repo import Repo
 
 _UNATTENDED = {"SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _FETCH = (
-    *("fetch", "-q", "--prune", "--refmap=", "--no-tags", "--no-write-fetch-head"),
-    *("--no-auto-maintenance", "--no-recurse-submodules", "--no-show-forced-updates"),
+    "fetch",
+    "-q",
+    "--prune",
+    "--refmap=",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-auto-maintenance",
+    "--no-recurse-submodules",
+    "--no-show-forced-updates",
 )
 _PUSH = (
-    *("push", "--porcelain", "--atomic", "--no-verify", "--no-follow-tags"),
+    "push",
+    "--porcelain",
+    "--atomic",
+    "--no-verify",
+    "--no-follow-tags",
     "--recurse-submodules=no",
 )
 # What is said of the other refs when one is refused: by git, and by GitHub.
@@ -66,7 +77,7 @@ def fetch(repo: Repo, remote: str, specs: Sequence[str], seconds: float) -> None
 
 
 def push(repo: Repo, remote: str, updates: Sequence[RefUpdate], seconds: float) -> None:
-    """All or none, each from its old value; an empty new value deletes.
+    """Update all of these refs or none, each from its old value. An empty new value deletes.
 
     After Offline, the push may have gone through.
     """
@@ -87,7 +98,7 @@ def push(repo: Repo, remote: str, updates: Sequence[RefUpdate], seconds: float) 
 
 
 def push_large_files(repo: Repo, remote: str, commit: str, seconds: float) -> None:
-    """What Git LFS would do in the pre-push hook."""
+    """Upload a commit's LFS objects, as Git LFS would in the pre-push hook."""
     if os.path.isdir(os.path.join(repo.common_dir, "lfs", "objects")):
         code, _, said = _run(repo, remote, ["lfs", "push", remote, commit], seconds)
         if code:

@@ -60,7 +60,7 @@ class Worktree(NamedTuple):
         return leads_to.split(os.sep)[-2:] == ["worktrees", os.path.basename(self.git_dir)]
 
     def _is_named_in_configuration(self) -> bool:
-        """A main worktree needs no .git if core.worktree says where it is."""
+        """Whether core.worktree says where this main worktree is, so that it needs no .git."""
         if self.is_linked or not os.path.isdir(self.git_dir) or not os.path.isdir(self.path):
             return False
         git = Git(self.git_dir, {"GIT_DIR": self.git_dir})
@@ -126,7 +126,7 @@ def git_dir_of(folder: str) -> str | None:
 
 
 def list_worktrees(git: Git, common_dir: str) -> list[Worktree]:
-    """All of them, the main one (or the bare repository) first."""
+    """Every worktree, the main one (or the bare repository) first."""
     records: list[dict[str, str]] = []
     for field in git.fields("worktree", "list", "--porcelain", "-z"):
         key, _, value = field.partition(" ")

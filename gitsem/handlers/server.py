@@ -19,7 +19,7 @@ from gitsem.landing.model import (
     State,
 )
 from gitsem.remote import tips
-from gitsem.remote.link import Link
+from gitsem.remote.exchange import RemoteView
 from gitsem.store import landings, ledger
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -79,7 +79,7 @@ def _judge(session: Session, target: Target, base: Oid, tip: Oid) -> None:
     config.require_gate(session.config_at(base, target.name))
     session.record_worktrees()
     with locked(session.db.folder, "remote"):
-        link = Link(session)
+        link = RemoteView(session)
         link.read(on_server=True)
         tips.take_in(link)
     request = push_gate.require_pass(session, _request(session, base, tip), retry="git land")

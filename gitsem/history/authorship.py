@@ -24,12 +24,12 @@ class Author(NamedTuple):
 
 
 def mark(authored: int, message: str) -> str:
-    """What a rebase or a cherry-pick leaves as it was."""
+    """A key for a commit that a rebase or a cherry-pick leaves as it was."""
     return f"{authored} {zlib.crc32(os.fsencode(message.strip())):08x}"
 
 
 def remember(session: Session, commit: Commit) -> None:
-    """The caller has just made this commit."""
+    """Record that the caller has just made this commit."""
     branch = session.repo.here.branch
     scripted = session.stated_name or any(map(os.environ.get, _AGENT_PROGRAMS))
     is_agent = bool(scripted or file_kinds.is_accord_branch(session.config, branch))
@@ -56,7 +56,7 @@ def authors(
     branch: str | None,
     reflogs: Callable[[str | None], list[tuple[str, Author]]],
 ) -> dict[Oid, Author]:
-    """By the hook's record, else by the branches' reflogs. In doubt, a commit is `branch`'s own."""
+    """Who made each commit: by the hook's record, else by reflogs, else `branch`'s agent."""
     marks = {commit.id: mark(commit.authored, commit.message) for commit in commits}
     query = "SELECT agent, branch, id, by_agent FROM commits WHERE mark = ?"
     made = {key: [Author(*row) for row in session.db.rows(query, key)] for key in marks.values()}

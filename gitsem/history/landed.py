@@ -57,7 +57,7 @@ def _chain(logged: dict[Oid, Logged], tip: Oid) -> list[Landing]:
 
 
 def is_anothers(landing: Landing, me: Landing) -> bool:
-    """Landed by another agent, or from another branch. A detached HEAD is no other branch."""
+    """Whether another agent landed it, or another branch. A detached HEAD is no other branch."""
     detached = me.branch == me.source or landing.branch == landing.source
     same_branch = detached or landing.branch == me.branch
     return not landing.is_noted or landing.agent != me.agent or not same_branch

@@ -13,7 +13,7 @@ from gitsem.store.landing_note import Landing
 
 
 def notes(repo: Repo, tip: Oid, dropped: Sequence[str]) -> None:
-    """`dropped` are commits that the target has had, and `tip` lacks."""
+    """Copy the notes of `dropped`, which the target has had and `tip` lacks, to their copies."""
     git = repo.git
     if not (orphans := landings.among(git, *dropped[:200], f"^{tip}")):
         return

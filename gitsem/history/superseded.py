@@ -11,7 +11,7 @@ from gitsem.history import authorship
 from gitsem.history.authorship import Author
 
 
-class Comparison(NamedTuple):
+class ParentDrift(NamedTuple):
     """How a parent that no longer contains some commits has moved on from them."""
 
     missing: Sequence[Commit]  # those whose change it does not have, even rebased
@@ -27,8 +27,11 @@ def compare(
     old_tip: Oid,
     target: Oid,
     reflogs: Callable[[str | None], list[tuple[str, Author]]],
-) -> Comparison:
-    """`carried` are copies of commits that ended at `old_tip` on `branch`, which is at `tip`."""
+) -> ParentDrift:
+    """How `branch`, now at `tip`, has moved on from the commits that `carried` are copies of.
+
+    Those commits ended at `old_tip`.
+    """
     current = [c for c in log.commits(git, [tip, f"^{target}"]) if len(c.parents) == 1]
     current_changes = _changes(git, current)
 
@@ -45,7 +48,7 @@ def compare(
     same_commits = set(map(mark, current)) & set(map(mark, carried))
     same_files = log.paths_of(current) & log.paths_of(missing)
     is_rewritten = bool(not missing or same_commits or same_files)
-    return Comparison(missing, is_rewritten or _was_amended_or_rebased(git, branch, old_tip))
+    return ParentDrift(missing, is_rewritten or _was_amended_or_rebased(git, branch, old_tip))
 
 
 def mark(commit: Commit) -> str:

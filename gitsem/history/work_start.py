@@ -19,7 +19,7 @@ class _Noted(NamedTuple):
 
 
 def sight(session: Session) -> None:
-    """The caller claims or plans. This must be quick, so it never looks at the files."""
+    """Note where the caller is as it claims or plans. To be quick, this looks at no files."""
     here, target = session.repo.here, session.repo.target_if_any
     if not (target and here.head) or session.repo.is_trunk(here.branch) or here.bare:
         return
@@ -36,7 +36,7 @@ def sight(session: Session) -> None:
 
 
 def begin(session: Session, tip: Oid, landed: Collection[Oid] = ()) -> Start | None:
-    """The caller has changes of its own, on top of `tip` or in it."""
+    """Note that the caller has changes of its own, on top of `tip` or in it."""
     key = session.repo.here.branch or session.me.id
     row = _noted(session, key, session.me.id)
     if row and row.begun:
@@ -48,7 +48,7 @@ def begin(session: Session, tip: Oid, landed: Collection[Oid] = ()) -> Start | N
 
 
 def moved(session: Session, old: Oid, new: Oid, landed: Collection[Oid] = ()) -> None:
-    """The caller's HEAD has gone from `old` to `new` by taking in others' work."""
+    """Note that the caller's HEAD has gone from `old` to `new` by taking in others' work."""
     git, front = session.repo.git, session.repo.front
     had_commits = old not in landed and not git.contains(front, old)
     if had_commits or has_uncommitted_work(session):
@@ -69,7 +69,7 @@ def has_begun(session: Session, branch: str) -> bool:
 
 
 def has_uncommitted_work(session: Session) -> bool:
-    """On disk, or stashed to get out of a merge's way."""
+    """Whether the caller has changes on disk, or stashed to get out of a merge's way."""
     here = session.repo.here
     stashed = here.git.text("stash", "list", "--format=%gs")
     return f"n {here.branch}: " in stashed or bool(here.dirty_paths()) or here.has_autostash()
@@ -99,7 +99,7 @@ def find(
     landed: Collection[Oid] = (),
     fork: Oid | None = None,
 ) -> Start | None:
-    """By the sidecar, else the reflog, else author dates.
+    """Where the work at `tip` began: by the sidecar, else the reflog, else author dates.
 
     `landed` are tips that landed rebased; `fork` is where `tip` leaves the target, if known.
     """

@@ -7,10 +7,10 @@ from gitsem.claims import leases
 from gitsem.claims.leases import Lease
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git import naming
-from gitsem.git.carry import Unmergeable, carry
-from gitsem.git.checkout import Blocked
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
+from gitsem.git.working_tree.carry import Unmergeable, carry
+from gitsem.git.working_tree.checkout import Blocked
 from gitsem.history import work_start
 from gitsem.history.unlanded import unlanded_paths
 from gitsem.landing.taking_in import combine, stacks, stop_in_merge

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from gitsem import identity, text
 from gitsem.claims import leases
 from gitsem.errors import GitsemError, Hint, UsageError
-from gitsem.git import checkout
 from gitsem.git.refs import Overtaken
 from gitsem.git.run import GitError, Oid
+from gitsem.git.working_tree import checkout
 from gitsem.history import work_start
 from gitsem.landing import caller_environment, change, fence, outcomes, queue, worker_control
 from gitsem.landing.model import Kind, Reason, Request, State

@@ -1,24 +1,31 @@
 """Lost work: others' landed changes that a candidate drops, or turns back."""
 
 from collections.abc import Callable, Iterator, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from gitsem.git import diff
 from gitsem.git.run import Git, Oid
 from gitsem.lost_work import prefilter, put_back, shared_files
-from gitsem.lost_work.dropped import Addition, Survival, additions, not_moved_in
-from gitsem.lost_work.shared_files import Meeting
-from gitsem.lost_work.versions import Candidate, Contents, Versions
+from gitsem.lost_work.dropped import AddedLine, Survival, additions, not_moved_in
+from gitsem.lost_work.shared_files import SharedFile
+from gitsem.lost_work.versions import CandidateChanges, Contents, Versions
 from gitsem.store.landing_note import Landing
 
-DROPPED = "dropped"
-PUT_BACK = "put-back"
+
+class LossKind(StrEnum):
+    """How a landed change is lost. The values appear in JSON."""
+
+    DROPPED = "dropped"  # lines that it added are gone
+    PUT_BACK = "put-back"  # the file is as it was before the change
 
 
 class Loss(NamedTuple):
+    """What one landing loses in one file."""
+
     landing: Landing
     path: str
-    kind: str
+    kind: LossKind
     lines: Sequence[str]  # those that are gone, or else those that came back
 
 
@@ -28,62 +35,71 @@ def find(
     candidate: Oid,
     concurrent: Sequence[Landing],
     protected: Sequence[Landing],
-    skip: Callable[[Landing, str, str], bool],
+    skip: Callable[[Landing, str, LossKind], bool],
 ) -> list[Loss]:
     """What moving the target from `base` to `candidate` would lose of these landings.
 
     Concurrent landings are held to both rules, protected ones only to the put-back rule.
     """
-    if not (concurrent or protected) or not (changes := diff.changes(git, [(base, candidate)])[0]):
+    if not (concurrent or protected):
+        return []
+    [changes] = diff.changes(git, [(base, candidate)])
+    if not changes:
         return []
 
-    def kinds(meeting: Meeting) -> list[str]:
-        rules = (PUT_BACK, DROPPED) if meeting.concurrent else (PUT_BACK,)
-        return [kind for kind in rules if not skip(meeting.landing, meeting.path, kind)]
+    def kinds(shared: SharedFile) -> list[LossKind]:
+        rules = [LossKind.PUT_BACK]
+        if shared.concurrent:
+            rules.append(LossKind.DROPPED)
+        return [kind for kind in rules if not skip(shared.landing, shared.path, kind)]
 
     landings = [*((x, True) for x in concurrent), *((x, False) for x in protected)]
-    met = shared_files.between(git, base, changes, landings, lambda meeting: bool(kinds(meeting)))
+    met = shared_files.between(git, base, changes, landings, lambda shared: bool(kinds(shared)))
     contents = Contents(git)
-    contents.load(entry for meeting in met for entry in (meeting.mine.old, meeting.mine.new))
-    mine = Candidate(contents, changes)
+    contents.load(entry for shared in met for entry in (shared.mine.old, shared.mine.new))
+    mine = CandidateChanges(contents, changes)
     met = prefilter.sift(git, met, mine)
-    contents.load(entry for meeting in met for entry in (meeting.theirs.old, meeting.theirs.new))
+    contents.load(entry for shared in met for entry in (shared.theirs.old, shared.theirs.new))
 
-    files = [Versions(meeting, contents, mine) for meeting in met]
+    files = [Versions(shared, contents, mine) for shared in met]
     added = {file: additions(file) for file in files}
     # A rename seen in a protected landing's lines excuses the same in a concurrent one's.
-    survival = Survival(mine, {file: added[file] for file in files if file.meeting.concurrent})
-    judges = {True: survival, False: Survival(mine, added)}
-    gone = {file: judges[file.meeting.concurrent].dropped(file, added[file]) for file in files}
+    survival = Survival(mine, {file: added[file] for file in files if file.shared.concurrent})
+    survival_among_all = Survival(mine, added)
+    gone = {}
+    for file in files:
+        judged_by = survival if file.shared.concurrent else survival_among_all
+        gone[file] = judged_by.dropped(file, added[file])
     undone = {file: put_back.measure(file, added[file], gone[file]) for file in files}
-    stale = {file.meeting.mine for file in files if undone[file].share >= put_back.HALF}
+    stale = {file.shared.mine for file in files if undone[file].share >= put_back.HALF}
 
-    def judge(file: Versions) -> Iterator[tuple[str, list[str]]]:
-        meeting, undoing, rules = file.meeting, undone[file], kinds(file.meeting)
-        share = undoing.share + (undoing.doubtful if meeting.mine in stale or undoing.back else 0)
-        if PUT_BACK in rules and (share >= put_back.HALF or put_back.whole_file(file)):
-            yield PUT_BACK, undoing.gone or undoing.back
+    def judge(file: Versions) -> Iterator[tuple[LossKind, list[str]]]:
+        shared, undoing, rules = file.shared, undone[file], kinds(file.shared)
+        share = undoing.share
+        if shared.mine in stale or undoing.back:
+            share += undoing.doubtful
+        if LossKind.PUT_BACK in rules and (share >= put_back.HALF or put_back.whole_file(file)):
+            yield LossKind.PUT_BACK, undoing.gone or undoing.back
             return
-        if DROPPED in rules:
+        if LossKind.DROPPED in rules:
             own = gone[file] and not_moved_in(file, gone[file], file.taken_out)
             lines = [file.now.lines[addition.at] for addition in survival.dropped(file, own)]
             if lines or _overwritten(file, added[file]):
-                yield DROPPED, lines
-        if PUT_BACK in rules and meeting.concurrent and undoing.back:
-            yield PUT_BACK, undoing.back
+                yield LossKind.DROPPED, lines
+        if LossKind.PUT_BACK in rules and shared.concurrent and undoing.back:
+            yield LossKind.PUT_BACK, undoing.back
 
-    losses = {
-        (landing.base, landing.commit, path, kind): Loss(landing, path, kind, lines)
-        for file in files
-        for landing, path in [(file.meeting.landing, file.meeting.path)]
-        for kind, lines in judge(file)
-    }
+    losses = {}
+    for file in files:
+        landing, path = file.shared.landing, file.shared.path
+        for kind, lines in judge(file):
+            losses[landing.base, landing.commit, path, kind] = Loss(landing, path, kind, lines)
     return list(losses.values())
 
 
-def _overwritten(versions: Versions, added: Sequence[Addition]) -> bool:
+def _overwritten(versions: Versions, added: Sequence[AddedLine]) -> bool:
     """Whether a change that has no lines to show goes with the file's content."""
-    theirs, mine = versions.meeting.theirs, versions.meeting.mine
+    theirs, mine = versions.shared.theirs, versions.shared.mine
     if not (theirs.new and mine.old):
         return False
     if not versions.are_text:

@@ -26,7 +26,7 @@ class Text:
         return bag(self.lines)
 
 
-class Edit:
+class Replacement:
     """A run of lines, and the run that took its place. Either may be empty."""
 
     def __init__(self, before: Text, old: range, after: Text, new: range) -> None:
@@ -52,14 +52,16 @@ class Edit:
 
 
 class Alignment:
+    """Two versions of a file, as the lines that are kept and the runs that are replaced."""
+
     def __init__(self, before: Text, after: Text) -> None:
         self.before, self.after = before, after
         self.kept = _matches(before.keys, after.keys)
-        self.edits: list[Edit] = []
+        self.edits: list[Replacement] = []
         old = new = 0
         for i, j in (*sorted(self.kept.items()), (len(before.keys), len(after.keys))):
             if i > old or j > new:
-                self.edits.append(Edit(before, range(old, i), after, range(new, j)))
+                self.edits.append(Replacement(before, range(old, i), after, range(new, j)))
             old, new = i + 1, j + 1
         self.removing = {at: edit for edit in self.edits for at in edit.old}
         self.adding = {at: edit for edit in self.edits for at in edit.new}

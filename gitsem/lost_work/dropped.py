@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gitsem.git.diff import Change
-from gitsem.lost_work.align import Alignment, Edit
-from gitsem.lost_work.versions import Candidate, Versions
+from gitsem.git.diff import FileChange
+from gitsem.lost_work.align import Alignment, Replacement
+from gitsem.lost_work.versions import CandidateChanges, Versions
 from gitsem.lost_work.words import (
     RELATED,
     SAME,
@@ -26,15 +26,17 @@ _WITNESSES = 40
 _REFLOW = 8  # lines on either side that one line may have been spread over
 
 
-class Addition(NamedTuple):
+class AddedLine(NamedTuple):
+    """A line that a landing added, and that the target still has."""
+
     at: int  # where the line stands now
-    edit: Edit  # the landing's
+    edit: Replacement  # the landing's
     put: Bag  # what the landing put in the line
     novel: frozenset[str]  # those of its words that the file did not have
 
 
-def additions(versions: Versions) -> list[Addition]:
-    """Those that stand now."""
+def additions(versions: Versions) -> list[AddedLine]:
+    """The lines that the landing added and that still stand, moved lines aside."""
     before, after, now = versions.before, versions.after, versions.now
     removed = Pool([before.lines[at] for at in versions.theirs.removing])
     moved = Counter(map(tokens, removed.lines))
@@ -48,11 +50,11 @@ def additions(versions: Versions) -> list[Addition]:
             standing = put & bag([now.lines[place]])
             if standing and 2 * len(words(standing)) >= len(words(put)):
                 novel = frozenset(word for word in words(standing) if word not in before.tokens)
-                found.append(Addition(place, edit, standing, novel))
+                found.append(AddedLine(place, edit, standing, novel))
     return found
 
 
-def _put_in(line: str, edit: Edit, removed: Pool) -> Bag:
+def _put_in(line: str, edit: Replacement, removed: Pool) -> Bag:
     source = edit.removed.closest(line)
     put = _beyond(line, removed) if source is None else bag([line]) - edit.removed.bags[source]
     return put & edit.gained  # the rest was only wrapped from one line to the next
@@ -64,27 +66,29 @@ def _beyond(line: str, sources: Pool) -> Bag:
     return bag([line]) if source is None else bag([line]) - sources.bags[source]
 
 
-def not_moved_in(versions: Versions, added: Sequence[Addition], sources: Pool) -> list[Addition]:
-    """Less what the landing brought from `sources`, the lines that it took out of other files."""
+def not_moved_in(versions: Versions, added: Sequence[AddedLine], sources: Pool) -> list[AddedLine]:
+    """`added`, without what the landing brought from `sources`, its removals in other files."""
     own = (a._replace(put=a.put & _beyond(versions.now.lines[a.at], sources)) for a in added)
     return [addition for addition in own if addition.put]
 
 
 class Survival:
-    """Judges additions. A word changed in one of `theirs` is no sign of a rename."""
+    """Judges whether added lines survive. A word changed in `theirs` is no sign of a rename."""
 
-    def __init__(self, candidate: Candidate, theirs: Mapping[Versions, Sequence[Addition]]) -> None:
+    def __init__(
+        self, candidate: CandidateChanges, theirs: Mapping[Versions, Sequence[AddedLine]]
+    ) -> None:
         self._candidate = candidate
-        self._owned: dict[tuple[Change, int], Bag] = {}
+        self._owned: dict[tuple[FileChange, int], Bag] = {}
         for versions, added in theirs.items():
             for addition in added:
-                self._owned.setdefault((versions.meeting.mine, addition.at), Bag()).update(
+                self._owned.setdefault((versions.shared.mine, addition.at), Bag()).update(
                     addition.put
                 )
         self._new_names: dict[str, list[set[str]]] = {}
-        self._gains: dict[tuple[Edit, int], set[str]] = {}
+        self._gains: dict[tuple[Replacement, int], set[str]] = {}
 
-    def dropped(self, versions: Versions, added: Sequence[Addition]) -> list[Addition]:
+    def dropped(self, versions: Versions, added: Sequence[AddedLine]) -> list[AddedLine]:
         mine, theirs = versions.mine, {addition.at for addition in added}
         return [
             addition
@@ -94,7 +98,7 @@ class Survival:
             and not self._survives(mine, addition)
         ]
 
-    def _survives(self, mine: Alignment, addition: Addition) -> bool:
+    def _survives(self, mine: Alignment, addition: AddedLine) -> bool:
         edit, line = mine.removing[addition.at], mine.before.lines[addition.at]
         heir = edit.added.closest(line, RELATED)
         if heir is not None and tokens(edit.added.lines[heir]) == tokens(line):
@@ -114,7 +118,7 @@ class Survival:
         near = (n for n in (at - 1, at + 1) if n in mine.removing)
         return any(mine.before.keys[n] in self._candidate.added_keys for n in near)
 
-    def _moved(self, mine: Alignment, addition: Addition) -> bool:
+    def _moved(self, mine: Alignment, addition: AddedLine) -> bool:
         """Whether the line is somewhere else in the candidate, perhaps edited or reflowed."""
         candidate, line = self._candidate, mine.before.lines[addition.at]
         if mine.before.keys[addition.at] in candidate.added_keys:
@@ -137,7 +141,7 @@ class Survival:
                 return True
         return False
 
-    def _renamed(self, word: str, line: str, file: Alignment, edit: Edit) -> bool:
+    def _renamed(self, word: str, line: str, file: Alignment, edit: Replacement) -> bool:
         """Whether the edit has the name that the candidate gives the word in others' lines."""
         if not is_word(word) or is_constant(word):
             return False
@@ -150,7 +154,7 @@ class Survival:
             self._new_names[word] = [self._gained(*other) for other in others[:_WITNESSES]]
         return any(name in edit.gained for names in self._new_names[word] for name in names)
 
-    def _gained(self, edit: Edit, at: int) -> set[str]:
+    def _gained(self, edit: Replacement, at: int) -> set[str]:
         """The words that are new in the line that took the place of this one."""
         if (edit, at) not in self._gains:
             old = at - edit.old.start
@@ -165,7 +169,7 @@ def _commented_out(line: str, heir: str) -> bool:
     return same_words and bool(_COMMENT.match(heir)) and not _COMMENT.match(line)
 
 
-def _missing(addition: Addition, line: str, edit: Edit, heir: int | None) -> set[str]:
+def _missing(addition: AddedLine, line: str, edit: Replacement, heir: int | None) -> set[str]:
     """What the landing put in the line, and its replacement lacks."""
     put = addition.put
     missing = {word for word in words(put) if word not in edit.added.all}
@@ -184,8 +188,11 @@ def _missing(addition: Addition, line: str, edit: Edit, heir: int | None) -> set
     return missing
 
 
-def _may_be_the_old_copy(versions: Versions, addition: Addition, theirs: set[int]) -> bool:
-    """Where a new block begins or ends like the old one beside it, a diff may credit either."""
+def _may_be_the_old_copy(versions: Versions, addition: AddedLine, theirs: set[int]) -> bool:
+    """Whether the removed line may be an older twin of the added one.
+
+    Where a new block begins or ends like the old one beside it, a diff may credit either.
+    """
     at, keys, removed = addition.at, versions.now.keys, versions.mine.removing[addition.at].old
     if keys[at] not in versions.before.count or {removed[0], removed[-1]} <= theirs:
         return False

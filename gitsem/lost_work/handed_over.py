@@ -11,7 +11,7 @@ from gitsem.store.session import Session
 
 
 def record(session: Session, held: Sequence[Lease], commits: Sequence[Oid]) -> None:
-    """The caller holds these scopes, and has just been brought onto their last holder's commits."""
+    """Note that the caller, holding these scopes, has taken in their last holder's commits."""
     with session.db.transaction():
         for lease in held:
             for commit in commits:

@@ -1,18 +1,18 @@
-"""Rules out, from patches alone, the meetings at which nothing can have been lost."""
+"""Rules out, from patches alone, the shared files in which nothing can have been lost."""
 
 from collections.abc import Sequence
 
 from gitsem.git import diff
 from gitsem.git.diff import Hunk
 from gitsem.git.run import Git
-from gitsem.lost_work.shared_files import Meeting
-from gitsem.lost_work.versions import Candidate
+from gitsem.lost_work.shared_files import SharedFile
+from gitsem.lost_work.versions import CandidateChanges
 from gitsem.lost_work.words import Bag, bag, weight
 
 _WORTH_A_LOOK = 0.3  # well under the half that must be put back, as this count is a rough one
 
 
-def sift(git: Git, met: Sequence[Meeting], candidate: Candidate) -> list[Meeting]:
+def sift(git: Git, met: Sequence[SharedFile], candidate: CandidateChanges) -> list[SharedFile]:
     ranges = list(dict.fromkeys((m.landing.base, m.landing.commit) for m in met))
     paths = sorted({path for m in met for path in (m.theirs.path, m.theirs.old_path)})
     hunks = {
@@ -27,12 +27,14 @@ def sift(git: Git, met: Sequence[Meeting], candidate: Candidate) -> list[Meeting
     ]
 
 
-def _may_lose(meeting: Meeting, hunks: Sequence[Hunk] | None, candidate: Candidate) -> bool:
-    theirs, mine = meeting.theirs, meeting.mine
+def _may_lose(
+    shared: SharedFile, hunks: Sequence[Hunk] | None, candidate: CandidateChanges
+) -> bool:
+    theirs, mine = shared.theirs, shared.mine
     modes = {
         entry and entry.mode for entry in (theirs.old or theirs.new, theirs.new, mine.old, mine.new)
     }
-    if not hunks or meeting.takes_old_name or modes not in ({"100644"}, {"100755"}):
+    if not hunks or shared.takes_old_name or modes not in ({"100644"}, {"100755"}):
         return True
     put, taken = Bag(), Bag()
     for hunk in hunks:
@@ -42,7 +44,7 @@ def _may_lose(meeting: Meeting, hunks: Sequence[Hunk] | None, candidate: Candida
     removed, written = candidate.tokens(mine)
     if put == taken:  # at most a new order
         return removed == written
-    if meeting.concurrent:
+    if shared.concurrent:
         return bool(put & removed or taken & written)
     put, taken = put - taken, taken - put
     touched = weight(put & removed) + weight(taken & written)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitsem.lost_work.align import Edit
-from gitsem.lost_work.dropped import Addition
+from gitsem.lost_work.align import Replacement
+from gitsem.lost_work.dropped import AddedLine
 from gitsem.lost_work.versions import Versions
 from gitsem.lost_work.words import Pool, bag, weight, words
 
@@ -23,8 +23,8 @@ class Undoing(NamedTuple):
 
 def whole_file(versions: Versions) -> bool:
     """Whether a name, a mode or a whole content is back as it was."""
-    theirs, mine = versions.meeting.theirs, versions.meeting.mine
-    if versions.meeting.takes_old_name and mine.old:
+    theirs, mine = versions.shared.theirs, versions.shared.mine
+    if versions.shared.takes_old_name and mine.old:
         return theirs.new is not None and mine.old_path == theirs.path
     if theirs.old and theirs.new and mine.old and mine.new:
         modes = theirs.old.mode, theirs.new.mode
@@ -32,17 +32,17 @@ def whole_file(versions: Versions) -> bool:
             return True
     old, new, now, result = (e and e.id for e in (theirs.old, theirs.new, mine.old, mine.new))
     if not versions.are_text or not (versions.before.keys or versions.after.keys):
-        return result == old and now != old and (new != old or versions.meeting.takes_old_name)
+        return result == old and now != old and (new != old or versions.shared.takes_old_name)
     # Only this shows that a new order of the same lines is undone.
     before, after = versions.before, versions.after
     reordered = before.keys != after.keys and before.count == after.count
     return reordered and versions.result.keys == before.keys != versions.now.keys
 
 
-def measure(versions: Versions, added: Sequence[Addition], gone: Sequence[Addition]) -> Undoing:
-    """`gone` are those of the landing's additions that do not survive."""
+def measure(versions: Versions, added: Sequence[AddedLine], gone: Sequence[AddedLine]) -> Undoing:
+    """How much of the landing's change is undone. `gone` are its lines that do not survive."""
     theirs = versions.theirs
-    by_edit: dict[Edit, list[Addition]] = defaultdict(list)
+    by_edit: dict[Replacement, list[AddedLine]] = defaultdict(list)
     for addition in gone:
         by_edit[addition.edit].append(addition)
     replacements = _Replacements(versions, added)
@@ -71,13 +71,13 @@ def measure(versions: Versions, added: Sequence[Addition], gone: Sequence[Additi
     return Undoing(sure / (total or 1), doubtful / (total or 1), lines, back)
 
 
-def _is_a_move(versions: Versions, edit: Edit) -> bool:
+def _is_a_move(versions: Versions, edit: Replacement) -> bool:
     before, after = versions.before, versions.after
     keys = (*(before.keys[at] for at in edit.old), *(after.keys[at] for at in edit.new))
     return all(before.count[key] == after.count[key] for key in keys)
 
 
-def _returned(versions: Versions, edit: Edit) -> list[str]:
+def _returned(versions: Versions, edit: Replacement) -> list[str]:
     """The lines that the landing's edit removed, and the candidate writes again in that place."""
     before, mine, kept = versions.before, versions.mine, versions.overall.kept
     found = [
@@ -99,7 +99,7 @@ def _returned(versions: Versions, edit: Edit) -> list[str]:
     return []
 
 
-def _returned_within_lines(versions: Versions, edit: Edit) -> list[str]:
+def _returned_within_lines(versions: Versions, edit: Replacement) -> list[str]:
     """The candidate's own lines that have the words the landing took out, and none it put in."""
     found = []
     for at, line, theirs in zip(edit.new, edit.added.lines, edit.added.bags, strict=True):
@@ -119,35 +119,35 @@ def _returned_within_lines(versions: Versions, edit: Edit) -> list[str]:
 class _Replacements:
     """What the candidate writes where a landing's lines were."""
 
-    def __init__(self, versions: Versions, added: Sequence[Addition]) -> None:
+    def __init__(self, versions: Versions, added: Sequence[AddedLine]) -> None:
         self._versions = versions
         self._theirs = {addition.at for addition in added}
-        self._novel: dict[Edit, set[str]] = defaultdict(set)
+        self._novel: dict[Replacement, set[str]] = defaultdict(set)
         for addition in added:
             if edit := versions.mine.removing.get(addition.at):
                 self._novel[edit] |= addition.novel or words(addition.put)
-        self._bare: dict[Edit, bool] = {}
-        self._strange: dict[Edit, bool] = {}
+        self._bare: dict[Replacement, bool] = {}
+        self._strange: dict[Replacement, bool] = {}
 
-    def keeps_little(self, addition: Addition) -> bool:
+    def keeps_little(self, addition: AddedLine) -> bool:
         edit = self._versions.mine.removing[addition.at]
         if edit not in self._strange:
             novel = self._novel[edit]
             self._strange[edit] = sum(word in edit.added.all for word in novel) < HALF * len(novel)
         return self._strange[edit]
 
-    def is_bare(self, addition: Addition) -> bool:
+    def is_bare(self, addition: AddedLine) -> bool:
         """Whether the line is simply taken out: not rewritten, nor deleted with what held it."""
         versions, edit = self._versions, self._versions.mine.removing[addition.at]
         if edit not in self._bare:
             self._bare[edit] = self._writes_nothing_new(edit)
-        if versions.meeting.mine.new is None:
-            return versions.meeting.theirs.old is None
+        if versions.shared.mine.new is None:
+            return versions.shared.theirs.old is None
         around = addition.edit.old.start - 1, addition.edit.old.stop
         enclosed = all(at in versions.overall.removing for at in around)
         return self._bare[edit] and not (enclosed and len(edit.new) < _NEIGHBOURS)
 
-    def _writes_nothing_new(self, edit: Edit) -> bool:
+    def _writes_nothing_new(self, edit: Replacement) -> bool:
         versions = self._versions
         others = Pool([versions.now.lines[at] for at in edit.old if at not in self._theirs])
         fresh = [

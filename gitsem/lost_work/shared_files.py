@@ -4,17 +4,19 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitsem.git import diff
-from gitsem.git.diff import Change
+from gitsem.git.diff import FileChange
 from gitsem.git.run import Git, Oid
 from gitsem.store.landing_note import Landing
 
 
-class Meeting(NamedTuple):
+class SharedFile(NamedTuple):
+    """A file that both a landing (`theirs`) and the candidate (`mine`) change."""
+
     landing: Landing
     concurrent: bool
-    theirs: Change
-    mine: Change
-    whole: tuple[Change, ...]  # all of the landing
+    theirs: FileChange
+    mine: FileChange
+    whole: tuple[FileChange, ...]  # all of the landing
 
     @property
     def path(self) -> str:
@@ -32,11 +34,11 @@ class Meeting(NamedTuple):
 def between(
     git: Git,
     base: Oid,
-    mine: Sequence[Change],
+    mine: Sequence[FileChange],
     landings: Sequence[tuple[Landing, bool]],
-    wanted: Callable[[Meeting], bool],
-) -> list[Meeting]:
-    """Each landing comes with whether it is concurrent."""
+    wanted: Callable[[SharedFile], bool],
+) -> list[SharedFile]:
+    """The files that `mine` shares with landings. Each of those says if it is concurrent."""
     standing = {change.old_path: change for change in mine if change.old}
     arriving = {c.path: c for c in mine if c.old is None or c.old_path != c.path}
     ranges = [(landing.base, landing.commit) for landing, _ in landings]
@@ -51,6 +53,6 @@ def between(
             if theirs.new is None or theirs.old_path != theirs.path:
                 met.append(arriving.get(theirs.old_path))
             found += [
-                Meeting(landing, concurrent, theirs, c, whole) for c in dict.fromkeys(met) if c
+                SharedFile(landing, concurrent, theirs, c, whole) for c in dict.fromkeys(met) if c
             ]
     return list(filter(wanted, found))

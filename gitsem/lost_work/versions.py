@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from gitsem.git.diff import Change, Entry
+from gitsem.git.diff import FileChange, FileVersion
 from gitsem.git.run import Git, Oid
-from gitsem.lost_work.align import Alignment, Edit, Text
-from gitsem.lost_work.shared_files import Meeting
+from gitsem.lost_work.align import Alignment, Replacement, Text
+from gitsem.lost_work.shared_files import SharedFile
 from gitsem.lost_work.words import Bag, Pool, bag
 
 _SNIFFED = 8000  # as git does, to tell a binary file
@@ -21,26 +21,26 @@ class Contents:
         self._git = git
         self._blobs: dict[Oid, bytes] = {}
         self._texts: dict[bytes, Text] = {}
-        self._removed: dict[tuple[Change, ...], Pool] = {}
+        self._removed: dict[tuple[FileChange, ...], Pool] = {}
 
-    def load(self, entries: Iterable[Entry | None]) -> None:
+    def load(self, entries: Iterable[FileVersion | None]) -> None:
         ids = sorted({e.id for e in entries if e and e.is_file} - self._blobs.keys())
         self._blobs |= zip(ids, (blob or b"" for blob in self._git.blobs(ids)), strict=True)
 
-    def is_text(self, entry: Entry | None) -> bool:
+    def is_text(self, entry: FileVersion | None) -> bool:
         return entry is None or (entry.is_file and b"\0" not in self._blobs[entry.id][:_SNIFFED])
 
-    def text(self, entry: Entry | None) -> Text:
+    def text(self, entry: FileVersion | None) -> Text:
         content = self._blobs[entry.id] if entry and self.is_text(entry) else b""
         self._texts[content] = found = self._texts.pop(content, None) or Text(content)
         if len(self._texts) > _TEXTS_KEPT:
             del self._texts[next(iter(self._texts))]
         return found
 
-    def align(self, change: Change) -> Alignment:
+    def align(self, change: FileChange) -> Alignment:
         return Alignment(self.text(change.old), self.text(change.new))
 
-    def removed(self, changes: tuple[Change, ...]) -> Pool:
+    def removed(self, changes: tuple[FileChange, ...]) -> Pool:
         """The lines that these changes take out."""
         if changes not in self._removed:
             self.load(entry for c in changes if c.old for entry in (c.old, c.new))
@@ -49,22 +49,22 @@ class Contents:
         return self._removed[changes]
 
 
-class Candidate:
+class CandidateChanges:
     """The candidate's own changes, across all its files."""
 
-    def __init__(self, contents: Contents, changes: Sequence[Change]) -> None:
+    def __init__(self, contents: Contents, changes: Sequence[FileChange]) -> None:
         self._contents = contents
         self._changes = changes
-        self._aligned: dict[Change, Alignment] = {}
-        self._tokens: dict[Change, tuple[Bag, Bag]] = {}
+        self._aligned: dict[FileChange, Alignment] = {}
+        self._tokens: dict[FileChange, tuple[Bag, Bag]] = {}
 
-    def file(self, change: Change) -> Alignment:
+    def file(self, change: FileChange) -> Alignment:
         if change not in self._aligned:
             self._contents.load((change.old, change.new))
             self._aligned[change] = self._contents.align(change)
         return self._aligned[change]
 
-    def tokens(self, change: Change) -> tuple[Bag, Bag]:
+    def tokens(self, change: FileChange) -> tuple[Bag, Bag]:
         """Those of the lines that it removes from a file, and of those that it adds."""
         if change not in self._tokens:
             file = self.file(change)
@@ -73,7 +73,7 @@ class Candidate:
         return self._tokens[change]
 
     @cached_property
-    def files(self) -> dict[Change, Alignment]:
+    def files(self) -> dict[FileChange, Alignment]:
         self._contents.load(e for change in self._changes for e in (change.old, change.new))
         return {change: self.file(change) for change in self._changes}
 
@@ -91,7 +91,7 @@ class Candidate:
         return Counter(file.after.keys[at] for file, at in self.places)
 
     @cached_property
-    def removals(self) -> dict[str, list[tuple[Change, Edit, int]]]:
+    def removals(self) -> dict[str, list[tuple[FileChange, Replacement, int]]]:
         """For each token, the replaced lines that held it, where the replacement has fewer."""
         found = defaultdict(list)
         for change, file in self.files.items():
@@ -105,12 +105,12 @@ class Candidate:
 class Versions:
     """A file as it was before the landing and after it, as it is now, and in the candidate."""
 
-    def __init__(self, meeting: Meeting, contents: Contents, candidate: Candidate) -> None:
-        self.meeting = meeting
+    def __init__(self, shared: SharedFile, contents: Contents, candidate: CandidateChanges) -> None:
+        self.shared = shared
         self._contents = contents
-        self.theirs = contents.align(meeting.theirs)
-        self.mine = candidate.file(meeting.mine)
-        if meeting.theirs.new is None or (meeting.takes_old_name and not meeting.mine.old):
+        self.theirs = contents.align(shared.theirs)
+        self.mine = candidate.file(shared.mine)
+        if shared.theirs.new is None or (shared.takes_old_name and not shared.mine.old):
             self.theirs = Alignment(self.theirs.before, Text(b""))
             self.mine = Alignment(Text(b""), self.mine.after)
         self.before, self.after = self.theirs.before, self.theirs.after
@@ -118,13 +118,13 @@ class Versions:
 
     @property
     def are_text(self) -> bool:
-        theirs, mine = self.meeting.theirs, self.meeting.mine
+        theirs, mine = self.shared.theirs, self.shared.mine
         return all(map(self._contents.is_text, (theirs.old, theirs.new, mine.old, mine.new)))
 
     @property
     def taken_out(self) -> Pool:
         """The lines that the landing removed, from any file."""
-        return self._contents.removed(self.meeting.whole)
+        return self._contents.removed(self.shared.whole)
 
     @cached_property
     def since(self) -> Alignment:

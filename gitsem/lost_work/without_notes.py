@@ -10,7 +10,7 @@ from gitsem.errors import Hint, RepositoryError
 from gitsem.git.log import LOG, Commit
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
-from gitsem.lost_work import DROPPED, Loss
+from gitsem.lost_work import Loss, LossKind
 from gitsem.store import ledger
 from gitsem.store.landing_note import Landing
 
@@ -80,6 +80,6 @@ def credible(git: Git, losses: Sequence[Loss], commits: Sequence[Commit]) -> lis
             return False
         # Whoever first touched the file after it landed had the lines before their eyes.
         early = any(loss.path in c.paths and c.authored <= loss.landing.at for c in commits)
-        return loss.kind != DROPPED or early or loss.path in resolved
+        return loss.kind != LossKind.DROPPED or early or loss.path in resolved
 
     return [loss for loss in losses if holds(loss)]

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from gitsem.errors import ConfigError
 from gitsem.git.run import GitError
-from gitsem.git.snapshot import Snapshot, Unreadable, take
 from gitsem.radar import semantic_report, settling
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
@@ -19,6 +18,8 @@ from gitsem.radar.report import (
     WorktreeState,
     status_of,
 )
+from gitsem.radar.snapshot.capture import take
+from gitsem.radar.snapshot.model import Snapshot, Unreadable
 from gitsem.radar.workspace import Workspace, opened
 from gitsem.store.roster import Member
 from gitsem.store.session import Session

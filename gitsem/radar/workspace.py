@@ -13,8 +13,9 @@ from hashlib import blake2b
 from gitsem import __version__
 from gitsem.git.repo import Repo, Target
 from gitsem.git.run import Git, Oid
-from gitsem.git.snapshot import MIB, ObjectStore, remove_folder
 from gitsem.radar.cache import Cache
+from gitsem.radar.snapshot.model import MIB
+from gitsem.radar.snapshot.object_store import ObjectStore, remove_folder
 from gitsem.store.locks import locked
 
 MOST_BYTES = 256 * MIB

@@ -4,6 +4,7 @@ import json
 import os
 from typing import NamedTuple
 
+from gitsem import files
 from gitsem.git.repo import Repo
 
 _FILE = "gitsem-clone"
@@ -26,20 +27,17 @@ def load(repo: Repo) -> Clone:
 
 
 def renew(repo: Repo) -> Clone:
+    """Give this clone a new identity."""
     return _save(repo, Clone(os.urandom(8).hex(), []))
 
 
 def with_new_token(repo: Repo, me: Clone, standing: str | None) -> Clone:
-    """`standing` is the token on the remote now, which must not be forgotten."""
+    """Add a token for the next push. `standing`, the one on the remote now, is kept."""
     kept = [token for token in me.tokens[-_TOKENS_KEPT:] if token != standing]
     return _save(repo, Clone(me.id, [*kept, *filter(None, [standing]), os.urandom(8).hex()]))
 
 
 def _save(repo: Repo, me: Clone) -> Clone:
     path = os.path.join(repo.common_dir, _FILE)
-    with open(f"{path}.draft", "w") as file:
-        json.dump(me, file)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(f"{path}.draft", path)
+    files.write_atomically(path, json.dumps(me).encode(), durable=True)
     return me

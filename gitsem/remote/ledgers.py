@@ -20,7 +20,7 @@ def is_shared(ref: str) -> bool:
 
 
 def take_in(repo: Repo, ours: Mapping[str, Oid], theirs: Mapping[str, Oid]) -> dict[str, str]:
-    """Returns the refs that were left alone, each with the cause."""
+    """Join the remote's notes into ours. Returns the refs left alone, each with the cause."""
     faults = {}
     for ref, tip in theirs.items():
         own = ours.get(ref)
@@ -40,6 +40,7 @@ def take_in(repo: Repo, ours: Mapping[str, Oid], theirs: Mapping[str, Oid]) -> d
 
 
 def _check(repo: Repo, ref: str, own: Oid | None, tip: Oid) -> None:
+    """Raise unless the remote's notes are fit to be taken in."""
     if repo.git.resolve(tip) != tip:
         raise RepositoryError(f"{ref} on {repo.shared} is not a commit")
     sizes = repo.git.text("ls-tree", "-r", "--format=%(objectsize)", tip).split()
@@ -59,6 +60,7 @@ def _check(repo: Repo, ref: str, own: Oid | None, tip: Oid) -> None:
 
 
 def _joined(repo: Repo, ref: str, own: Oid, tip: Oid) -> Oid:
+    """A commit on the remote's notes that also has what only ours have."""
     from gitsem.git.notes import commit_files
 
     if ref == landings.REF:  # of two notes on one commit, the remote's stands

@@ -1,13 +1,15 @@
-"""From the board into the sidecar, where the guard and the hooks read without any network."""
+"""Copying the shared board into the sidecar, where the guard and the hooks need no network."""
 
 import json
 
 from gitsem import text
 from gitsem.claims import holding, leases
-from gitsem.claims.leases import Lease
-from gitsem.remote.shared_claims import Board, Key, scope_of
+from gitsem.claims.leases import Ending, Lease, Mode
+from gitsem.remote.board_records import (
+    LeaseRecord,
+)
+from gitsem.remote.shared_claims import Board, LeaseKey, scope_of
 from gitsem.store import audit, notices, roster
-from gitsem.store.ledger import Record
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
@@ -15,7 +17,7 @@ from gitsem.store.sidecar import Sidecar
 TERMS = ("agent", "granted_to", "mode", "intent", "branch", "origin", "ttl", "granted", "expires")
 
 
-def key(lease: Lease, me: str) -> Key:
+def key(lease: Lease, me: str) -> LeaseKey:
     return lease.home or me, lease.epoch, lease.scope.text
 
 
@@ -26,35 +28,46 @@ def in_play(db: Sidecar, board: Board) -> list[Lease]:
 
 
 def take_in(session: Session, board: Board, me: str) -> None:
+    """Make the sidecar's leases and waiters agree with the board, and tell those affected."""
     db, ignore_case = session.db, session.repo.ignore_case
     with db.transaction():
         db.put("epoch", max(db.get("epoch"), board.epoch))
         known = {key(lease, me): lease for lease in in_play(db, board)}
-        _waiters(db, board, me)
-        ended: dict[tuple[bool, str, str], list[Lease]] = {}
+        _take_in_waiters(db, board, me)
+        ended: dict[tuple[bool, str, Ending], list[Lease]] = {}
         for found, lease in known.items():
             record = board.leases.get(found)
-            # One that was sent and is gone has ended long ago, or with the whole board.
-            absent = None if not lease.sent else "released" if lease.home else "expired"
-            if (ending := record.get("ending") if record else absent) and not lease.ending:
+            ending = _ending_on_board(lease, record)
+            if ending and not lease.ending:
                 ended.setdefault((bool(lease.home), lease.agent, ending), []).append(lease)
             if record:
                 _update(db, lease, record)
         for (foreign, agent, ending), group in ended.items():
-            leases.end(db, group, leases.Ending(ending))
-            if foreign and ending in ("released", "landed"):
-                where = group[0].branch if ending == "released" else session.repo.target.name
+            leases.end(db, group, ending)
+            if foreign and ending in (Ending.RELEASED, Ending.LANDED):
+                where = group[0].branch if ending is Ending.RELEASED else session.repo.target.name
                 holding.tell_waiters(db, group, where, ignore_case)
             elif not foreign and ending in leases.LOST:
-                leases.tell_lost(db, agent, group, leases.Ending(ending))
+                leases.tell_lost(db, agent, group, ending)
         for found, record in board.leases.items():
             if found not in known and record["home"] != me:
                 _insert(db, record)
-        _confront(session, board)
+        _reconcile_automatic_claims(session, board)
         leases.stir(db)
 
 
-def _update(db: Sidecar, lease: Lease, record: Record) -> None:
+def _ending_on_board(lease: Lease, record: LeaseRecord | None) -> Ending | None:
+    """How the lease has ended, as far as the board tells."""
+    if record:
+        ending = record.get("ending")
+        return Ending(ending) if ending else None
+    if not lease.sent:
+        return None
+    # One that was sent and is gone has ended long ago, or with the whole board.
+    return Ending.RELEASED if lease.home else Ending.EXPIRED
+
+
+def _update(db: Sidecar, lease: Lease, record: LeaseRecord) -> None:
     if not lease.sent:
         db.run("UPDATE leases SET sent = 1 WHERE id = ?", lease.id)
     if not lease.home:
@@ -63,12 +76,14 @@ def _update(db: Sidecar, lease: Lease, record: Record) -> None:
         terms = f"({', '.join(TERMS)}) = ({', '.join('?' * len(TERMS))})"
         db.run(f"UPDATE leases SET {terms} WHERE id = ?", *map(record.get, TERMS), lease.id)
     # It had run out only as far as this clone knew.
-    if lease.ending == "expired" and (record.get("ending") or record["expires"] != lease.expires):
+    if lease.ending == Ending.EXPIRED and (
+        record.get("ending") or record["expires"] != lease.expires
+    ):
         fate = (record.get("ending"), record.get("ended_epoch"))
         db.run("UPDATE leases SET ending = ?, ended_epoch = ? WHERE id = ?", *fate, lease.id)
 
 
-def _insert(db: Sidecar, record: Record) -> None:
+def _insert(db: Sidecar, record: LeaseRecord) -> None:
     scope = scope_of(record)
     row = {name: record.get(name) for name in (*TERMS, "home", "epoch", "ending", "ended_epoch")}
     row |= {"scope": scope.text, "is_glob": scope.is_glob, "anchor": scope.anchor, "sent": 1}
@@ -77,8 +92,11 @@ def _insert(db: Sidecar, record: Record) -> None:
     db.run(f"INSERT INTO leases ({', '.join(row)}) VALUES ({slots})", *row.values())
 
 
-def _confront(session: Session, board: Board) -> None:
-    """Hooks take claims without asking the remote. Those yield, or get their place in the order."""
+def _reconcile_automatic_claims(session: Session, board: Board) -> None:
+    """Withdraw the claims that hooks took too late, and give the rest a fresh epoch.
+
+    Hooks take claims without asking the remote.
+    """
     db, grants = session.db, dict[int, list[Lease]]()
     for lease in leases.select(db, "ending IS NULL AND NOT sent"):
         grants.setdefault(lease.epoch, []).append(lease)
@@ -86,7 +104,7 @@ def _confront(session: Session, board: Board) -> None:
         rivals = (
             theirs
             for mine in group
-            if mine.mode != "intent"
+            if mine.mode != Mode.INTENT
             for theirs in leases.near(db, mine.scope, session.repo.ignore_case)
             if theirs.home
             and theirs.agent != mine.agent
@@ -106,7 +124,7 @@ def _confront(session: Session, board: Board) -> None:
             )
 
 
-def _waiters(db: Sidecar, board: Board, me: str) -> None:
+def _take_in_waiters(db: Sidecar, board: Board, me: str) -> None:
     db.run("DELETE FROM waiters WHERE home IS NOT NULL")
     for home, clone in board.clones.items():
         for w in clone["waiters"]:
@@ -119,7 +137,7 @@ def _waiters(db: Sidecar, board: Board, me: str) -> None:
 
 
 def yield_names(session: Session, board: Board, me: str) -> None:
-    """A derived name belongs to the worktree that brought it to the board first."""
+    """Rename the worktrees here whose derived name another clone brought to the board first."""
     taken = {m["name"] for home, c in board.clones.items() if home != me for m in c["members"]}
     clashing = [member for member in session.members if member.id and member.derived in taken]
     for member in clashing:
@@ -129,7 +147,7 @@ def yield_names(session: Session, board: Board, me: str) -> None:
 
 
 def disown(db: Sidecar, former: str) -> None:
-    """This clone is a copy. What it had sent belongs to the other."""
+    """Hand the leases that were sent as `former` to the clone that this one is a copy of."""
     with db.transaction():
         db.run(
             "UPDATE leases SET home = ?1, worktree = ?1 || '/' || worktree "

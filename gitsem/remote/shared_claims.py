@@ -14,15 +14,20 @@ from gitsem.errors import Hint, Refusal
 from gitsem.git.merge import commit_tree
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
+from gitsem.remote.board_records import (
+    CloneRecord,
+    LeaseRecord,
+    ScopeRecord,
+    Turn,
+)
 from gitsem.store import ledger, shapes
-from gitsem.store.ledger import Record
 from gitsem.store.shapes import among, flag, name, number, whole
 
 REF = f"{ledger.PREFIX}claims"
 
 _LONGEST_PATH, _MOST_STARS = 8192, 256
 
-Key = tuple[str, int, str]  # of a lease: its clone, epoch and scope
+LeaseKey = tuple[str, int, str]  # of a lease: its clone, epoch and scope
 
 
 def _id(value: object) -> bool:
@@ -70,16 +75,18 @@ _SHAPES: dict[str, shapes.Shape] = {
 
 
 class Board(NamedTuple):
+    """One version of the shared state: every clone's leases, worktrees and waiters."""
+
     epoch: int = 0
     serial: int = 0  # counts the versions
-    line: list[Record] = []  # noqa: RUF012 - the clones that wait to land, in order
-    clones: dict[str, Record] = {}  # noqa: RUF012
-    leases: dict[Key, Record] = {}  # noqa: RUF012
+    line: list[Turn] = []  # noqa: RUF012 - the clones that wait to land, in order
+    clones: dict[str, CloneRecord] = {}  # noqa: RUF012
+    leases: dict[LeaseKey, LeaseRecord] = {}  # noqa: RUF012
 
 
 def read(repo: Repo, commit: Oid | None) -> Board:
-    """Records that are not well formed are passed over, and go with the next version."""
-    found: dict[str, list[Record]] = {kind: [] for kind in _SHAPES}
+    """The board in a commit. Malformed records are passed over, and go with the next version."""
+    found: dict[str, list[Any]] = {kind: [] for kind in _SHAPES}
     [content] = repo.git.blobs([ledger.note_in(repo, commit)]) if commit else [None]
     if len(content or b"") > ledger.MAX_BYTES:
         raise _too_large()
@@ -87,19 +94,26 @@ def read(repo: Repo, commit: Oid | None) -> Board:
         kind = record.get("kind")
         if isinstance(kind, str) and kind in _SHAPES and shapes.fits(record, _SHAPES[kind]):
             found[kind].append(record)
-    head: Record = next(iter(found["board"]), {"epoch": 0, "serial": 0, "line": []})
+    head: Any = next(iter(found["board"]), {"epoch": 0, "serial": 0, "line": []})
     return Board(
-        max([head["epoch"], *(lease["epoch"] for lease in found["lease"])]),
-        head["serial"],
-        head["line"],
-        {clone["id"]: clone for clone in found["clone"]},
-        {(x["home"], x["epoch"], x["scope"]): x for x in found["lease"]},
+        epoch=max([head["epoch"], *(lease["epoch"] for lease in found["lease"])]),
+        serial=head["serial"],
+        line=head["line"],
+        clones={clone["id"]: clone for clone in found["clone"]},
+        leases={(x["home"], x["epoch"], x["scope"]): x for x in found["lease"]},
     )
 
 
 def write(repo: Repo, board: Board) -> Oid:
-    head = record("board", epoch=board.epoch, serial=board.serial, line=board.line)
-    records = [head, *board.clones.values(), *board.leases.values()]
+    """Store the board as a commit, which the caller pushes."""
+    head = {
+        "v": ledger.FORMAT,
+        "kind": "board",
+        "epoch": board.epoch,
+        "serial": board.serial,
+        "line": board.line,
+    }
+    records: list[Any] = [head, *board.clones.values(), *board.leases.values()]
     if odd := next((x for x in records if not shapes.fits(x, _SHAPES[x["kind"]])), None):
         shown = text.quoted(str(odd.get("scope") or odd["kind"]))
         raise Refusal(f"other clones could not read the record for {shown}", reason="too-large")
@@ -111,11 +125,7 @@ def write(repo: Repo, board: Board) -> Oid:
     return commit_tree(repo.git, repo.git.text("mktree", stdin=entry.encode()), [], "Claims")
 
 
-def record(kind: str, **fields: object) -> Record:
-    return {"v": ledger.FORMAT, "kind": kind, **fields}
-
-
-def scope_of(item: Record) -> scopes.Scope:
+def scope_of(item: ScopeRecord) -> scopes.Scope:
     return scopes.Scope(item["scope"], bool(item["glob"]))
 
 

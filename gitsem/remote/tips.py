@@ -10,7 +10,7 @@ from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Oid
 from gitsem.git.worktrees import Worktree
 from gitsem.history import authorship
-from gitsem.remote.link import Link
+from gitsem.remote.exchange import RemoteView
 from gitsem.store import ledger
 from gitsem.store.roster import Peer
 
@@ -19,29 +19,32 @@ _SNAPSHOTS = f"{ledger.PREFIX}snapshots/"
 _MOST_COMMITS = 500
 
 
-def outgoing(link: Link) -> list[RefUpdate]:
-    """Ours as they stand, and the removal of those that belong to nobody any more."""
-    repo, wanted = link.repo, dict[str, Oid]()
-    for member in link.session.members:
+def outgoing(remote: RemoteView) -> list[RefUpdate]:
+    """The updates that publish this clone's tips, and remove those that are nobody's now."""
+    repo, wanted = remote.repo, dict[str, Oid]()
+    for member in remote.session.members:
         worktree = member.worktree
         if not member.id or member.ignored or worktree.bare or not worktree.head:
             continue
         rebasing = worktree.branch if worktree.detached else None  # then HEAD is half-way
-        tip, name = (rebasing and repo.tip(rebasing)) or worktree.head, f"{link.me.id}/{member.id}"
+        tip, name = (
+            (rebasing and repo.tip(rebasing)) or worktree.head,
+            f"{remote.me.id}/{member.id}",
+        )
         if repo.is_trunk(worktree.branch):
             continue
         wanted[_TIPS + name] = tip
         sharing = repo.enabled("gitsem.shareuncommitted") and worktree.present()
         if sharing and not worktree.operation() and worktree.dirty_paths():
             wanted[_SNAPSHOTS + name] = _snapshot(worktree, tip)
-    others = link.board.clones.keys() - {link.me.id}
-    for ref in link.theirs:
+    others = remote.board.clones.keys() - {remote.me.id}
+    for ref in remote.theirs:
         if ref.startswith((_TIPS, _SNAPSHOTS)) and ref.split("/")[4] not in others:
             wanted.setdefault(ref, Oid(""))
     return [
-        RefUpdate(ref, tip, link.theirs.get(ref))
+        RefUpdate(ref, tip, remote.theirs.get(ref))
         for ref, tip in wanted.items()
-        if tip != link.theirs.get(ref)
+        if tip != remote.theirs.get(ref)
     ]
 
 
@@ -56,26 +59,27 @@ def _snapshot(worktree: Worktree, tip: Oid) -> Oid:
         return commit_tree(git, git.text("write-tree"), [tip])
 
 
-def take_in(link: Link) -> None:
+def take_in(remote: RemoteView) -> None:
     """Note the other clones' worktrees, and who made their commits."""
-    session, git = link.session, link.repo.git
+    session, git = remote.session, remote.repo.git
     peers = [
         Peer(
-            name,
-            m["agent"],
-            m.get("branch"),
-            *(link.theirs.get(p + name) for p in (_TIPS, _SNAPSHOTS)),
+            id=name,
+            agent=m["agent"],
+            branch=m.get("branch"),
+            tip=remote.theirs.get(_TIPS + name),
+            snapshot=remote.theirs.get(_SNAPSHOTS + name),
         )
-        for home, clone in link.board.clones.items()
+        for home, clone in remote.board.clones.items()
         for m in clone["members"]
-        if home != link.me.id and (name := f"{home}/{m['id']}")
+        if home != remote.me.id and (name := f"{home}/{m['id']}")
     ]
     if (listed := json.dumps(peers)) == (before := session.db.get("peers")):
         return
-    known = {peer[3] for peer in json.loads(before or "[]")}
+    known = {Peer(*stored).tip for stored in json.loads(before or "[]")}
     moved = [peer for peer in peers if peer.tip and peer.tip not in known]
     own = git.text("for-each-ref", "--format=^%(objectname)", "refs/heads").split() if moved else []
-    unlanded = [*(str(p.tip) for p in moved), *own, *(f"^{x}" for x in link.repo.landed_tips)]
+    unlanded = [*(str(p.tip) for p in moved), *own, *(f"^{x}" for x in remote.repo.landed_tips)]
     commits = {c.id: c for c in log.commits(git, unlanded)} if moved else {}
     # A commit that several have is taken for the work of the one who has least besides.
     histories = sorted(((log.reachable(commits, p.tip), p) for p in moved), key=lambda x: len(x[0]))

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 
 from gitsem.errors import GitsemError
 from gitsem.remote import sync
-from gitsem.remote.link import Link, exchange
-from gitsem.store.ledger import Record
+from gitsem.remote.board_records import (
+    Turn,
+)
+from gitsem.remote.exchange import RemoteView, exchange
 from gitsem.store.session import Session
 
 _BEAT_SECONDS = 4
@@ -29,19 +31,20 @@ def ours(session: Session, wanted: Callable[[], bool]) -> Iterator[None]:
                 exchange(own, _beat)
         own.db.close()
 
-    def ahead(link: Link) -> int:
-        now, line = time.monotonic(), link.board.line
+    def ahead(remote: RemoteView) -> int:
+        """Join the line, drop the clones that have gone silent, and count those ahead."""
+        now, line = time.monotonic(), remote.board.line
         alive = [
             x
             for x in line
-            if x["clone"] == link.me.id
+            if x["clone"] == remote.me.id
             or watched.setdefault((x["clone"], x["beat"]), now) > now - _SILENT_SECONDS
         ]
-        if all(x["clone"] != link.me.id for x in alive):
-            alive.append({"clone": link.me.id, "beat": time.time()})
+        if all(x["clone"] != remote.me.id for x in alive):
+            alive.append({"clone": remote.me.id, "beat": time.time()})
         if alive != line:
-            _set(link, alive)
-        return [x["clone"] for x in alive].index(link.me.id)
+            _push_line(remote, alive)
+        return [x["clone"] for x in alive].index(remote.me.id)
 
     thread = threading.Thread(target=beat, daemon=True)
     thread.start()
@@ -61,22 +64,27 @@ def ours(session: Session, wanted: Callable[[], bool]) -> Iterator[None]:
             exchange(session, _leave, 0)
 
 
-def without_us(link: Link) -> list[Record]:
-    return [x for x in link.board.line if x["clone"] != link.me.id]
+def without_us(remote: RemoteView) -> list[Turn]:
+    """The line for landing, without this clone."""
+    return [x for x in remote.board.line if x["clone"] != remote.me.id]
 
 
-def _set(link: Link, line: list[Record]) -> None:
-    link.push(link.next_board()._replace(line=line))
+def _push_line(remote: RemoteView, line: list[Turn]) -> None:
+    remote.push(remote.next_board()._replace(line=line))
 
 
-def _beat(link: Link) -> None:
-    if without_us(link) != link.board.line:
-        _set(
-            link,
-            [x | {"beat": time.time()} if x["clone"] == link.me.id else x for x in link.board.line],
+def _beat(remote: RemoteView) -> None:
+    """Show the clones behind this one that it is alive."""
+    if without_us(remote) != remote.board.line:
+        _push_line(
+            remote,
+            [
+                x | {"beat": time.time()} if x["clone"] == remote.me.id else x
+                for x in remote.board.line
+            ],
         )
 
 
-def _leave(link: Link) -> None:
-    if without_us(link) != link.board.line:
-        _set(link, without_us(link))
+def _leave(remote: RemoteView) -> None:
+    if without_us(remote) != remote.board.line:
+        _push_line(remote, without_us(remote))

@@ -8,7 +8,7 @@ from gitsem.store.sidecar import Sidecar
 KEPT = 20_000
 
 
-class Event(NamedTuple):
+class AuditEvent(NamedTuple):
     at: float
     agent: str
     event: str
@@ -23,6 +23,6 @@ def record(db: Sidecar, agent: str, event: str, detail: str) -> None:
         db.run("DELETE FROM audit WHERE id <= ? - ?", added.lastrowid, KEPT)
 
 
-def latest(db: Sidecar, most: int) -> list[Event]:
+def latest(db: Sidecar, most: int) -> list[AuditEvent]:
     rows = db.rows("SELECT at, agent, event, detail FROM audit ORDER BY id DESC LIMIT ?", most)
-    return [Event(*row) for row in reversed(rows)]
+    return [AuditEvent(*row) for row in reversed(rows)]

@@ -20,7 +20,7 @@ FORMAT = 1
 MAX_BYTES = 8 << 20  # of a note that comes from another clone
 
 Record = dict[str, Any]
-Change = Callable[[list[Record]], list[Record]]
+RecordsEdit = Callable[[list[Record]], list[Record]]
 
 _EMPTY_BLOB = {
     "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
@@ -56,6 +56,7 @@ def parse(lines: str, where: str) -> list[Record]:
 
 
 def note_in(repo: Repo, commit: str) -> str:
+    """The name by which git finds the note in a notes commit."""
     return f"{commit}:{_EMPTY_BLOB[repo.object_format]}"
 
 
@@ -65,11 +66,12 @@ def as_files(repo: Repo, records: Sequence[Record]) -> dict[str, bytes]:
 
 
 def read(repo: Repo, refs: Sequence[str]) -> list[list[Record]]:
+    """The records of each ref or notes commit; none for one that does not exist."""
     notes = repo.git.blobs([note_in(repo, ref) for ref in refs])
     return [parse(os.fsdecode(note or b""), ref) for ref, note in zip(refs, notes, strict=True)]
 
 
-def changing(repo: Repo, changes: Mapping[str, Change], why: str) -> list[RefUpdate]:
+def changing(repo: Repo, changes: Mapping[str, RecordsEdit], why: str) -> list[RefUpdate]:
     """The updates that would make these changes to these refs."""
     if not changes:
         return []
@@ -87,8 +89,8 @@ def changing(repo: Repo, changes: Mapping[str, Change], why: str) -> list[RefUpd
     return updates
 
 
-def update(repo: Repo, changes: Mapping[str, Change], why: str) -> None:
-    """A change runs again, on the newer records, whenever another writer was quicker."""
+def update(repo: Repo, changes: Mapping[str, RecordsEdit], why: str) -> None:
+    """Apply each change to its ref. It runs again if another writer was quicker."""
     while updates := changing(repo, changes, why):
         with contextlib.suppress(Overtaken):
             update_refs(repo.git, updates, f"gitsem: {why}")

@@ -21,6 +21,7 @@ class Notice(NamedTuple):
 
 
 def post(db: Sidecar, agent: str, notice: Notice, topic: str | None = None) -> None:
+    """Leave a notice for an agent, in place of any unread one on the same topic."""
     with db.transaction():
         if topic:
             withdraw(db, agent, topic)
@@ -39,7 +40,7 @@ def withdraw(db: Sidecar, agent: str, topic: str) -> bool:
 
 
 def withdraw_moves(db: Sidecar, agent: str, is_taken_in: Callable[[str], bool]) -> None:
-    """That the target has moved is no news to one who has the commit by now."""
+    """Drop the notices that the target has moved to a commit which the agent has by now."""
     for (topic,) in db.rows("SELECT topic FROM notices WHERE agent = ? AND kind = ?", agent, MOVED):
         if is_taken_in(topic.rpartition(" ")[2]):
             withdraw(db, agent, topic)
@@ -50,7 +51,7 @@ def pending(db: Sidecar, agent: str) -> int:
 
 
 def take(db: Sidecar, agent: str, room: float = float("inf")) -> list[Notice]:
-    """The oldest, and as many more as fit in `room` characters. The rest stay pending."""
+    """Deliver the oldest notice, and as many more as fit in `room` characters."""
     if not pending(db, agent):
         return []
     taken: list[Notice] = []
@@ -70,11 +71,11 @@ def was_told(db: Sidecar, agent: str, what: str) -> bool:
 
 
 def first_time(db: Sidecar, agent: str, what: str) -> bool:
-    """True once for each agent and `what`."""
+    """Record that the agent is told `what`. True only the first time."""
     added = db.run("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", agent, what, time.time())
     return added.rowcount > 0
 
 
 def forget_old(db: Sidecar) -> None:
-    """After a month, an agent may be told a thing again."""
+    """Forget what agents were told over a month ago, so that they may be told again."""
     db.run("DELETE FROM told WHERE at < ?", time.time() - 30 * 86400)

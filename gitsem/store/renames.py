@@ -79,7 +79,7 @@ def _move_own(repo: Repo, rename: Rename) -> None:
     def without_moved(records: list[Record]) -> list[Record]:
         return [record for record in records if record.get("id") not in ids]
 
-    changes: dict[str, ledger.Change] = {old_ref: without_moved}
+    changes: dict[str, ledger.RecordsEdit] = {old_ref: without_moved}
     changes[new_ref] = lambda records: [*without_moved(records), *moved]
     ledger.update(repo, changes, "Follow a renamed branch")
 

@@ -23,14 +23,14 @@ def fits(value: object, shape: Shape) -> bool:
 
 
 def words(value: object) -> bool:
-    """Shown only in quotes."""
+    """Whether it is text that is safe to show in quotes."""
     if not isinstance(value, str) or len(value) > _MOST_CHARACTERS:
         return False
     return value.isascii() or not re.search("[\ud800-\udc7f\udd00-\udfff]", value)  # no such byte
 
 
 def name(value: object) -> bool:
-    """Shown as it is, so it must not be able to start a line."""
+    """Whether it is text that is safe to show unquoted: it cannot start a new line."""
     fitting = words(value) and len(str(value)) <= _MOST_IN_A_NAME
     return fitting and not re.search("[\0-\x1f\x7f]", str(value))
 

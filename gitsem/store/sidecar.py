@@ -26,7 +26,7 @@ class Damaged(RepositoryError):
 
 
 def set_aside(state_dir: str) -> str:
-    """Returns where it is now. Its journal must not be replayed into the next one."""
+    """Move a damaged database out of the way with its journal, and return its new path."""
     path = os.path.join(state_dir, FILE)
     for suffix in ("-journal", ""):
         with suppress(FileNotFoundError):
@@ -76,7 +76,7 @@ class Sidecar:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Takes the write lock at once. Nests. Never run a subprocess inside one."""
+        """Hold the write lock, and commit at the end. It nests. Never run a subprocess in one."""
         if self._db.in_transaction:
             yield
             return
@@ -97,6 +97,7 @@ class Sidecar:
             self._db.rollback()
 
     def next_epoch(self) -> int:
+        """A number above every one that this clone has given out or seen."""
         with self.transaction():
             self.put("epoch", epoch := int(self.get("epoch")) + 1)
         return epoch
@@ -121,6 +122,7 @@ class Sidecar:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn SQLite's errors into ours, with what to do about them."""
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -143,7 +145,7 @@ class Sidecar:
 
 
 def _storable(value: object) -> object:
-    """A path need not be UTF-8, and SQLite's text must be. Such a one is kept as a blob."""
+    """A value as SQLite can keep it: a path that is not UTF-8 becomes a blob."""
     if isinstance(value, str) and not value.isascii():
         try:
             value.encode()

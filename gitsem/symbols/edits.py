@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitsem.git.diff import Change
+from gitsem.git.diff import FileChange
 from gitsem.symbols import languages
 from gitsem.symbols.links import STAR, Definition, Links, Use
 from gitsem.symbols.outline import MAX_BYTES, plain
@@ -25,7 +25,7 @@ class SourceEdit(NamedTuple):
     new: str
 
 
-def of_source(changes: Sequence[Change]) -> list[SourceEdit]:
+def of_source(changes: Sequence[FileChange]) -> list[SourceEdit]:
     """The changes that are to files of a known language."""
     return [
         SourceEdit(x.path, x.old_path, *(e.id if e and e.is_file else "" for e in (x.old, x.new)))

@@ -13,7 +13,13 @@ from gitsem.symbols.links import Links
 
 _NOTHING = Links({}, {}, [], "", frozenset())
 _GREP = (
-    *("grep", "-z", "-w", "--text", "--no-color", "--no-line-number", "--no-column"),
+    "grep",
+    "-z",
+    "-w",
+    "--text",
+    "--no-color",
+    "--no-line-number",
+    "--no-column",
     "--no-recurse-submodules",
 )
 _DECLARATION = (

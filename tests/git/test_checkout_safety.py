@@ -6,8 +6,8 @@ import shutil
 import pytest
 from team import Agent, Team, numbered
 
-from gitsem.git.obstacles import in_the_way
 from gitsem.git.repo import Repo
+from gitsem.git.working_tree.obstacles import in_the_way
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import shutil
 import pytest
 from team import Agent
 
-from gitsem.git import checkout
-from gitsem.git.carry import carry
 from gitsem.git.repo import Repo
+from gitsem.git.working_tree import checkout
+from gitsem.git.working_tree.carry import carry
 
 NAMES = ["a.txt", "b.txt", "lib", "lib/file", "dir", "dir/a.txt", "dir/lib", "x.log"]
 INSIDE_SUBMODULES = ["lib/file", "lib/new", "lib/x.log", "dir/lib/file", "dir/lib/x.log"]

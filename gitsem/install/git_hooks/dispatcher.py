@@ -105,11 +105,17 @@ def _theirs(values: list[str]) -> list[str]:
     return [value for value in values if not value.endswith(f"/{_FOLDER}")]
 
 
+def _their_folder(values: list[str], default: str) -> str:
+    """The folder that git would take hooks from without gitsem. The last value counts."""
+    theirs = _theirs(values)
+    return theirs[-1] if theirs else default
+
+
 def _hook_names(repo: Repo, settings: dict[str, list[str]]) -> list[str]:
     default = os.path.join(repo.common_dir, "hooks")
     folders = [
         # A hook that receives a push runs in the git directory.
-        os.path.join(base, [default, *_theirs(values)][-1])
+        os.path.join(base, _their_folder(values, default))
         for worktree, values in settings.items()
         for base in (worktree, repo.common_dir)
     ]

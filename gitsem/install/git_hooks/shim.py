@@ -17,6 +17,7 @@ Chain = Literal["none", "kept", "forward"]
 
 
 def write(changes: Changes, path: str, hook: str, chain: Chain, remark: str = "") -> None:
+    """Write the shim for one hook."""
     path_of_ours = text.command(program() if hook in HOOKS else "")
     settings = f"{remark}hook={hook}\nchain={chain}\ngit_sem={path_of_ours}"
     template = read(resources.hook_file("git-hook"))
@@ -32,6 +33,7 @@ def was_added_to(path: str) -> bool:
 
 
 def program_in(path: str) -> str:
+    """The git-sem that an installed shim runs."""
     import shlex
 
     setting = os.fsdecode(read(path)).partition("\ngit_sem=")[2].partition("\n")[0]
@@ -39,6 +41,7 @@ def program_in(path: str) -> str:
 
 
 def faults(path: str) -> list[str]:
+    """Why the shim at `path` would not do its job."""
     if not is_ours(path):
         problem = "is not gitsem's hook any more" if os.path.lexists(path) else "is missing"
     elif not os.access(path, os.X_OK):
@@ -51,6 +54,7 @@ def faults(path: str) -> list[str]:
 
 
 def program() -> str:
+    """The git-sem that shims should run: the one beside this program, else the one on PATH."""
     for running in (sys.argv[0], sys.executable):
         beside = os.path.join(os.path.dirname(os.path.abspath(running)), "git-sem")
         if os.path.isfile(running) and os.access(beside, os.X_OK):

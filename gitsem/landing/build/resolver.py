@@ -18,10 +18,11 @@ from gitsem.accord import signing
 from gitsem.claims import hot
 from gitsem.claims.scopes import Scope
 from gitsem.gate.run import Gate
-from gitsem.git import diff, markers, trees, unmerged
+from gitsem.git import diff, markers, trees
 from gitsem.git.merge import Merge, commit_tree
 from gitsem.git.run import Oid
 from gitsem.git.trees import TreeEntry
+from gitsem.git.working_tree import unmerged
 from gitsem.landing.build import brief
 from gitsem.landing.build.candidate import Divergence
 from gitsem.landing.model import Request

@@ -4,10 +4,11 @@ import contextlib
 
 from gitsem import text
 from gitsem.errors import Hint
-from gitsem.git import checkout, naming
+from gitsem.git import naming
 from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
+from gitsem.git.working_tree import checkout
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.model import Problem, Reason
 from gitsem.landing.target_view import TargetView

@@ -10,7 +10,7 @@ from gitsem.landing import advice
 from gitsem.landing.checks.inspection import Finding, Inspection, Lifted, PlacedPart
 from gitsem.landing.model import Problem, Reason
 from gitsem.landing.target_view import TargetView
-from gitsem.lost_work import DROPPED, Loss, handed_over, without_notes
+from gitsem.lost_work import Loss, LossKind, handed_over, without_notes
 from gitsem.store.landing_note import Landing
 
 _MOST_LOSSES_SHOWN = 4
@@ -51,7 +51,7 @@ def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
     was_handed_over = handed_over.received(view.session, part.landing.agent)
 
     def is_exempt(landing: Landing, path: str, kind: str) -> bool:
-        if is_unguarded(path) or (kind == DROPPED and was_handed_over(landing, path)):
+        if is_unguarded(path) or (kind == LossKind.DROPPED and was_handed_over(landing, path)):
             return True
         # An acceptance test's pin outlasts its file, and a person hears of the change.
         is_acceptance_test = any(x.path == path and x.is_acceptance for x in landing.tests)
@@ -99,7 +99,7 @@ def _problem(view: TargetView, mine: Landing, losses: Sequence[Loss]) -> Problem
 
 
 def _describe(loss: Loss) -> list[str]:
-    what = "dropped" if loss.kind == DROPPED else "put back as it was before"
+    what = "dropped" if loss.kind == LossKind.DROPPED else "put back as it was before"
     if not loss.lines:
         return [f"  {text.shown(loss.path)}, {what}"]
     lines = [f"  {text.shown(loss.path)}, {what}:"]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.errors import Hint
-from gitsem.git import checkout
-from gitsem.git.checkout import Blocked, Missing
 from gitsem.git.run import Oid
+from gitsem.git.working_tree import checkout
+from gitsem.git.working_tree.checkout import Blocked, Missing
 from gitsem.git.worktrees import Worktree
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.model import Outcome, Problem, Reason

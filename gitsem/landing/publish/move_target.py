@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.claims.grant import FENCE_LOCK
-from gitsem.git import checkout
-from gitsem.git.checkout import Blocked
 from gitsem.git.run import Oid
+from gitsem.git.working_tree import checkout
+from gitsem.git.working_tree.checkout import Blocked
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.model import Outcome, Result
 from gitsem.landing.publish import after_landing, blocked_checkout, last_look

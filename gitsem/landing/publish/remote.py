@@ -8,17 +8,18 @@ from gitsem.accord import review
 from gitsem.claims import leases
 from gitsem.claims.leases import Ending
 from gitsem.errors import Refusal, RepositoryError
-from gitsem.git import checkout, transport
+from gitsem.git import transport
 from gitsem.git.refs import Overtaken, RefUpdate
 from gitsem.git.repo import Repo, Target
 from gitsem.git.run import GitError, Oid
 from gitsem.git.transport import Declined, Offline
+from gitsem.git.working_tree import checkout
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.model import Outcome, Request, Result, State, StoredError
 from gitsem.landing.publish import after_landing, last_look, release_claims
 from gitsem.landing.target_view import TargetView
 from gitsem.remote import sync, turns
-from gitsem.remote.link import Link, exchange
+from gitsem.remote.exchange import RemoteView, exchange
 from gitsem.store import landings
 from gitsem.store.session import Session
 
@@ -33,7 +34,7 @@ def move(
     being_pushed: list[Outcome] = []
     decided: list[Outcome] = []
 
-    def attempt(link: Link) -> None:
+    def attempt(link: RemoteView) -> None:
         """Run again whenever another clone was quicker."""
         being_pushed.clear()
         notes = _take_in_notes(link)
@@ -67,7 +68,7 @@ def move(
     return decided
 
 
-def _take_in_notes(link: Link) -> dict[str, RefUpdate]:
+def _take_in_notes(link: RemoteView) -> dict[str, RefUpdate]:
     """Join the remote's notes with ours, and return the updates that it still lacks."""
     faults = sync.take_in(link)
     if fault := faults.get(landings.REF) or faults.get(review.REF):  # ours would replace it

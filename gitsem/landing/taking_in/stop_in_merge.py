@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from gitsem import text
 from gitsem.errors import Hint, Refusal
-from gitsem.git import drivers, naming, obstacles, trees, unmerged
+from gitsem.git import drivers, naming, trees
 from gitsem.git.merge import Merge, merge
 from gitsem.git.run import GitError, Oid
+from gitsem.git.working_tree import obstacles, unmerged
 from gitsem.history import landed
 from gitsem.landing.build import brief, formatting
 from gitsem.landing.taking_in import combine

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.git import diff, journal, line_endings
-from gitsem.git.obstacles import in_the_way
 from gitsem.git.refs import PATIENCE_SECONDS, Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
+from gitsem.git.working_tree.obstacles import in_the_way
 from gitsem.git.worktrees import Worktree
 
 
@@ -29,7 +29,10 @@ class Missing(Blocked):
 def move_branch(
     repo: Repo, branch: str, old: Oid, new: Oid, why: str, also: Sequence[RefUpdate] = ()
 ) -> None:
-    """Unrelated local edits stay. Raises Blocked or Overtaken with nothing changed."""
+    """Move the branch, and the worktree that has it checked out. Unrelated local edits stay.
+
+    Raises Blocked or Overtaken with nothing changed.
+    """
     update = RefUpdate(f"refs/heads/{branch}", new, old)
     worktree = follower(repo, branch, old, new)
     if worktree is None:

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gitsem import text
 from gitsem.errors import Hint, Refusal
@@ -12,12 +12,13 @@ from gitsem.git import transport
 from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Oid
 from gitsem.git.transport import Offline, Raced
-from gitsem.remote import clone, mirror, report
+from gitsem.remote import clone, mirror, next_board
 from gitsem.remote import shared_claims as boards
 from gitsem.remote.shared_claims import Board
 from gitsem.store import ledger
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
+from gitsem.store.sidecar import Sidecar
 
 COPIES = "refs/gitsem/remote/"  # the remote's refs/notes/gitsem/, as last seen
 
@@ -26,8 +27,24 @@ _FOR_COMMITS = 15  # times the usual time limit
 _T = TypeVar("_T")
 
 
-class Link:
-    """Only one process of a clone has one at a time."""
+class FailedFetch(NamedTuple):
+    """A fetch that did not reach the remote. The sidecar keeps the last, as a JSON list."""
+
+    began: float
+    ended: float
+    said: str
+
+
+def last_failed_fetch(db: Sidecar) -> FailedFetch | None:
+    stored = db.get("offline")
+    return FailedFetch(*json.loads(stored)) if stored else None
+
+
+class RemoteView:
+    """The remote's refs and board as last seen, and the means to fetch and push them.
+
+    Only one process of a clone uses one at a time; `exchange` sees to that.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session, self.repo = session, session.repo
@@ -47,7 +64,7 @@ class Link:
         try:
             transport.fetch(repo, repo.shared, specs, self.seconds)
         except Offline as error:
-            db.put("offline", json.dumps([began, time.time(), error.said]))
+            db.put("offline", json.dumps(FailedFetch(began, time.time(), error.said)))
             raise
         db.put("fetched", began)
         self.read()
@@ -61,9 +78,10 @@ class Link:
         }
 
     def read(self, *, on_server: bool = False) -> None:
-        """What the last fetch or push left, also if the process that made it has died since."""
+        """Load what the last fetch or push left, also if its process has died since."""
         self.list_refs()
-        self.theirs = self.ours if on_server else self.theirs
+        if on_server:
+            self.theirs = self.ours
         self.board = boards.read(self.repo, self.theirs.get(boards.REF))
         self.repo.forget_branches()
         if (own := self.board.clones.get(self.me.id)) and own["token"] not in self.me.tokens:
@@ -73,6 +91,7 @@ class Link:
         self.mirror()
 
     def mirror(self, *, again: bool = False) -> None:
+        """Copy the board into the sidecar, unless this version is there already."""
         db, version = self.session.db, f"{self.me.id} {self.theirs.get(boards.REF)}"
         # A hook's claim is checked against the mirror, so the same board has nothing to add.
         if again or db.get("mirrored") != version:
@@ -82,14 +101,18 @@ class Link:
                 db.put("mirrored", version)
 
     def next_board(self) -> Board:
-        return report.updated(self.session, self.board, self.me.id)
+        return next_board.updated(self.session, self.board, self.me.id)
 
     def push(self, board: Board | None, updates: Sequence[RefUpdate] = ()) -> None:
-        """Raises Raced, Declined, or Offline, after which it may have gone through."""
+        """Push the board and these refs, all or none.
+
+        Raises Raced, Declined, or Offline, after which it may have gone through.
+        """
         if board:
-            standing = self.board.clones.get(self.me.id, {}).get("token")
+            standing = self._token_on_board()
             self.me = clone.with_new_token(self.repo, self.me, standing)
-            own = board.clones[self.me.id] | {"token": self.me.tokens[-1], "at": time.time()}
+            own = board.clones[self.me.id].copy()
+            own.update({"token": self.me.tokens[-1], "at": time.time()})
             board = board._replace(serial=board.serial + 1, clones=board.clones | {self.me.id: own})
             commit = boards.write(self.repo, board)
             updates = [*updates, RefUpdate(boards.REF, commit, self.theirs.get(boards.REF))]
@@ -97,28 +120,37 @@ class Link:
             return
         try:
             lands = any(not update.ref.startswith(ledger.PREFIX) for update in updates)
-            seconds = self.seconds * (_FOR_COMMITS if lands else 1)
+            seconds = self._time_limit(sends_commits=lands)
             transport.push(self.repo, self.repo.shared, updates, seconds)
         except Offline:
             self.fetch()  # the answer may have been lost, and not the push
             if not self._arrived(board, updates):
                 raise
             return
-        self._note(updates)
+        self._record_pushed(updates)
         self.board = board or self.board
 
     def upload(self, updates: Sequence[RefUpdate], *, patient: bool) -> None:
-        """For refs that no other clone moves. It needs no lock, and looks nothing up."""
-        seconds = self.seconds * (_FOR_COMMITS if patient else 1)
+        """Push refs that no other clone moves. This needs no lock, and looks nothing up."""
+        seconds = self._time_limit(sends_commits=patient)
         transport.push(self.repo, self.repo.shared, updates, seconds)
-        self._note(updates)
+        self._record_pushed(updates)
+
+    def _time_limit(self, *, sends_commits: bool) -> float:
+        return self.seconds * _FOR_COMMITS if sends_commits else self.seconds
+
+    def _token_on_board(self) -> str | None:
+        own = self.board.clones.get(self.me.id)
+        return own["token"] if own else None
 
     def _arrived(self, board: Board | None, updates: Sequence[RefUpdate]) -> bool:
+        """Whether a push whose answer was lost has gone through."""
         if board:  # others may have pushed since, but nobody else changes our token
-            return self.board.clones.get(self.me.id, {}).get("token") == self.me.tokens[-1]
+            return self._token_on_board() == self.me.tokens[-1]
         return all(self.theirs.get(update.ref, "") == update.new for update in updates)
 
-    def _note(self, updates: Sequence[RefUpdate]) -> None:
+    def _record_pushed(self, updates: Sequence[RefUpdate]) -> None:
+        """Update this clone's copies of the remote's refs."""
         commands = []
         for ref, new, _ in updates:
             if ref.startswith(ledger.PREFIX):
@@ -133,7 +165,7 @@ class Link:
 
 def exchange(
     session: Session,
-    step: Callable[[Link], _T],
+    step: Callable[[RemoteView], _T],
     since: float | None = None,
     patience: float | None = None,
 ) -> _T:
@@ -146,26 +178,27 @@ def exchange(
     with locked(db.folder, "remote", wait=patience or _PATIENCE_SECONDS) as ours:
         if not ours:
             raise Offline(session.repo.shared, "another command here is still waiting for it")
-        link, deadline = Link(session), time.monotonic() + _PATIENCE_SECONDS
-        _, failed, said = json.loads(db.get("offline") or '[0, -1, ""]')
+        remote, deadline = RemoteView(session), time.monotonic() + _PATIENCE_SECONDS
+        failure = last_failed_fetch(db)
         if (db.get("fetched") or -1) >= since:
-            link.read()
-        elif failed >= since > 0:  # those who waited for this lock need not each time out in turn
-            raise Offline(session.repo.shared, said)
+            remote.read()
+        elif failure and failure.ended >= since > 0:
+            # Those who waited for this lock need not each time out in turn.
+            raise Offline(session.repo.shared, failure.said)
         else:
-            link.fetch()
+            remote.fetch()
         pause = 0.01
         while True:
             began = time.monotonic()
             try:
-                result = step(link)
+                result = step(remote)
             except Raced as error:
                 if began > deadline:
                     message = f"{session.repo.shared} is too busy, or has a stale lock: {error}"
                     raise Refusal(message, [Hint("try again")], reason="timeout") from None
                 pause = min(max(pause * 1.5, time.monotonic() - began), 2)
                 time.sleep(pause * os.urandom(1)[0] / 128)
-                link.fetch()
+                remote.fetch()
                 continue
-            link.mirror()
+            remote.mirror()
             return result

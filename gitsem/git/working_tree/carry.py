@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from gitsem.git import diff, line_endings, obstacles
-from gitsem.git.checkout import Blocked
+from gitsem.git import diff, line_endings
 from gitsem.git.merge import Settler, commit_tree, merge
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.run import Git, GitError, Oid, nul_joined
+from gitsem.git.working_tree import obstacles
+from gitsem.git.working_tree.checkout import Blocked
 from gitsem.git.worktrees import Worktree
 
 _HARMLESS = {"unspecified", "unset", "set", "text", "binary", "union"}
@@ -30,7 +31,10 @@ class _State(NamedTuple):
 
 
 def carry(worktree: Worktree, new: Oid, why: str, settler: Settler) -> None:
-    """What was staged stays staged. Raises Blocked, with nothing changed, on any conflict."""
+    """Move the worktree to `new`, with what was staged still staged.
+
+    Raises Blocked, with nothing changed, on any conflict.
+    """
     old, git = worktree.head, worktree.git
     assert old
     changed = set(diff.changed_paths(git, old, new))
@@ -101,7 +105,7 @@ def _switch(worktree: Worktree, files: Git, folder: str, old: _State, new: _Stat
 
 
 def _driven(git: Git, paths: Sequence[str]) -> list[str]:
-    """Those that pass through a program of the user's on their way in or out of git."""
+    """The paths that pass through a program of the user's on their way in or out of git."""
     query = ("check-attr", "-z", "--stdin", "filter", "merge")
     found = git.fields(*query, stdin=nul_joined(paths)) if paths else []
     return sorted(
@@ -121,7 +125,10 @@ def _onto(worktree: Worktree, settler: Settler, tree: Oid, old: Oid, new: Oid) -
 
 @contextmanager
 def _restoring(worktree: Worktree, paths: Sequence[str], folder: str) -> Iterator[None]:
-    """Git deletes a file before it writes the new one, which a filter or a full disk can stop."""
+    """Put these files back if the block fails.
+
+    Git deletes a file before it writes the new one, which a filter or a full disk can stop.
+    """
     places = {os.path.join(worktree.path, path): f"{folder}/{n}" for n, path in enumerate(paths)}
     saved = {place: copy for place, copy in places.items() if obstacles.is_file(place)}
     for place, copy in saved.items():

@@ -1,0 +1,1 @@
+"""Snapshots of worktrees, with their uncommitted work. Start at capture.take."""
