@@ -9,17 +9,22 @@ from team import ROOT, Agent
 from gitsem import config
 from gitsem.cli import manual
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+READMES = [ROOT / "README.md", ROOT / "bench/README.md", ROOT / "hooks/README.md"]
+PAGES = {path: path.read_text() for path in [*READMES, *sorted(ROOT.glob("docs/**/*.md"))]}
 # .ci/run runs these itself.
 INSTALLING = "python3 -m venv"
 WITH_SHELL_BLOCKS = [path for path, page in PAGES.items() if "```sh" in page]
+
+
+def page_name(path):
+    return str(path.relative_to(ROOT))
 
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
 
 
-@pytest.mark.parametrize("path", WITH_SHELL_BLOCKS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", WITH_SHELL_BLOCKS, ids=page_name)
 def test_the_commands_of_a_page_run_in_order(team, path):
     """Each succeeds, unless its comment says "exit 3"."""
     team.main.sh("git clone -q --bare . project.git; echo project.git >> .git/info/exclude")
@@ -45,7 +50,7 @@ def test_every_flag_that_is_mentioned_exists_and_every_flag_is_mentioned():
         for verb, rest in re.findall(r"git (claim|radar|plan|land|sem)\b([^`\n#]*)", page):
             own = re.split(r"\bgit |&&|'|\"", rest)[0]
             assert set(re.findall(r"(?<![\w-])--[a-z-]+", own)) <= real[verb], (path.name, rest)
-    reference = PAGES[ROOT / "docs/commands.md"]
+    reference = PAGES[ROOT / "docs/reference/commands.md"]
     flags = {x for flags in real.values() for x in flags if x.startswith("--")}
     assert flags - set(re.findall(r"(?<![\w-])--[a-z-]+", reference)) == set()
     subcommands = {command.name for command in verbs["sem"].subcommands}
@@ -64,7 +69,7 @@ def test_a_subcommand_counts_as_shown_only_after_git_sem():
 
 
 def test_every_configuration_key_is_listed_and_the_examples_are_valid():
-    page = PAGES[ROOT / "docs/configuration.md"]
+    page = PAGES[ROOT / "docs/reference/configuration.md"]
     assert [x for x in config.Config._fields if f"`{x.replace('_', '.', 1)}" not in page] == []
     for example in (block for text in PAGES.values() for block in blocks(text, "toml")):
         assert config.from_tables(tomllib.loads(example), "example") != config.Config()

@@ -1,1 +1,1 @@
-"""Many clones, with the git remote as their only server. See docs/many-machines.md."""
+"""Many clones, with the git remote as their only server. See docs/guide/remotes.md."""

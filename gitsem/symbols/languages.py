@@ -4,7 +4,7 @@ To add a language:
 
 1. Add its grammar, `tree-sitter-NAME`, to the dependencies in pyproject.toml.
 2. Add a row to LANGUAGES below.
-3. Write queries/NAME.scm; docs/symbols.md lists the captures. What stands before the line
+3. Write queries/NAME.scm; docs/internals.md lists the captures. What stands before the line
    `; Links` gives the outline, for claims on symbols. What follows serves the radar's SEMANTIC.
    Whenever an existing query changes, raise FORMAT in cache.py.
 4. If none of the schemes in modules.py says where its imports lead, add one there.

@@ -1,4 +1,4 @@
-"""From the captures of a language's query to its links. docs/symbols.md lists the captures."""
+"""From the captures of a language's query to its links. docs/internals.md lists the captures."""
 
 import re
 from bisect import bisect_right
