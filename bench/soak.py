@@ -52,11 +52,15 @@ class Soak:
         for number in self.left:
             box.git(worktree, "claim", "--catch-up")
             box.git(worktree, "claim", f"task{number}", "-m", f"task {number}")
-            for name in [f"task{number}", *["bad"] * (chance.random() < 0.05)]:
+            names = [f"task{number}"]
+            is_red = chance.random() < 0.05
+            if is_red:
+                names.append("bad")
+            for name in names:
                 (worktree / name).write_text(f"{number}\n")
                 box.git(worktree, "add", name)
                 box.git(worktree, "commit", "-qm", f"Add {name}")
-            if name == "bad":
+            if is_red:
                 if (answer := self.land(worktree)).get("reason") != "gate":
                     self.faults.append(f"a red branch got {answer}")
                 self.tally["red branches bounced"] += 1
@@ -114,6 +118,8 @@ class Soak:
         if (status := git("status", "--short")) != "?? unsaved":
             self.faults.append(f"the checkout is not as its owner left it: {status}")
         git("fsck", "--strict", "--no-dangling")
+        if not self.tally["workers killed"]:
+            self.faults.append("no worker was killed, so recovery was not tested: land more")
 
 
 def main():
