@@ -162,7 +162,7 @@ def test_a_linked_hook_can_still_follow_its_link(team, hooks):
     ],
     ids=["script", "interpreter", "interpreter on PATH", "interpreter of pip", "package"],
 )
-def test_a_commit_goes_through_with_one_line_when_gitsem_has_gone(team, launcher, damage):
+def test_a_commit_goes_through_and_says_how_to_repair_when_gitsem_has_gone(team, launcher, damage):
     call(team.main, "install", launcher)
     if damage:
         launcher.write_text(damage)
@@ -172,7 +172,9 @@ def test_a_commit_goes_through_with_one_line_when_gitsem_has_gone(team, launcher
     result = empty_commit(team.main)
 
     assert result.code == 0
-    [line] = (result.out + result.err).splitlines()
+    # Besides gitsem's one line, the shell may say which interpreter it missed.
+    lines = (result.out + result.err).splitlines()
+    [line] = [x for x in lines if "gone" not in x and str(launcher) not in x]
     assert "git sem install git" in line
     assert str(launcher) in call(team.main, "faults")[0]
 
