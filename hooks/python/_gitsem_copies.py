@@ -9,14 +9,29 @@ from _gitsem_trees import in_candidate
 _NOT_SOURCES = {"build", "dist", "test", "tests", "doc", "docs", "example", "examples"}
 
 
+class _Install:
+    """A distribution that was installed from a checkout."""
+
+    def __init__(self, *, record: str, origin: str, project: str, is_all_copies: bool) -> None:
+        self.record = record  # the text of its RECORD, which lists its files
+        self.origin = origin  # the folder or archive that it came from
+        self.project = project  # the project's folder in the checkout
+        self.is_all_copies = is_all_copies
+
+
 class Copy:
     """One top-level package or module of a distribution that was installed from a checkout."""
 
-    def __init__(self, site: str, origin: str, project: str, files: set[str], sure: bool) -> None:
-        self.site, self.origin, self.files = site, origin, files
+    def __init__(self, site: str, install: _Install, files: set[str]) -> None:
+        self.site = site
+        self.origin = install.origin
+        self.files = files
+        project = install.project
         self.root = _source_root(in_candidate(project) or project, files)
         # A wheel kept in a checkout may be a dependency, and an editable install adds its own shim.
-        self.is_the_projects = sure or bool(self.root or _source_root(project, files))
+        self.is_the_projects = install.is_all_copies or bool(
+            self.root or _source_root(project, files)
+        )
 
     def has(self, stem: str) -> bool:
         return any(file.startswith((f"{stem}.", f"{stem}/")) for file in self.files)
@@ -30,7 +45,7 @@ class Copy:
         )
 
 
-_sites: dict[str, list[tuple[str, str, str, bool]]] = {}
+_sites: dict[str, list[_Install]] = {}
 _copies: dict[tuple[str, str], list[Copy]] = {}
 
 
@@ -42,10 +57,11 @@ def in_site(site: str, top: str) -> list[Copy]:
         return []
     if (site, top) not in _copies:
         found = []
-        for record, origin, project, sure in _sites[site]:
-            rows = (line.rsplit(",", 2)[0].strip('"') for line in record.splitlines())
+        for install in _sites[site]:
+            rows = (line.rsplit(",", 2)[0].strip('"') for line in install.record.splitlines())
             files = {f for f in rows if f.startswith((f"{top}/", f"{top}.")) and _is_module(f)}
-            found += [Copy(site, origin, project, files, sure)] if files else []
+            if files:
+                found.append(Copy(site, install, files))
         _copies[site, top] = [copy for copy in found if copy.is_the_projects]
     return _copies[site, top]
 
@@ -59,8 +75,8 @@ def _is_module(file: str) -> bool:
     return file.endswith((".py", ".so", ".pyc")) and "__pycache__" not in file
 
 
-def _installs(site: str) -> list[tuple[str, str, str, bool]]:
-    """For each install from a checkout: RECORD, origin, project folder, and if it is all copies."""
+def _installs(site: str) -> list[_Install]:
+    """The distributions in a site-packages folder that came from a checkout."""
     try:
         infos = [f"{site}/{name}" for name in os.listdir(site) if name.endswith(".dist-info")]
     except OSError:
@@ -76,11 +92,19 @@ def _installs(site: str) -> list[tuple[str, str, str, bool]]:
         if not in_candidate(origin):
             continue
         if "archive_info" in words:
-            project, sure = _project_above(origin), False
+            project = _project_above(origin)
+            is_all_copies = False
         else:
             project = os.path.join(origin, _value(words, "subdirectory"))
-            sure = '"editable":true' not in "".join('"'.join(words).split())
-        found.append((_read(f"{info}/RECORD"), origin, project, sure))
+            is_all_copies = '"editable":true' not in "".join('"'.join(words).split())
+        found.append(
+            _Install(
+                record=_read(f"{info}/RECORD"),
+                origin=origin,
+                project=project,
+                is_all_copies=is_all_copies,
+            )
+        )
     return found
 
 

@@ -1,7 +1,8 @@
 """Turning imports to the candidate, and refusing those that still lead to a checkout.
 
-An entry in sys.meta_path would be passed by every finder that is put before it later, such as
-pytest's. So this wraps the two functions of importlib that all finders and loaders go through.
+This wraps the two private functions of importlib that all finders and loaders go through. A finder
+in sys.meta_path would not do: any that is put before it later, such as pytest's, would pass it by,
+and it would never see a module that is loaded by its path.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ _SUFFIXES = (*_files.EXTENSION_SUFFIXES, ".py", ".pyc")
 
 
 def turn_to_candidate() -> None:
+    """From now on, import from the candidate whatever would come from a checkout."""
     if not trees.CHECKOUTS:
         return
     sys.path[:] = [e if trees.is_link_tree(e) else trees.search_folder(e) for e in sys.path]
@@ -37,7 +39,7 @@ def turn_to_candidate() -> None:
 
 
 def _correct_early_import(name: str, module: Any) -> None:
-    """The .pth files have run by now, and may have imported from a checkout."""
+    """Forget or redirect a module that a .pth file has already imported from a checkout."""
     if type(module) is not type(sys) or name.startswith(("_gitsem_", "sitecustomize")):
         return
     spec = vars(module).get("__spec__")
@@ -60,6 +62,7 @@ def _find_spec(name: str, path: Any, target: Any = None) -> Any:
 
 
 def _turned(name: str, spec: Any) -> Any:
+    """The spec of the same module in the candidate. None if the candidate lacks it."""
     if _is_file(spec):
         moved = trees.in_candidate(spec.origin)
         if moved:
@@ -78,7 +81,7 @@ def _turned(name: str, spec: Any) -> Any:
 
 
 def _init_module_attrs(spec: Any, module: Any, **options: Any) -> Any:
-    """The backstop, for modules that are loaded by their path and never searched for."""
+    """Refuse a checkout's module that is loaded by its path, and so never searched for."""
     if _is_file(spec) and trees.in_candidate(spec.origin):
         raise ImportError(
             f"gitsem: {spec.origin} is in a checkout, and the gate must test the candidate.\n"
@@ -124,6 +127,7 @@ def _copy_of(name: str, file: str) -> copies.Copy | None:
 
 
 def _folders(name: str, entries: Any) -> Iterator[str]:
+    """A package's search folders, each turned to the candidate."""
     inner = name.replace(".", "/")
     for entry in entries:
         if isinstance(entry, str):
