@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 
-from gitsem import text
+from gitsem import files, text
 from gitsem.errors import ConfigError
 from gitsem.git.log import LOG
 from gitsem.git.repo import Repo
@@ -73,9 +73,7 @@ class Trust:
         self._path = os.path.join(folder, hashlib.sha256(content).hexdigest()[:32])
         if not os.path.exists(self._path):
             os.makedirs(folder, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as new:
-                new.write(content)
-            os.replace(new.name, self._path)
+            files.write_atomically(self._path, content, mode=0o600)
 
     def wrote(self, agent: str, record: Record) -> bool:
         if record.get("agent") != agent or not isinstance(record.get("sig"), str):

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gitsem import files
@@ -12,12 +12,10 @@ from gitsem.gate import logs, passes
 from gitsem.gate.run import Caller, Gate, GateResult
 from gitsem.gate.worktree import Scratch
 from gitsem.git.run import Git, Oid, neutral_environment
-from gitsem.store.locks import locked
+from gitsem.store.locks import in_turn
 from gitsem.store.session import Session
 
 FAILURE_SECONDS = 3600  # how long a failure is remembered: it may have been the machine's
-
-_POLL_SECONDS = 0.1
 
 
 class OnDemandGate:
@@ -84,16 +82,9 @@ class OnDemandGate:
                 os.unlink(old)
         files.write_atomically(str(self._folder / f"{key[:32]}.json"), json.dumps(failure).encode())
 
-    @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self) -> contextlib.AbstractContextManager[None]:
         """Wait until no other process is using the scratch worktree."""
-        while True:
-            with locked(self._session.db.folder, "rehearsal", wait=False) as mine:
-                if mine:
-                    yield
-                    return
-            self._interrupt()
-            time.sleep(_POLL_SECONDS)
+        return in_turn(self._session.db.folder, "rehearsal", while_waiting=self._interrupt)
 
     def _bring_in(self, commit: Oid) -> None:
         """Copy a commit into the repository: a HEAD that it cannot read breaks `git gc`."""

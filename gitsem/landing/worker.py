@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from filelock import FileLock, Timeout
-
 from gitsem import text
 from gitsem.claims import leases
 from gitsem.errors import GitsemError
@@ -34,12 +32,11 @@ def work(session: Session, lane: Lane) -> None:
     db, sandbox = session.db, worker_control.this_sandbox()
     # Asked again after the lock is given up: a request may have come in just before.
     while any(request.sandbox == sandbox for request in queue.active(db, lane)):
-        try:
-            with _lock(db, lane).acquire(timeout=0.1, poll_interval=0.02):
+        with locked(db.folder, worker_control.lock_name(lane), wait=0.1) as is_ours:
+            if is_ours:
                 db.put(worker_control.lock_name(lane), sandbox)
                 _empty(session, lane, sandbox, report=lambda _: None)
-        except Timeout:
-            if worker_control.serves_this_sandbox(db, lane):
+            elif worker_control.serves_this_sandbox(db, lane):
                 return
         if queue.active(db, lane):
             time.sleep(0.2)  # another sandbox's turn
@@ -48,16 +45,12 @@ def work(session: Session, lane: Lane) -> None:
 def serve(session: Session, report: Callable[[Outcome], None]) -> NoReturn:
     """Land every sandbox's requests, until interrupted."""
     db = session.db
-    with _lock(db, Lane.LAND):
+    with locked(db.folder, worker_control.lock_name(Lane.LAND)):
         db.put(worker_control.lock_name(Lane.LAND), EVERY_SANDBOX)
         while True:
             if queue.active(db, Lane.LAND):
                 _empty(session, Lane.LAND, EVERY_SANDBOX, report)
             time.sleep(0.1)
-
-
-def _lock(db: Sidecar, lane: Lane) -> FileLock:
-    return FileLock(os.path.join(db.folder, f"{worker_control.lock_name(lane)}.lock"))
 
 
 def _empty(session: Session, lane: Lane, sandbox: str, report: Callable[[Outcome], None]) -> None:

@@ -16,10 +16,11 @@ def test_it_lands_where_git_may_not_search_for_a_bare_repository(team):
 def test_a_worker_that_cannot_start_is_reported_and_the_place_is_kept(team):
     ann = team.agent("ann")
     tip = ann.commit({"api.py": "v2"})
-    ann.write({"../broken/filelock.py": "raise ImportError('filelock is broken')"})
+    only_in_the_worker = "import sys\nif 'gitsem.landing.worker' in sys.orig_argv: "
+    ann.write({"../broken/sitecustomize.py": only_in_the_worker + "sys.exit('it is broken')"})
     refused = ann.with_env(PYTHONPATH=str(team.folder / "broken"), GITSEM_DEBUG="").try_land()
     assert (refused.code, refused.reason) == (1, "worker")
-    assert "filelock is broken" in refused.message
+    assert "it is broken" in refused.message
     assert ann.land().ok and team.tip() == tip
 
 
