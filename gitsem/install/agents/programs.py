@@ -1,7 +1,8 @@
 """The agent programs that gitsem can be installed into.
 
 To add one, write a module like gemini.py, list it here, and give it a row in `PROGRAMS` of
-guard/payloads.py, which says how its hooks talk.
+guard/payloads.py, which says how its hooks talk. For its commits to count as an agent's, add a
+variable that it sets in its shell to history/authorship.py.
 """
 
 from gitsem.install.agents import claude, codex, gemini, pi

@@ -1,22 +1,15 @@
 """Merging gitsem into an agent program's settings, and taking it out again."""
 
 import os
-import re
-import tomllib
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from gitsem import text
 from gitsem.errors import UsageError
 from gitsem.install import file_changes
-from gitsem.install.agents import model
+from gitsem.install.agents import model, toml_file
 from gitsem.install.agents.json_file import JsonFile
 from gitsem.install.agents.model import Options, Program, Settings
-
-# Only its keys: Codex adds tables to this file, also between a table and a closing comment.
-_OUR_TABLE = re.compile(r"(\r?\n)?^\[mcp_servers\.gitsem\]\r?\n((?:\w+ *=.*\n?)+)", re.MULTILINE)
-_OUR_KEY = re.compile(r"(?m)^(?:command|args|env_vars|default_tools_approval_mode) *=.*\n?")
 
 
 def install(root: str, program: Program, options: Options) -> list[str]:
@@ -48,7 +41,7 @@ def _edited(root: str, program: Program, options: Options | None) -> dict[str, s
                 file = JsonFile(before, comments=program.has_json_comments)
                 after = _merged(file, ours, before, keep=options is not None)
             elif name.endswith(".toml"):
-                after = _with_table(before, ours if options else "")
+                after = toml_file.with_table(before, ours if options else "")
             else:
                 after = _whole_file(before, ours, keep=options is not None)
         except (ValueError, RecursionError) as error:
@@ -130,33 +123,6 @@ def _is_our_group(group: object) -> bool:
         return False
     ours = f"exec {model.HOOK} " in str(hooks[0].get("command"))
     return ours or model.MCP_GUARD.items() <= hooks[0].items()
-
-
-def _with_table(before: str, table: str) -> str:
-    """Codex's config.toml with our table, or without it if `table` is empty."""
-    newline = "\r\n" if "\r\n" in before else "\n"
-    spelled = table.replace("\n", newline)
-    if found := _OUR_TABLE.search(before):
-        rest = before[found.end() :]
-        gap = (found[1] or "") if table or rest[:1].strip() else ""
-        added_by_hand = _OUR_KEY.sub("", found[2]) if table else ""
-        after = before[: found.start()] + gap + spelled + added_by_hand + rest
-    else:
-        after = before + (newline if before and table else "") + spelled
-    theirs, _ = _apart(before)
-    with suppress(tomllib.TOMLDecodeError):
-        kept, server = _apart(after)
-        if kept == theirs and bool(server) == bool(table):
-            return after
-    raise ValueError("take your own mcp_servers.gitsem, or inline mcp_servers, out of it first")
-
-
-def _apart(source: str) -> tuple[dict[str, Any], object]:
-    """The user's settings, and our server's."""
-    settings = tomllib.loads(source.removeprefix("\ufeff"))
-    if not isinstance(servers := settings.setdefault("mcp_servers", {}), dict):
-        raise ValueError("mcp_servers is not a table")
-    return settings, servers.pop("gitsem", None)
 
 
 def _apply(root: str, edited: dict[str, str]) -> list[str]:
