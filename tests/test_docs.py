@@ -1,5 +1,6 @@
 """The manual's commands run, and its names and links are real."""
 
+import json
 import re
 import tomllib
 
@@ -73,6 +74,19 @@ def test_every_configuration_key_is_listed_and_the_examples_are_valid():
     assert [x for x in config.Config._fields if f"`{x.replace('_', '.', 1)}" not in page] == []
     for example in (block for text in PAGES.values() for block in blocks(text, "toml")):
         assert config.from_tables(tomllib.loads(example), "example") != config.Config()
+
+
+def test_the_json_examples_are_objects():
+    examples = [block for page in PAGES.values() for block in blocks(page, "json")]
+    assert {type(json.loads(example)) for example in examples} == {dict}
+
+
+def test_the_internals_name_only_files_that_exist_and_every_layer():
+    page = PAGES[ROOT / "docs/internals.md"]
+    named = set(re.findall(r"`([\w/]+(?:\.py|\.md|/))`", page))
+    package = ROOT / "gitsem"
+    assert {x for x in named if not (ROOT / x).exists() and not any(package.rglob(x))} == set()
+    assert {f"{x.parent.name}/" for x in package.glob("*/__init__.py")} - named == set()
 
 
 def test_links_lead_somewhere():
