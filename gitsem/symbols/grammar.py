@@ -30,6 +30,7 @@ def parse(language: Language, source: bytes) -> Node | None:
         return b"" if late else source[at : at + _CHUNK]
 
     root = tree_sitter.Parser(_grammar(language)).parse(read).root_node
+    deadline = float("inf")  # a node's text is read the same way, whenever it is asked for
     return None if late or root.descendant_count > _MOST_NODES else root
 
 
