@@ -11,7 +11,7 @@ ACCEPTANCE = "tests/acceptance/"
 
 _CHANGELOG = r"(change(s|log)?|history|news|releases?([-_]?notes)?|whatsnew)(\b|_)"
 _PLAIN_PROSE = rf"({_CHANGELOG}|(authors|contributors|credits|thanks|readme|todo)\b)[^.]*(\.txt)?"
-_PROSE = rf".*\.(md|markdown|rst)|{_PLAIN_PROSE}"
+_PROSE = rf".*\.(md|markdown|rst|adoc|asciidoc|rdoc)|{_PLAIN_PROSE}"
 _WHY = r"(?im)^[ \t]*why[ \t]*:[ \t]*(\S.*)"
 _NEEDS_NO_WHY = r'(Revert|Reapply) "|(fixup|squash|amend)! '
 _TEST_FOLDER = r"(^|/)(tests?|__tests__|spec)/"
@@ -52,7 +52,7 @@ def is_changelog(path: str) -> bool:
 
 
 def is_prose(path: str) -> bool:
-    """Markdown, reStructuredText, and the plain files that projects keep beside their code."""
+    """Markdown and its like, and the plain files that projects keep beside their code."""
     return bool(re.fullmatch(_PROSE, path.rpartition("/")[2], re.IGNORECASE))
 
 

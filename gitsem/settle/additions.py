@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gitsem.settle import edits
 from gitsem.settle.edits import Edit
 from gitsem.settle.formats import prose
 from gitsem.settle.formats.layout import Entry
@@ -39,6 +40,13 @@ class Addition(NamedTuple):
         places = map(self.side.layout.place, self.written)
         return [len(place) for place in places if place is not None]
 
+    @property
+    def indent(self) -> int:
+        return edits.indent(self.side.lines[self.written[0]])
+
+    def continues_above(self) -> bool:
+        return self.side.layout.continues_above(self.written[0])
+
     def introduces_next(self) -> bool:
         return self.end - 1 in self.written and self.side.layout.introduces_next(self.end - 1)
 
@@ -73,6 +81,8 @@ def join(ours: Addition, theirs: Addition) -> list[Line]:
 def _forced_order(first: Addition, second: Addition) -> tuple[Addition, Addition] | None:
     """This order, if the first continues what is above or the second belongs to what is below."""
     first_depths, second_depths = first.depths(), second.depths()
+    if first.continues_above() and (first.indent > second.indent or not second.continues_above()):
+        return (first, second) if None not in (first.entries(), second.entries()) else None
     if first_depths and second_depths and first_depths[0] > second_depths[0]:
         stays_deeper = min(first_depths) > second_depths[0]
         if stays_deeper or second.entries() is not None:
@@ -154,6 +164,8 @@ def _join_entries(ours: Addition, theirs: Addition) -> list[Line]:
     items += new
     if _is_sorted_list(ours, our_entries) and _is_sorted_list(theirs, their_entries):
         items.sort(key=lambda item: _sort_key(item.head))
+    elif all(x.entry.rank and x.entry.start < x.entry.head for x in items):  # each has its blank
+        items.sort(key=lambda item: item.entry.rank or b"")
     return _laid_out(items, ours, theirs)
 
 
@@ -247,20 +259,20 @@ def _is_sorted_list(addition: Addition, entries: Sequence[Entry]) -> bool:
 
 def _siblings(side: Side, head: bytes, numbers: range) -> list[bytes]:
     """The nearest lines of the same list, in this direction."""
-    indent, found = _indent(head), list[bytes]()
+    indent, found = edits.indent(head), list[bytes]()
     for number in numbers:
         line = side.lines[number]
-        opens_the_list = _indent(line) < indent or re.match(rb"\[.*\]\s*$", line)
+        opens_the_list = edits.indent(line) < indent or re.match(rb"\[.*\]\s*$", line)
         if not line.strip() or opens_the_list or len(found) == _NEIGHBOURS_READ:
             break
         is_closing = line.lstrip().startswith((b")", b"]", b"}"))
-        if _indent(line) == indent and not is_closing and not side.layout.introduces_next(number):
+        if (
+            edits.indent(line) == indent
+            and not is_closing
+            and not side.layout.introduces_next(number)
+        ):
             found.append(line)
     return found
-
-
-def _indent(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _sort_key(line: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Finding where two sides' edits touch, and choosing the rule for each such place."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from gitsem.settle.additions import Addition
 from gitsem.settle.edits import Edit
 from gitsem.settle.formats.layout import Layout
 from gitsem.settle.sides import Line, Side, Unsettled
+
+_COUNT = rb"(?<![\w.])\d+(?![\w.])"
 
 
 class Step(NamedTuple):
@@ -161,10 +164,57 @@ def _require_separate(above: Step, below: Step, base: Sequence[bytes]) -> None:
     written = above.side.written(above.edit)
     if below.edit.is_deletion and written and upper.introduces_next(above.edit.new_end - 1):
         raise Unsettled("one annotates what the other deletes")
+    if above.edit.is_deletion and _goes_on_from(below, base[above.edit.start : above.edit.end]):
+        raise Unsettled("one goes on with what the other deletes")
+    if written and upper.is_a_jump(written[-1]) and below.edit.is_insertion:
+        _require_reached(below, after=above.side.lines[written[-1]])
+    if upper.is_program:
+        _require_names_kept(above, below, base)
+        _require_names_kept(below, above, base)
     if above.edit.is_insertion and _adds_at_its_edge(below, base, top=True):
         _require_free_order(above)
     if below.edit.is_insertion and _adds_at_its_edge(above, base, top=False):
         _require_free_order(below)
+
+
+def _goes_on_from(step: Step, deleted: Sequence[bytes]) -> bool:
+    """Whether the step adds to a bullet or a paragraph that began in those lines."""
+    written = step.side.written(step.edit)
+    if not written or not step.side.layout.continues_above(written[0]):
+        return False
+    indent = edits.indent(step.side.lines[written[0]])
+    return any(line.strip() and edits.indent(line) < indent for line in deleted)
+
+
+def _require_reached(insertion: Step, *, after: bytes) -> None:
+    for line in insertion.side.written(insertion.edit)[:1]:
+        if edits.indent(insertion.side.lines[line]) == edits.indent(after):
+            raise Unsettled("one adds a statement below the other's new way out")
+
+
+def _require_names_kept(one: Step, other: Step, base: Sequence[bytes]) -> None:
+    """The other must not begin to use a name of which the one has left no trace."""
+    used = _words(_new_keys(other)) - _words(base[other.edit.start : other.edit.end])
+    replaced = used & _words(base[one.edit.start : one.edit.end])
+    if replaced and replaced - _words(one.side.lines):
+        raise Unsettled("one uses a name that the other removes")
+
+
+def _words(lines: Sequence[bytes]) -> set[bytes]:
+    code = re.sub(rb"""(#|//).*|".*?"|'.*?'""", b"", b"\n".join(lines))
+    return set(re.findall(rb"\b[A-Za-z_]\w*", code))
+
+
+def require_no_shared_count(found: Sequence[Clash]) -> None:
+    """If each adds something else and both raise a number alike, it has counted only one."""
+    pairs = [group for clash in found for group in _by_span(clash.steps) if len(group) == 2]
+    if all(_new_keys(one) == _new_keys(other) for one, other in pairs):
+        return
+    for one, other in pairs:
+        old = b"".join(one.side.base_keys[one.edit.start : one.edit.end])
+        new = b"".join(_new_keys(one))
+        if _new_keys(one) == _new_keys(other) and re.split(_COUNT, old) == re.split(_COUNT, new):
+            raise Unsettled("both raise one count, each for its own addition")
 
 
 def _adds_at_its_edge(step: Step, base: Sequence[bytes], *, top: bool) -> bool:

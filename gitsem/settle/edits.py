@@ -143,9 +143,13 @@ def _most_alike(line: bytes, choices: Sequence[bytes]) -> int:
     return likenesses.index(best) if best >= _LEAST_LIKENESS else 0
 
 
+def indent(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def likeness(one: bytes, other: bytes) -> float:
     """From 0 to 1. Lines that are indented differently are not alike."""
-    if len(one) - len(one.lstrip()) != len(other) - len(other.lstrip()):
+    if indent(one) != indent(other):
         return 0
     return SequenceMatcher(None, one.strip()[:200], other.strip()[:200], False).ratio()
 

@@ -60,6 +60,7 @@ def _merge(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> FileMer
     if reasons and len(reasons) == len([clash for clash in found if clash.has_both_sides]):
         raise Unsettled(reasons[0])
     if not reasons:
+        clashes.require_no_shared_count(found)
         _verify(read, lines, our_side, their_side)
 
     content = b"".join(line.text for line in lines)

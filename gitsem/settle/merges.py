@@ -15,8 +15,6 @@ from gitsem.history import file_kinds
 if TYPE_CHECKING:
     from gitsem.settle.files import FileMerge
 
-_LOCK_FILES = ("-lock.json", "-lock.yaml")
-
 
 class Rules:
     """Settles merges, and keeps a list of the files in which it has."""
@@ -61,14 +59,16 @@ def judge(git: Git, merged: Merge, settings: Config) -> dict[str, FileMerge]:
 def _for_the_rules(merged: Merge, settings: Config) -> dict[str, TextConflict]:
     """The conflicts outside generated files, whose merged lines no command would have written.
 
-    A lock file in JSON or YAML is an exception while it has no command: it is a plain map.
+    A lock file that is plain data is an exception while it has no command.
     """
+    from gitsem.settle.formats.choose import is_a_readable_lock_file
+
     is_generated = file_kinds.generated(settings)
     has_command = settings.regenerators(merged.text_conflicts)
     return {
         path: conflict
         for path, conflict in merged.text_conflicts.items()
-        if not is_generated(path) or (path.endswith(_LOCK_FILES) and path not in has_command)
+        if not is_generated(path) or (is_a_readable_lock_file(path) and path not in has_command)
     }
 
 

@@ -5,10 +5,12 @@ base had. The brackets are written as French quotes, since code has braces of it
 """
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from gitsem.settle import files
+from gitsem.symbols import grammar
 
 _SLOT = "«(.*?)»"
 
@@ -92,6 +94,21 @@ ONE_AFTER_THE_OTHER = [
     ("setup.cfg", "[options]\ninstall_requires =\n    a\n«    b>=1\n¦    c\n»zip = 0\n"),
     ("requirements-dev.txt", "a==1\n«b==2\n    # via a\n¦c\n»"),
     ("go.mod", "module a\n\nrequire (\n\ta/a v1\n«\ta/b v1\n¦\ta/c v1\n»)\n"),
+    ("a.go", 'package a\nfunc F() {\n«\tt.Run("a", a)\n¦\tt.Run("b", b)\n»}\n'),
+    ("a.go", "package a\n«var _ A = (*B)(nil)\n¦var _ C = (*B)(nil)\n»"),
+    ("a.go", 'package a\nfunc F() {\n\ttests := []T{\n«\t\t{"b"},\n¦\t\t{"a"},\n»\t}\n}\n'),
+    ("a.rs", "case!(z, |d| {\n});\n«\ncase!(a, |d| {\n});\n¦\nother!(b, |d| {\n});\n»"),
+    ("a.c", "struct o x = {\n .z = 1,\n« .a = a,\n¦ .b = b,\n»};\n"),
+    ("a.cpp", "TEST(A, z) {\n}\n«\nTEST(A, a) {\n}\n¦\nTEST(A, b) {\n}\n»"),
+    ("a.cpp", "namespace n {\n«using a::b;\n¦using X = int;\n»}\n"),
+    ("a.cs", "class X {\n«  event E A;\n¦  delegate void B();\n»}\n"),
+    ("Gemfile", "group :test do\n  gem 'z'\n«  gem 'b', '1'\n¦  gem 'a' unless jruby\n»end\n"),
+    (
+        "a.gemspec",
+        "Spec.new do |s|\n  s.a = 1\n«  s.add_dependency 'a'\n¦  s.add_dependency 'b'\n»end\n",
+    ),
+    ("a.adoc", "= T\n«\n== A\n\n----\nx\n----\n¦\n== B\n\n----\nx\n----\n»"),
+    ("README.rdoc", "= T\n«\n== A\n\n  x\n¦\n== B\n\n  x\n»"),
     (".gitignore", "z\n*.o\n«# ann\nbuild/\n¦dist/\n»"),
 ]
 
@@ -130,6 +147,22 @@ def test_additions_at_one_place_are_both_kept(path, template, newline):
             "import a\nimport c\nimport d\nimport e\nimport z\n",
         ),
         ("requirements.txt", "a\n«c-d==1\n¦c==1\n»", "a\nc==1\nc-d==1\n"),
+        (
+            "go.sum",
+            "a v1 h1:w\n«c v1 h1:x\n¦b v1 h1:y\nb v1/go.mod h1:z\n»",
+            "a v1 h1:w\nb v1 h1:y\nb v1/go.mod h1:z\nc v1 h1:x\n",
+        ),
+        (
+            "uv.lock",
+            "[[p]]\nname='a'\n«\n[[p]]\nname='d'\n[p.m]\n¦\n[[p]]\nname='c'\n[p.m]\n»"
+            "\n[[p]]\nname='z'\n",
+            "[[p]]\nname='a'\n\n[[p]]\nname='c'\n[p.m]\n\n[[p]]\nname='d'\n[p.m]\n"
+            "\n[[p]]\nname='z'\n",
+        ),
+        # What belongs to the line above stays with it
+        ("a.md", "- a\n«- b\n¦  - part\n»", "- a\n  - part\n- b\n"),
+        ("a.md", "- a\n«- b\n¦  goes on\n»", "- a\n  goes on\n- b\n"),
+        ("a.toml", "[[p]]\n«[[p]]\nid=1\n¦[p.m]\n»", "[[p]]\n[p.m]\n[[p]]\nid=1\n"),
         # The same addition twice
         (
             "a.py",
@@ -204,6 +237,39 @@ def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expect
         ("go.mod", "module m\n«require a v1\n¦require a v2\n»"),
         ("a.md", "# P\n«\n## Install\n\npip\n¦\n## Install\n\nnpm\n»"),
         ("a.c", "int x;\n«int *f(void) { a; }\n¦char f(int b) { b; }\n»"),
+        ("a.py", "c = 1\n«x, y = 1, 2\n¦x = 2\n»"),
+        ("a.py", "c = {}\n«c['a'] = 1\n¦c[\"a\"] = 2\n»"),
+        ("a.py", "x = 1\n«@app.get('/x')\ndef b(): pass\n¦@app.get('/x')\ndef c(): pass\n»"),
+        ("a.js", "f()\n«const {a, b} = x\n¦const {c: a} = y\n»"),
+        ("a.js", "f()\n«export default function a() {}\n¦export default function b() {}\n»"),
+        ("a.js", "f()\n«exports.a = 1\n¦module.exports.a = 2\n»"),
+        ("a.go", 'package a\n«import "a/log"\n¦import "b/log/v2"\n»'),
+        ("a.rs", "use z;\n«use a::{X, Y};\n¦use b::X;\n»"),
+        ("a.rs", "use z;\n«case!(a, 1);\n¦other!(a, 2);\n»"),
+        ("A.java", "«import a.List;\n¦import b.List;\n»class X {}\n"),
+        ("a.rb", "class A\n  X = 1\n«  attr_reader :a\n¦  def a\n  end\n»end\n"),
+        ("Gemfile", "gem 'z'\n«gem 'a', '1'\n¦gem 'a', '2'\n»"),
+        ("a.toml", "dependencies = [\n«  'a_b>=2',\n¦  'A-b>=1',\n»]\n"),
+        ("Cargo.lock", "v = 3\n«[[package]]\nname='a'\nv=1\n¦[[package]]\nname='a'\nv=2\n»"),
+        ("a.json", '{"users": [\n {"id": 1}«,\n {"id": 2, "n": 3}¦,\n {"id": 2, "n": 4}»\n]}\n'),
+        ("a.yml", "environment:\n  - Z=1\n«  - A=1\n¦  - A=2\n»"),
+        ("a.yml", "a: 1\n«b: &x 1\n¦c: &x 2\n»d: *x\n"),
+        ("go.sum", "a v1 h1:x\n«b v1 h1:y\n¦b v1 h1:z\n»"),
+        ("requirements.txt", "a\n«-i x\n¦--index-url y\n»"),
+        # Two members with one value
+        ("a.go", "package a\nconst (\n\tA = 1\n«\tB = 0x2\n¦\tC = 2\n»)\n"),
+        ("a.c", "#define A 1\n«#define B (1 << 2)\n¦#define C 4u\n»"),
+        ("A.java", "class X {\n«  static final int A = 1;\n¦  static final int B = 1;\n»}\n"),
+        # One count for two additions
+        ("a.rs", 'const X: [&str; «1¦2¦2»] = [\n  "a",\n«  "b",\n¦  "c",\n»];\n'),
+        # A line that loses its meaning
+        ("a.py", "def f():\n    «x = 1¦y = 1¦x = 1»\n«¦¦    g(x)\n»    h()\n"),
+        ("a.py", "def f():\n    «a()¦a()\n    b()¦return a()»\n"),
+        ("a.md", "«- a\n¦¦- a\n»«¦¦  goes on\n»- z\n"),
+        ("a.md", "| a |« b |¦»\n|---|«---|¦»\n| 1 |« 2 |¦»\n«¦| 3 |\n»"),
+        ("a.cpp", "class A {\n «public¦private¦public»:\n«¦¦  void h();\n»  void a();\n};\n"),
+        ("a.rb", "class A\n  X = 1\n«¦  private\n¦»  Y = 2\n«  def g; end\n¦  def h; end\n»end\n"),
+        ("a.rs", "#[cfg(unix)]\n«use a;\n¦use b;\n»use z;\n"),
         # An edit against a deletion
         ("a.py", "x = 1\n«y = 1\n¦y = 2\n¦»"),
         ("a.py", "def e():\n    pass\n«def f():\n    a()\n¦¦def f():\n    a()\n    b()\n»"),
@@ -230,6 +296,33 @@ def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expect
         ("a.md", "1. a\n«2. b\n¦2. c\n»"),
         ("a.md", "```\na\n«b\n¦c\n»```\n"),
         (".gitignore", "a\n«*.log\n¦!keep.log\n»"),
+        ("a.py", "«import a\n¦#!/bin/python\n»import z\n"),
+        ("a.py", "«import a\n¦from __future__ import annotations\n»import z\n"),
+        ("a.rs", "«use a;\n¦//! The crate.\n»fn f() {}\n"),
+        ("a.py", "import a\n«from b import *\n¦from c import *\n»"),
+        ("a.py", "X = 'a'\n«X = 'b'\n¦Y = X\n»"),
+        ("a.py", "def f():\n    '''D.\n\n    >>> a\n«    >>> b\n¦    >>> c\n»    '''\n"),
+        ("a.py", "def f():\n    return [a«, b¦, c»]\n"),
+        ("a.py", "def f():\n    row = [a«, b¦, c»]\n"),
+        ("a.py", "a, b = [x«, y¦, z»]\n"),
+        ("a.py", "X = [a, a«, b¦, c»]\n"),
+        ("a.js", "f()\n«module.exports = {a}\n¦module.exports.b = 1\n»"),
+        ("a.js", "f()\n«const a = await x\n¦let b = n++\n»"),
+        ("a.ts", "function f(a: 1)\n«function f(a: 2)\n¦function g() {}\n»function f(a) {}\n"),
+        ("a.c", "#include <a.h>\n«#include <b.h>\n¦#define _GNU_SOURCE 1\n»"),
+        ("a.c", "struct op o = {\n a,\n« b,\n¦ c,\n»};\n"),
+        ("a.c", "struct a {\n  int a;\n«  int (*b)(void);\n¦  int (*c)(void);\n»};\n"),
+        ("a.cs", "struct X {\n  int a;\n«  int b;\n¦  int c;\n»}\n"),
+        ("a.rs", "#[repr(C)]\n#[derive(Debug)]\nstruct E {\n«  b: u8,\n¦  c: u8,\n»}\n"),
+        ("a.rs", "#[derive(PartialOrd)]\nenum E {\n  A(u8),\n«  B,\n¦  C,\n»}\n"),
+        ("a.rs", "fn f() {\n«  log!(a);\n¦  log!(b);\n»}\n"),
+        ("site.yml", "- hosts: a\n«- hosts: b\n¦- hosts: c\n»"),
+        ("a.yml", "before_deploy:\n  - make a\n«  - make b\n¦  - cd c\n»"),
+        ("a.yml", "checks:\n  - run: a\n«  - run: b\n¦  - run: c\n»"),
+        ("a.md", "Run:\n\n    a\n«    b\n¦    c\n»"),
+        ("a.md", "```\nf(«a¦b¦a»,\n  «c¦c¦d»)\n```\n"),
+        ("a.adoc", "----\na\n«b\n¦c\n»----\n"),
+        ("a.adoc", ". a\n«. b\n¦. c\n»"),
         # Enums
         ("a.py", "class C(Enum):\n    A = auto()\n«    B = auto()\n¦    D = auto()\n»"),
         ("a.py", "class C(Enum):\n    A = 1\n«    B = 2\n¦    D = 2\n»"),
@@ -248,6 +341,9 @@ def test_what_is_settled_reads_as_a_person_would_write_it(path, template, expect
             "V 2\n---\n\n«Unreleased¦Released 2020-01-01¦Unreleased»\n\n- a\n«- c\n¦- b\n»",
         ),
         ("NEWS.md", "«## 1.1 - Monday\n- a\n¦## 1.1 - Friday\n- b\n»## 1.0\n"),
+        ("CHANGES", "= 1.2 / «soon¦May¦soon»\n«¦¦ * b\n» * z\n"),
+        ("debian/changelog", "p (1.2) «UNRELEASED¦unstable¦UNRELEASED»\n«¦¦  * b\n»  * z\n"),
+        ("NEWS.adoc", "== «Unreleased¦1.1¦Unreleased»\n«¦¦* b\n»* a\n"),
         # What the rules cannot read
         ("a.py", "def (:\n«import a\n¦import b\n»"),
         ("a.sh", "a\n«b\n¦c\n»"),
@@ -274,3 +370,18 @@ def test_only_the_true_conflict_is_marked():
     result = merged("a.py", "«import a\n¦import b\n»\nx = 0\nA = «1¦2¦3»\n")
     marked = b"<<<<<<< ours\nA = 2\n=======\nA = 3\n>>>>>>> theirs\n"
     assert result == (b"import a\nimport b\n\nx = 0\n" + marked, "both change one line")
+
+
+def test_a_slow_machine_comes_to_the_same_answer(monkeypatch):
+    """The time limit is for parsing. Names that are read later must not come back empty."""
+    now, parse = [0], grammar.parse
+
+    def parse_and_dawdle(*arguments):
+        root = parse(*arguments)
+        now[0] += 60
+        return root
+
+    monkeypatch.setattr(grammar, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(grammar, "parse", parse_and_dawdle)
+    template = "x = 1\n«def f():\n    a()\n¦def g():\n    b()\n»"
+    assert merged("a.py", template) == (both(template).encode(), "")

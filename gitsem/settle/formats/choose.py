@@ -19,6 +19,8 @@ Reader = Callable[[Sequence[bytes]], Layout | None]  # None if the lines do not 
 
 _INI = (".ini", ".cfg", ".editorconfig", ".flake8", ".coveragerc", ".pylintrc")
 _IGNORE_FILES = (".gitignore", ".dockerignore", ".npmignore", ".prettierignore", ".eslintignore")
+_TOML_LOCK_FILES = ("Cargo.lock", "uv.lock", "poetry.lock", "pdm.lock")
+_RUBY_FILES = ("Gemfile", "Rakefile", ".gemfile", ".gemspec")
 _DATA_FORMATS = {
     ".json": Language("json", "", modules=""),
     ".toml": Language("toml", "", modules=""),
@@ -29,20 +31,36 @@ _DATA_FORMATS = {
 def reader_for(path: str) -> Reader | None:
     """None for a kind of file that is left to git."""
     name = os.path.basename(path)
-    extension = os.path.splitext(name)[1].lower().replace(".yml", ".yaml")
+    extension = _extension(name)
     if name in _IGNORE_FILES:
         return line_lists.gitignore
     if name == "go.mod":
         return line_lists.go_mod
+    if name == "go.sum":
+        return line_lists.go_sum
     if extension in (".txt", ".in") and re.search(r"(^|[/_-])(requirements|constraints)", path):
         return line_lists.requirements
     if name.lower().endswith(_INI):
         return line_lists.ini
     if file_kinds.is_prose(path):
-        return partial(Prose, is_changelog=file_kinds.is_changelog(path))
-    if language := _DATA_FORMATS.get(extension) or languages.of(path):
+        return partial(Prose, is_changelog=file_kinds.is_changelog(path), extension=extension)
+    if language := _DATA_FORMATS.get(extension) or languages.of(extension):
         return partial(_read_syntax, language, name)
     return None
+
+
+def _extension(name: str) -> str:
+    """The usual extension for what a file of this name is written in."""
+    if name in _TOML_LOCK_FILES:
+        return ".toml"
+    if name.endswith(_RUBY_FILES):
+        return ".rb"
+    return os.path.splitext(name)[1].lower().replace(".yml", ".yaml")
+
+
+def is_a_readable_lock_file(path: str) -> bool:
+    name = os.path.basename(path)
+    return name in (*_TOML_LOCK_FILES, "go.sum") or name.endswith(("-lock.json", "-lock.yaml"))
 
 
 def may_start_empty(path: str) -> bool:
@@ -71,14 +89,15 @@ def is_as_valid(path: str, content: bytes, than: Sequence[bytes]) -> bool:
 
 
 def _passes_own_parser(path: str, content: bytes) -> bool:
+    extension = _extension(os.path.basename(path))
     try:
-        if path.endswith(".json"):
+        if extension == ".json":
             json.loads(content)
-        elif path.endswith(".toml"):
+        elif extension == ".toml":
             import tomllib
 
             tomllib.loads(content.decode("utf-8-sig"))
-        elif path.endswith(".py"):
+        elif extension == ".py":
             with warnings.catch_warnings(action="ignore"):
                 compile(content, path, "exec", flags=ast.PyCF_ONLY_AST, dont_inherit=True)
     except (ValueError, SyntaxError, RecursionError):

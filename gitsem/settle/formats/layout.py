@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     comma_at: tuple[int, int] | None = None  # the line and column for a comma after it
     value: bytes | None = None  # one that no sibling may share
     is_compact: bool = False  # like an import or a bullet, it needs no blank line around it
+    rank: bytes | None = None  # what it is sorted by, if that is not its first line
 
 
 class InlineList(NamedTuple):
@@ -33,6 +34,7 @@ class Layout:
 
     has_commas = False  # whether its lists separate their entries so
     is_prose = False
+    is_program = False
 
     def __init__(self, lines: Sequence[bytes]) -> None:
         self.lines = lines
@@ -55,6 +57,14 @@ class Layout:
 
     def introduces_next(self, line: int) -> bool:
         """Whether the line is about the one below it, as a comment or a decorator is."""
+        return False
+
+    def is_a_jump(self, line: int) -> bool:
+        """Whether the statement below it is never reached, as after `return`."""
+        return False
+
+    def continues_above(self, line: int) -> bool:
+        """Whether it is part of the bullet or the paragraph above it."""
         return False
 
     def begins_a_block(self, line: int) -> bool:

@@ -1,4 +1,4 @@
-"""Files with one entry to a line: INI, requirements, go.mod and .gitignore."""
+"""Files with one entry to a line: INI, requirements, go.mod, go.sum and .gitignore."""
 
 import re
 from collections import Counter
@@ -84,8 +84,15 @@ def requirements(lines: Sequence[bytes]) -> LineList:
 
 def _package(requirement: bytes) -> bytes:
     """Its name as package indexes compare it; the whole line for an option or an address."""
+    if re.match(rb"(-i|--index-url)\b", requirement):
+        return b"--index-url"  # there is only one
     name = re.match(rb"[A-Za-z0-9][\w.-]*(?=\s*($|[\[<>=!~;@#(\\]))", requirement)
-    return re.sub(rb"[-_.]+", b"-", name[0]).lower() if name else requirement
+    return as_package(name[0]) if name else requirement
+
+
+def as_package(name: bytes) -> bytes:
+    """The name as package indexes compare it."""
+    return re.sub(rb"[-_.]+", b"-", name).lower()
 
 
 def go_mod(lines: Sequence[bytes]) -> LineList | None:
@@ -106,6 +113,14 @@ def go_mod(lines: Sequence[bytes]) -> LineList | None:
         else:  # `require x v1` is the same as `x v1` in a block
             rows.append(Row((words[0],), words[1] if len(words) > 2 else b""))
     return None if block else LineList(lines, rows)
+
+
+def go_sum(lines: Sequence[bytes]) -> LineList | None:
+    """Each line has a module, a version and their checksum."""
+    rows = [line.split() for line in lines]
+    if any(len(words) not in (0, 3) for words in rows):
+        return None
+    return LineList(lines, [Row((), tuple(words[:2])) if words else None for words in rows])
 
 
 def ini(lines: Sequence[bytes]) -> LineList | None:

@@ -52,6 +52,7 @@ TOML_TABLES = _types("table table_array_element")
 IMPORTS = _types(
     "import_statement import_from_statement future_import_statement import_declaration",
     "import_spec use_declaration extern_crate_declaration preproc_include using_directive",
+    "using_declaration",
 )
 DEFINITIONS = _types(
     "function_definition class_definition type_alias_statement",
@@ -63,6 +64,7 @@ DEFINITIONS = _types(
     "function_item function_signature_item struct_item enum_item trait_item impl_item mod_item",
     "type_item macro_definition method singleton_method class module",
     "struct_specifier class_specifier enum_specifier type_definition preproc_function_def",
+    "alias_declaration delegate_declaration event_field_declaration",
 )
 # These are definitions only in a scope.
 VARIABLES = _types(
@@ -76,9 +78,11 @@ WRAPPERS = _types(
     "decorated_definition export_statement expression_statement template_declaration",
     "ambient_declaration global_statement block_sequence_item block_node flow_node stream",
 )
+PATTERNS = _types("pattern_list tuple_pattern list_pattern object_pattern array_pattern")
 ANNOTATIONS = _types("decorator attribute_item")
 CALLS = _types(
     "call call_expression new_expression method_invocation invocation_expression",
     "object_creation_expression",
 )
+EFFECTS = CALLS | _types("await await_expression update_expression yield_expression")
 FUNCTIONS = _types("function_expression arrow_function lambda func_literal generator_function")

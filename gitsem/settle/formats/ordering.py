@@ -35,7 +35,19 @@ _ALWAYS_ORDERED = {
     "urlpatterns",
 }
 # In a data file these are shell commands, run one after another.
-_ORDERED_IN_DATA = {"build", "cmds", "commands", "install", "tasks"}
+_ORDERED_IN_DATA = {
+    "after",
+    "before",
+    "build",
+    "cmds",
+    "commands",
+    "deploy",
+    "install",
+    "post",
+    "pre",
+    "tasks",
+}
+_STEP = rb"""(?m)^[\s{]*"?(run|uses|shell|cmd|script)"?\s*[:=]"""
 # The first match often wins in these. One that is kept sorted cannot rely on that.
 _ORDERED_UNLESS_SORTED = {
     "backends",
@@ -59,6 +71,8 @@ def is_ordered_list(name: str, items: Sequence[bytes], *, in_data_file: bool) ->
     if words & _ALWAYS_ORDERED:
         return True
     if in_data_file and words & _ORDERED_IN_DATA and not words & {"requires", "dependencies"}:
+        return True
+    if in_data_file and any(re.search(_STEP, item) for item in items):
         return True
     if any(re.match(rb"""-?[\d.]+$|["']?--?\w|["']?!""", item) for item in items):
         return True  # numbers go by position, and so do options and negated patterns

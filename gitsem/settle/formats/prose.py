@@ -1,15 +1,17 @@
-"""Markdown, reStructuredText and plain changelogs."""
+"""Markdown, reStructuredText, AsciiDoc, RDoc and plain changelogs."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 
+from gitsem.settle.edits import indent
 from gitsem.settle.formats.layout import Entry, Layout, Place
 
 _BULLET = rb"\s*[-*+]\s"
-_NUMBERED = rb"\s*(\d+|#)[.)]\s"
+_NUMBERED = rb"\s*((\d+|#)[.)]|\.)\s"
 _FENCE = rb"\s*(`{3,}|~{3,})"
+_ASCIIDOC_FENCE = rb"(-{4,}|\.{4,}|\+{4,}|\|===)\s*$"  # a table's cells go by position too
 _UNDERLINE = rb"""([=\-~^"'`#*+])\1{2,}\s*$"""
 _DEFINITION = rb"\[([^\]]+)\]:\s|\.\. _([^:]+):|\|([^|]*\w[^|]*)\|"  # a link, or a table's row
 _CODE_DIRECTIVE = rb"\s*\.\. (code|code-block|sourcecode|doctest|click:\w+)::|(?!\s*\.\. ).*::\s*$"
@@ -18,6 +20,8 @@ _RELEASE_LINE = (
     rb"(?i)[(\[*_]*(unreleased|released\b|not yet released|next release|in development"
     rb"|release date|upcoming|(version |release |v)?\d+\.\d+[\w.-]*(\W|$)|\d{4}-\d\d-\d\d)"
 )
+# So does a short line with a version in it, which is no bullet and ends no sentence.
+_LINE_WITH_A_VERSION = rb"(?![-*+]\s)\S.*\d\.\d(.*[^.\s])?\s*$"
 _NAMES_A_RELEASE = rb"(?i)\d+\.\d+|\d{4}-\d\d|release|upcoming|\bnext\b|\bhead\b"
 _DATED = 99  # the level of a line that says when the release above it was made
 
@@ -25,10 +29,15 @@ _DATED = 99  # the level of a line that says when the release above it was made
 class Prose(Layout):
     is_prose = True
 
-    def __init__(self, lines: Sequence[bytes], *, is_changelog: bool) -> None:
+    def __init__(self, lines: Sequence[bytes], *, is_changelog: bool, extension: str) -> None:
         super().__init__(lines)
         self.is_changelog = is_changelog
-        self._code = _code_lines(lines)
+        is_asciidoc = extension in (".adoc", ".asciidoc")
+        self._fence = _ASCIIDOC_FENCE if is_asciidoc else _FENCE
+        self._heading = rb"(={1,6})\s" if is_asciidoc or extension == ".rdoc" else rb"(#{1,6})\s"
+        self._code = _code_lines(lines, self._fence)
+        if extension in (".md", ".markdown", ".rdoc"):
+            self._code |= _indented_code(lines, least=1 if extension == ".rdoc" else 4)
         self.headings = self._find_headings()  # each one's line, and its level
         self._places: list[Place] = []
         self._underlines = {x + 1 for x in self.headings if self._is_underline(x + 1)}
@@ -52,24 +61,58 @@ class Prose(Layout):
         for number, line in enumerate(self.lines):
             if number in self._code or not line.strip() or self._is_underline(number):
                 continue
-            if hashes := re.match(rb"(#{1,6})\s", line):
+            if hashes := re.match(self._heading, line):
                 found[number] = len(hashes[1])
             elif self._is_underline(number + 1) and not re.match(_BULLET, line):
                 style = self.lines[number + 1][:1]
                 if style not in styles:
                     styles.append(style)
                 found[number] = 1 + styles.index(style)
-            elif self.is_changelog and len(line) < 80 and re.match(_RELEASE_LINE, line):
+            elif self.is_changelog and self._is_a_release_line(number):
                 found[number] = _DATED
         return found
+
+    def _is_a_release_line(self, number: int) -> bool:
+        line = self.lines[number]
+        if len(line) >= 80 or re.match(_DEFINITION, line):
+            return False
+        opens_a_paragraph = number == 0 or not self.lines[number - 1].strip()
+        has_a_version = opens_a_paragraph and re.match(_LINE_WITH_A_VERSION, line)
+        return bool(has_a_version or re.match(_RELEASE_LINE, line))
 
     def place(self, line: int) -> Place | None:
         if not self.lines[line].strip() or line in self._underlines:
             return None
+        if line not in self._code and self.lines[line].startswith(b"|"):
+            return (*self._places[line], self._columns_over(line))
         return self._places[line]
 
+    def _columns_over(self, row: int) -> int:
+        while row > 0 and self.lines[row - 1].startswith(b"|"):
+            row -= 1
+        return self.lines[row].count(b"|")
+
     def container_at(self, gap: int) -> Hashable | None:
-        return None if gap in self._underlines else "text"
+        return None if gap in self._underlines or self._is_within_brackets(gap) else "text"
+
+    def _is_within_brackets(self, gap: int) -> bool:
+        """Whether it cuts a call in an example."""
+        start = gap
+        while start - 1 in self._code and gap in self._code:
+            start -= 1
+        above = b"".join(self.lines[start:gap])
+        return above.count(b"(") > above.count(b")")
+
+    def continues_above(self, line: int) -> bool:
+        if line == 0 or line in self.headings or line in self._code:
+            return False
+        is_touching = self.place(line - 1) is not None and line - 1 not in self.headings
+        if is_touching and not re.match(_BULLET + b"|" + _DEFINITION, self.lines[line]):
+            return True
+        for above in range(line - 1, -1, -1):
+            if self.lines[above].strip() and indent(self.lines[above]) < indent(self.lines[line]):
+                return bool(re.match(_BULLET, self.lines[above]))
+        return False
 
     def entries(self, start: int, end: int) -> list[Entry] | None:
         """Bullets, table rows, paragraphs and whole sections."""
@@ -80,7 +123,7 @@ class Prose(Layout):
         if cuts_code or start in self._underlines or end in self._underlines:
             return None
         first = written[0]
-        if first in self._code and not re.match(_FENCE, self.lines[first]):
+        if first in self._code and not re.match(self._fence, self.lines[first]):
             return None
         if re.match(_NUMBERED, self.lines[first]):
             return None  # steps
@@ -99,7 +142,7 @@ class Prose(Layout):
             return False
         if first in self.headings:
             return line in self.headings and self.headings[line] <= self.headings[first]
-        is_sibling = _indent(self.lines[line]) == _indent(self.lines[first])
+        is_sibling = indent(self.lines[line]) == indent(self.lines[first])
         return is_sibling and bool(re.match(_BULLET + b"|" + _DEFINITION, self.lines[line]))
 
     def names(self, edited: Collection[int]) -> Counter[Hashable]:
@@ -120,7 +163,7 @@ class Prose(Layout):
     def may_move(self, old: Place, new: Place) -> bool:
         """A heading may be reworded above it, but an entry never changes its release."""
         differing = set(old) ^ set(new)
-        is_reworded = len(old) == len(new)
+        is_reworded = len(old) == len(new) and all(isinstance(x, bytes) for x in differing)
         return is_reworded and not self.is_changelog and not any(map(names_a_release, differing))
 
 
@@ -137,21 +180,32 @@ def release_order(heading: bytes) -> tuple[float, ...] | None:
     return None
 
 
-def _indent(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
+def _indented_code(lines: Sequence[bytes], *, least: int) -> set[int]:
+    """The lines of blocks that are code because they are indented, and belong to no list."""
+    found, is_in_a_list, is_in_a_paragraph = set[int](), False, False
+    for number, line in enumerate(lines):
+        if not line.strip():
+            is_in_a_paragraph = False
+        elif re.match(_BULLET + b"|" + _NUMBERED, line) and number - 1 not in found:
+            is_in_a_list = True
+        elif indent(line.expandtabs(4)) < least:
+            is_in_a_list, is_in_a_paragraph = is_in_a_list and indent(line) > 0, True
+        elif not is_in_a_list and not is_in_a_paragraph:
+            found.update((number - 1, number))
+    return found
 
 
-def _code_lines(lines: Sequence[bytes]) -> set[int]:
+def _code_lines(lines: Sequence[bytes], fence_pattern: bytes) -> set[int]:
     """The lines of fenced blocks and of reStructuredText's literal blocks."""
     found = set()
     fence, literal_indent = b"", None
     for number, line in enumerate(lines):
-        if literal_indent is not None and (not line.strip() or _indent(line) > literal_indent):
+        if literal_indent is not None and (not line.strip() or indent(line) > literal_indent):
             if line.strip():
                 found.update((number - 1, number))
             continue
         literal_indent = None
-        marks = re.match(_FENCE, line)
+        marks = re.match(fence_pattern, line)
         is_underline = number > 0 and lines[number - 1].strip() and re.match(rb"~+\s*$", line)
         if fence:
             found.add(number)
@@ -161,5 +215,5 @@ def _code_lines(lines: Sequence[bytes]) -> set[int]:
             found.add(number)
             fence = marks[1]
         elif re.match(_CODE_DIRECTIVE, line):
-            literal_indent = _indent(line)
+            literal_indent = indent(line)
     return found

@@ -1,14 +1,19 @@
 """Source code, JSON, TOML and YAML, as tree-sitter reads them."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
 
 from tree_sitter import Node
 
-from gitsem.settle.formats import free_order, node_types, nodes
+from gitsem.settle.formats import free_order, naming, node_types, nodes, toml_tables
 from gitsem.settle.formats.layout import Entry, InlineList, Layout, Place
 
 _SEPARATORS = (",", ";")
+# These mean something only at the top of a file, or in turn, as the examples of a doctest do.
+_KEEPS_ITS_PLACE = rb"\s*(#!|//!|/\*!|#.*coding[:=]|from __future__ |//go:build|# frozen_|>>> )"
+_JUMP = rb"\s*(return|raise|throw|break|continue|goto)\b"
 
 
 class SyntaxTree(Layout):
@@ -17,6 +22,12 @@ class SyntaxTree(Layout):
     def __init__(self, lines: Sequence[bytes], root: Node, language: str, file_name: str) -> None:
         super().__init__(lines)
         self._root, self._language, self._file_name = root, language, file_name
+        self.is_program = language not in ("json", "toml", "yaml")
+        self._entries: dict[tuple[int, int], list[Entry] | None] = {}
+
+    @cached_property
+    def _ranks(self) -> dict[int, bytes]:
+        return toml_tables.ranks(self._root)
 
     def _token(self, line: int, *, last: bool = False) -> Node | None:
         """The first or the last token on the line; None if it is blank."""
@@ -46,7 +57,22 @@ class SyntaxTree(Layout):
             for node in nodes.ancestors(token)
             if node.start_point.row < line and _has_a_head(node)
         ]
-        return tuple(reversed(enclosing))
+        return (*reversed(enclosing), *self._labels_over(token))
+
+    def _labels_over(self, token: Node) -> list[bytes]:
+        """What governs the token without enclosing it: `private`, or TOML's `[[array]]`."""
+        found = []
+        for node in (token, *nodes.ancestors(token)):
+            if node.type in node_types.TOML_TABLES and (owner := toml_tables.owner(node)):
+                found.append(toml_tables.full_name(owner))
+            elif (
+                self._language in ("ruby", "cpp")
+                and node.parent
+                and free_order.is_scope(node.parent)
+            ):
+                above = [x for x in node.parent.children if x.start_byte <= node.start_byte]
+                found += [nodes.text(x) for x in above if _is_access_label(x)][-1:]
+        return found
 
     def container_at(self, gap: int) -> Hashable | None:
         above = self._code_token(range(gap - 1, -1, -1), last=True)
@@ -71,6 +97,13 @@ class SyntaxTree(Layout):
         return following.id if is_body or is_clause else None
 
     def entries(self, start: int, end: int) -> list[Entry] | None:
+        if (start, end) not in self._entries:
+            self._entries[start, end] = self._find_entries(start, end)
+        return self._entries[start, end]
+
+    def _find_entries(self, start: int, end: int) -> list[Entry] | None:
+        if any(re.match(_KEEPS_ITS_PLACE, line) for line in self.lines[start:end]):
+            return None
         container, inside = self._children_on(start, end)
         if nodes.is_docstring(container) or nodes.is_comment(container) or not inside:
             is_prose = nodes.is_docstring(container) or self.container_at(start) is not None
@@ -79,7 +112,7 @@ class SyntaxTree(Layout):
             sticks_out = child.start_point.row < start or nodes.end_of(child)[0] >= end
             if sticks_out or not (child.is_named or child.type in _SEPARATORS):
                 return None
-        added = [child for child in inside if child.is_named]
+        added = [child for child in inside if child.is_named and child.type != "empty_statement"]
         if not added or added[-1].type in node_types.ANNOTATIONS:
             return None
         if not free_order.holds(
@@ -104,7 +137,8 @@ class SyntaxTree(Layout):
             if len(inside) != 1:
                 return node, inside
             [only] = inside
-            if only.start_point.row >= start and nodes.end_of(only)[0] < end:
+            is_within = only.start_point.row >= start and nodes.end_of(only)[0] < end
+            if is_within and only.type != "statement_list":  # Go's has no brackets of its own
                 return node, inside
             node = only
 
@@ -131,10 +165,17 @@ class SyntaxTree(Layout):
                 value=free_order.unique_value(container, member),
                 is_compact=is_one_line
                 and nodes.unwrapped(member).type not in node_types.DEFINITIONS,
+                rank=self._ranks.get(member.id),
             )
-            if found and head < found[-1].end:  # several on one line move together
+            is_a_part = member.type in node_types.TOML_TABLES and toml_tables.owner(member)
+            if found and (head < found[-1].end or is_a_part):  # these move together
                 earlier = found.pop()
-                entry = entry._replace(start=earlier.start, head=earlier.head)
+                entry = entry._replace(
+                    start=earlier.start,
+                    head=earlier.head,
+                    rank=earlier.rank,
+                    is_compact=entry.is_compact and not is_a_part,
+                )
             found.append(entry)
         return found
 
@@ -152,7 +193,12 @@ class SyntaxTree(Layout):
         return found
 
     def introduces_next(self, line: int) -> bool:
+        if re.match(_KEEPS_ITS_PLACE, self.lines[line]):
+            return False
         return self._is_comment_line(line) or self.lines[line].lstrip().startswith((b"@", b"#["))
+
+    def is_a_jump(self, line: int) -> bool:
+        return self.is_program and bool(re.match(_JUMP, self.lines[line]))
 
     def lists_on(self, line: int) -> list[InlineList]:
         content, found = self.lines[line], []
@@ -193,6 +239,16 @@ def _unique_parts(container: Node, member: Node) -> set[tuple[str, bytes]]:
     return parts
 
 
+def _is_access_label(node: Node) -> bool:
+    is_a_word = node.type in ("identifier", "access_specifier")
+    return is_a_word and nodes.text(node) in (
+        b"public",
+        b"protected",
+        b"private",
+        b"module_function",
+    )
+
+
 def _has_a_head(node: Node) -> bool:
     """Whether it begins with something of its own, rather than with whichever child is first."""
     if node.type in node_types.TOML_TABLES:
@@ -201,8 +257,10 @@ def _has_a_head(node: Node) -> bool:
 
 
 def _own_name(node: Node) -> list[bytes]:
+    if node.type in node_types.TOML_TABLES:
+        return [toml_tables.full_name(node)]
     is_a_group = node.type in node_types.IMPORTS or node.type == "var_declaration"
-    return nodes.names(node)[:1] if _has_a_head(node) and not is_a_group else []
+    return naming.names(node)[:1] if _has_a_head(node) and not is_a_group else []
 
 
 def _defined_in(container: Node) -> list[bytes]:
