@@ -17,7 +17,12 @@ _OUR_KEYS = ("command", "args", "env_vars", "default_tools_approval_mode")
 
 def with_table(before: str, table: str) -> str:
     """The file with `table` as its [mcp_servers.gitsem], or without that if `table` is empty."""
-    theirs, _ = _apart(before)
+    theirs, present = _apart(before)
+    is_the_users = present and not (isinstance(present, dict) and present.get("command") == "git")
+    if is_the_users and not table:
+        return before
+    if is_the_users:
+        raise ValueError("take your own mcp_servers.gitsem out of it first")
     bom = _BOM if before.startswith(_BOM) else ""
     with suppress(tomllib.TOMLDecodeError, TOMLKitError):
         after = bom + _edited(before.removeprefix(_BOM), table)
