@@ -5,6 +5,7 @@ Each hook is run as Claude Code runs it: the command in the installed settings, 
 
 import itertools
 import json
+import re
 import statistics
 import sys
 import time
@@ -15,6 +16,12 @@ LIMIT = 1.3
 SYMBOL_LIMIT = 4
 ROUNDS = 201
 SLOW_ROUNDS = 41
+SHELL_COMMANDS = {  # only the last writes a file
+    "plain": "git status --short",
+    "pipeline": "cd src && pytest -q -k 'not slow' 2>&1 | sed -n '1,40p'",
+    "long message": "git commit -m \"$(cat <<'EOF'\n" + "a -> b, as it's used\n" * 40 + 'EOF\n)"',
+    "free file": "cat > new.py <<'EOF'\n" + "value = 1\n" * 200 + "EOF",
+}
 
 _PYTHON = "def fN(a):\n    b = g(a)\n    if b:\n        return a + N + b\n    return b\n\n"
 _BRACES = " {\n    b = g(a);\n    if (b) {\n        return a + N + b;\n    }\n    return b;\n}\n"
@@ -35,7 +42,8 @@ SOURCES = {  # the file, a function, and how many
 
 def hook(box, worktree, event, tool, arguments, says=b""):
     settings = json.loads((worktree / ".claude/settings.json").read_text())
-    command = settings["hooks"][event][0]["hooks"][0]["command"]
+    [group] = [x for x in settings["hooks"][event] if re.search(x["matcher"], tool)]
+    command = group["hooks"][0]["command"]
 
     def run():
         fields = {"cwd": str(worktree), "tool_name": tool, "tool_input": arguments()}
@@ -92,7 +100,14 @@ def measure(box, claims):
         "guard, own claim": hook(box, me, "PreToolUse", "Write", naming(file_name(1))),
         "guard, own hot class": hook(box, me, "PreToolUse", "Write", naming("db/1.sql")),
     }
-    ratios = compare(box, allowed, ROUNDS)
+    shell = {
+        f"shell, {name}": hook(box, me, "PreToolUse", "Bash", lambda x=command: {"command": x})
+        for name, command in SHELL_COMMANDS.items()
+    }
+    ratios = compare(box, allowed | shell, ROUNDS)
+    free_file, others = ratios[0], ratios[len(allowed) : -1]
+    print(f"  a command that writes nothing costs {max(others) / free_file:.2f} of a free file's")
+    ratios, is_shell_slower = ratios[: len(allowed)], max(others) > free_file
     denial = hook(box, me, "PreToolUse", "Write", naming(file_name(100)), b"held by a1")
     compare(box, {"guard, denying": denial}, SLOW_ROUNDS)
     afterwards = {
@@ -101,7 +116,7 @@ def measure(box, claims):
     }
     compare(box, afterwards, SLOW_ROUNDS)
     assert not (repository / ".git/gitsem/guard/faults.log").exists()
-    return ratios
+    return max(ratios), is_shell_slower
 
 
 def with_symbols(box):
@@ -150,9 +165,10 @@ def main():
         over = with_symbols(box) > SYMBOL_LIMIT
         if sys.argv[1:] == ["symbols"]:
             return over
-        worst = max(ratio for claims in (10, 10_000) for ratio in measure(box, claims))
+        results = [measure(box, claims) for claims in (10, 10_000)]
+    worst = max(ratio for ratio, _ in results)
     print(f"the guard's slowest median on an allowed write: {worst:.2f}x (limit {LIMIT}x)")
-    return over or worst > LIMIT
+    return over or worst > LIMIT or any(is_shell_slower for _, is_shell_slower in results)
 
 
 if __name__ == "__main__":

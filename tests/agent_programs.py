@@ -194,6 +194,55 @@ class Gemini:
         return env, ["-m", "gemini-2.5-flash", *options]
 
 
+class Copilot(Claude):
+    name = "copilot"
+
+    def write(self, path):
+        return "create", {"path": str(path), "file_text": "x\n"}
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "run it"}
+
+    def mcp(self, tool, **arguments):
+        return f"gitsem-{tool}", arguments
+
+    def launch(self, team, home, url):
+        (home / ".copilot").mkdir()
+        trusted = {"trustedFolders": [str(team.folder)]}
+        (home / ".copilot/config.json").write_text(json.dumps(trusted))
+        env = {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": url,
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+        }
+        return env, ["-p", "go", "--allow-all-tools"]
+
+
+class OpenCode(Claude):
+    name = "opencode"
+
+    def write(self, path):
+        return "write", {"filePath": str(path), "content": "x\n"}
+
+    def shell(self, command):
+        return "bash", {"command": command}
+
+    def mcp(self, tool, **arguments):
+        return f"gitsem_{tool}", arguments
+
+    def launch(self, team, home, url):
+        options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+        mock = {"npm": "@ai-sdk/anthropic", "options": options, "models": {"m": {}}}
+        config = {"model": "mock/m", "enabled_providers": ["mock"], "provider": {"mock": mock}}
+        online = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+        env = {f"OPENCODE_DISABLE_{what}": "1" for what in online}
+        env["npm_config_offline"] = "true"  # or it downloads the types for writing plugins
+        return env | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}, ["run", "go"]
+
+
 @contextlib.contextmanager
 def serving(program, *steps):
     with Model(program.speak, steps) as model:

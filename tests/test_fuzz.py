@@ -15,7 +15,7 @@ from gitsem.accord import planfile, records, review
 from gitsem.claims import arguments
 from gitsem.cli import review as review_door
 from gitsem.errors import UsageError
-from gitsem.guard import payloads
+from gitsem.guard import dialects, payloads
 from gitsem.store import landings, ledger, shapes
 
 
@@ -148,17 +148,17 @@ def test_sound_note_records_are_accepted(agent, words):
 
 
 @given(
-    st.sampled_from(list(payloads.PROGRAMS)),
+    st.sampled_from(list(dialects.PROGRAMS)),
     damaged(PAYLOAD).map(lambda x: json.dumps(x).encode()) | st.binary(max_size=20),
 )
 def test_hook_payloads(program, raw):
     with contextlib.suppress(ValueError):  # the hook then leaves its trace, and fails open
         call = payloads.Call(program, payloads.loads(raw))
         assert all(path.startswith("/") for path in call.paths()) and isinstance(call.tool, str)
-        assert isinstance(call.context("Any", ["x"])["hookSpecificOutput"]["hookEventName"], str)
+        assert json.loads(payloads.dumps(said := call.context("Any", ['"é\n']))) == said
 
 
-@given(st.sampled_from(list(payloads.PROGRAMS)), st.sampled_from(["apply_patch", "Write"]), NAMES)
+@given(st.sampled_from(list(dialects.PROGRAMS)), st.sampled_from(["apply_patch", "Write"]), NAMES)
 def test_sound_hook_payloads_are_accepted(program, tool, name):
     naming = {"command": f"*** Add File: {name}", "file_path": name}
     raw = json.dumps(PAYLOAD | {"tool_name": tool, "tool_input": naming}).encode()

@@ -15,6 +15,7 @@ GATE = {
     "run": 'test ! -e bad && for t in tests/*/*.sh; do [ ! -e "$t" ] || sh "$t" || exit 1; done',
     "test": "sh {paths}",
 }
+PROGRAMS = ("claude", "codex", "gemini", "pi")
 PIN = "tests/acceptance/ann.sh"
 
 
@@ -22,8 +23,8 @@ def work_with_the_release(team):
     """Leave one of everything that gitsem stores. Returns the agents, and what was reported."""
     main = team.main
     team.configure(gate=GATE)
-    assert main.verb("sem", "install", "claude").ok
-    assert main.verb("sem", "install", "codex").ok
+    for program in PROGRAMS:
+        assert main.verb("sem", "install", program).ok
     main.commit({}, "Install the agents' hooks")
     assert main.verb("sem", "install", "git").ok
 
@@ -204,10 +205,24 @@ def test_the_agents_hooks_refuse_as_they_were_installed(old):
     assert "agent/bounced" in stop(old.bounced)
 
 
-def test_installing_again_changes_no_committed_setting_and_uninstalling_finds_the_hooks(old):
+def only_adds(old, new):
+    """Whether every value in the old settings is still there, and in its place."""
+    if isinstance(old, dict):
+        return all(key in new and only_adds(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return new[: len(old)] == old
+    return old == new
+
+
+def test_installing_again_is_optional_and_only_adds_and_uninstalling_finds_the_hooks(old):
     main = with_queue_emptied(old).main
-    for program in ("claude", "codex"):
+    said = main.run("git", "sem", "doctor").out
+    assert "out of date" not in said
+    for program in PROGRAMS:
+        assert f"ok   agents: {program}'s hooks work; to add the newer ones" in said
         assert main.verb("sem", "install", program).ok
-    assert main.git("status", "--short") == ""
+    for name in main.git("diff", "--name-only").split():
+        assert only_adds(json.loads(main.git("show", f"HEAD:{name}")), json.loads(main.read(name)))
+    assert "newer ones" not in main.run("git", "sem", "doctor").out
     assert main.verb("sem", "uninstall", "git").ok
     assert old.ann.try_commit({"src/app.py": "mine now\n"}).code == 0

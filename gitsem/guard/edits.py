@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_EDIT_KEYS = (("old_string", "new_string"), ("oldText", "newText"), ("old_str", "new_str"))
+
 
 def scopes(worktree: WorktreePaths, path: str, call: Call) -> list[Scope]:
     """The symbols of a file that the call will change; the whole file if that cannot be told."""
@@ -47,7 +49,7 @@ def _outcome(call: Call, full: str, old: str) -> str | None:
 
 
 def _replaced(text: str, edit: dict[str, Any]) -> str:
-    keys = ("oldText", "newText") if "oldText" in edit else ("old_string", "new_string")
+    keys = next((pair for pair in _EDIT_KEYS if pair[0] in edit), _EDIT_KEYS[0])
     before, after = (str.replace(edit[key], "\r\n", "\n") for key in keys)
     if before not in text or (text and not before):
         raise ValueError("the tool will fail, or match loosely")

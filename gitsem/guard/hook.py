@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from gitsem.claims.scopes import Scope
-from gitsem.guard import fast_path, paths, payloads
+from gitsem.guard import dialects, paths, payloads
 from gitsem.guard.paths import WorktreePaths
 from gitsem.guard.payloads import Call
 
@@ -14,28 +13,31 @@ TYPE_CHECKING = False  # 12 ms less than importing typing
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from gitsem.claims.scopes import Scope
+
 
 def script(program: str) -> NoReturn:
     """Be `gitsem-hook PROGRAM before`. Whatever goes wrong, the write is allowed."""
-    reply = {}
+    reply = dialects.PROGRAMS.get(program, dialects.Dialect()).consent()
     try:
         reply = answer(Call(program, payloads.loads(sys.stdin.buffer.read())))
     except Exception as error:
         paths.leave_trace(".", f"{program} before, reading the payload", error)
     if reply:
-        import json
-
-        print(json.dumps(reply), flush=True)
+        print(payloads.dumps(reply), flush=True)
     os._exit(0)
 
 
 def answer(call: Call) -> dict[str, object]:
-    """What to tell the agent's program before it runs a tool. Empty if there is nothing to say."""
+    """What to tell the agent's program before it runs a tool."""
+    if call.is_repeat():
+        return call.dialect.consent()
     if call.tool.startswith("mcp__gitsem__"):
         return _with_worktree(call)
     lines: list[str] = []
     is_denied = False
-    for root, files in paths.by_worktree(call.paths()).items():
+    written = call.shell_writes() if call.is_shell else call.paths()
+    for root, files in paths.by_worktree(written).items():
         try:
             worktree = WorktreePaths(root)
             if (scopes := _in_doubt(worktree, files, call)) is not None:
@@ -46,7 +48,9 @@ def answer(call: Call) -> dict[str, object]:
                 lines += ruling.lines
         except Exception as error:
             paths.leave_trace(root, f"{call.program} before", error)
-    return call.denial(lines) if is_denied else call.context("PreToolUse", lines)
+    if is_denied:
+        return call.denial(lines)
+    return call.dialect.consent() | call.context("PreToolUse", lines)
 
 
 def _with_worktree(call: Call) -> dict[str, object]:
@@ -58,6 +62,9 @@ def _with_worktree(call: Call) -> dict[str, object]:
 
 def _in_doubt(worktree: WorktreePaths, files: list[str], call: Call) -> list[Scope] | None:
     """The scopes that the slow path must rule on. None if the write is plainly harmless."""
+    from gitsem.claims.scopes import Scope  # most shell commands do not get this far
+    from gitsem.guard import fast_path
+
     whole = [Scope(path) for path in files]
     if not os.path.exists(worktree.database) or fast_path.is_quiet(worktree, whole):
         return None

@@ -3,48 +3,20 @@
 from __future__ import annotations
 
 import os
-from _json import make_scanner  # 9 ms less than importing json
+from _json import encode_basestring_ascii, make_scanner  # 9 ms less than importing json
+
+from gitsem.guard import dialects, paths
 
 TYPE_CHECKING = False  # 12 ms less than importing typing
 if TYPE_CHECKING:
     from typing import Any
 
-
-class Dialect:
-    """How an agent program's hook protocol differs from Claude Code's."""
-
-    def __init__(
-        self,
-        *,
-        shell_tool: str = "Bash",
-        refusal_word: str = "block",  # the `decision` that keeps it from stopping
-        denies_by_decision: bool = False,  # a write too is refused so, not by permissionDecision
-        shows_context_before_tool: bool = True,
-        expands_paths: bool = False,  # its tools accept ~/FILE and @FILE
-    ) -> None:
-        self.shell_tool = shell_tool
-        self.refusal_word = refusal_word
-        self.denies_by_decision = denies_by_decision
-        self.shows_context_before_tool = shows_context_before_tool
-        self.expands_paths = expands_paths
-
-
-# A new agent program needs a row here, and a module that install/agents/programs.py lists.
-PROGRAMS = {
-    "claude": Dialect(),
-    "codex": Dialect(),
-    "pi": Dialect(shell_tool="bash", expands_paths=True),
-    "gemini": Dialect(
-        shell_tool="run_shell_command",
-        refusal_word="deny",
-        denies_by_decision=True,
-        shows_context_before_tool=False,
-    ),
-}
 MAX_CONTEXT = 7000  # Claude Code and Codex cut what is over about 9,500 characters
 
 _KINDS = {"cwd": str, "tool_name": str, "hook_event_name": str, "tool_input": dict}
-_SHELLS = {dialect.shell_tool for dialect in PROGRAMS.values()}
+_SHELLS = ("Bash", "bash", "Shell", "run_shell_command")
+_SHELL_FOLDERS = ("workdir", "working_directory", "dir_path", "cwd")  # among its arguments
+_SIGNS_OF_WRITING = (">", "tee", "sed")
 _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
@@ -69,17 +41,30 @@ def loads(raw: bytes) -> Any:
         raise ValueError("it is not JSON") from None
 
 
+def dumps(answer: dict[str, object]) -> str:
+    """As json.dumps, which is imported only for an answer that is more than a few strings."""
+    strings = [(key, value) for key, value in answer.items() if isinstance(value, str)]
+    if len(strings) < len(answer):
+        import json
+
+        return json.dumps(answer)
+    members = (": ".join(map(encode_basestring_ascii, pair)) for pair in strings)
+    return "{" + ", ".join(members) + "}"
+
+
 class Call:
     """One hook call."""
 
     def __init__(self, program: str, fields: object) -> None:
         if not isinstance(fields, dict):
             raise ValueError("it is not a JSON object")
+        self.program = dialects.caller(program, fields)
+        self.dialect = dialects.PROGRAMS.get(self.program) or dialects.Dialect()
+        self._is_borrowed = self.program != program
+        fields = self.dialect.translated(fields)
         for name, kind in _KINDS.items():
             if not isinstance(fields.get(name) or kind(), kind):
                 raise ValueError(f"its {name} has the wrong type")
-        self.program = program
-        self.dialect = PROGRAMS.get(program) or Dialect()
         self.fields: dict[str, Any] = fields
         self.cwd: str = os.path.abspath(fields.get("cwd") or ".")
         self.tool: str = fields.get("tool_name") or ""
@@ -88,6 +73,28 @@ class Call:
     @property
     def is_shell(self) -> bool:
         return self.tool in _SHELLS
+
+    def is_repeat(self) -> bool:
+        """Whether this is Claude Code's hook, run by a program that also runs gitsem's own."""
+        root = paths.root_of(os.getcwd()) if self._is_borrowed else None
+        if not root:
+            return False
+        try:
+            with open(os.path.join(root, self.dialect.own_hooks), "rb") as file:
+                return b"gitsem-hook" in file.read()
+        except FileNotFoundError:
+            return False
+
+    def shell_writes(self) -> list[str]:
+        """The real paths of the files that a shell command plainly writes."""
+        command = self.input.get("command")
+        if not isinstance(command, str) or not any(x in command for x in _SIGNS_OF_WRITING):
+            return []
+        from gitsem.guard import shell_writes
+
+        within = next(filter(None, map(self.input.get, _SHELL_FOLDERS)), "")
+        named = shell_writes.files(command, os.path.join(self.cwd, str(within)))
+        return list(dict.fromkeys(map(os.path.realpath, named)))
 
     def paths(self) -> list[str]:
         """The real paths of the files that the tool names."""
@@ -103,22 +110,18 @@ class Call:
 
     def denial(self, lines: list[str]) -> dict[str, object]:
         """The answer that stops a tool, and tells the model why."""
-        if self.dialect.denies_by_decision:
-            return self.resumption(lines)
-        refusal = {"permissionDecision": "deny", "permissionDecisionReason": _bounded(lines)}
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **refusal}}
+        return self.dialect.denial(_bounded(lines))
 
     def context(self, usual_event: str, lines: list[str]) -> dict[str, object]:
         """The answer that only tells the model something."""
         if not lines:
             return {}
         event = self.fields.get("hook_event_name") or usual_event
-        said = {"hookEventName": event, "additionalContext": _bounded(lines)}
-        return {"hookSpecificOutput": said}
+        return self.dialect.context(event, _bounded(lines))
 
     def resumption(self, lines: list[str]) -> dict[str, object]:
         """The answer that keeps the agent from stopping; nothing if there are no lines."""
-        return {"decision": self.dialect.refusal_word, "reason": _bounded(lines)} if lines else {}
+        return self.dialect.resumption(_bounded(lines)) if lines else {}
 
 
 def _bounded(lines: list[str]) -> str:

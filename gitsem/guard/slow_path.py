@@ -55,6 +55,8 @@ def _apply_policy(
         spool.add(worktree, session.agent, "override", detail)
         warning = f"gitsem warning (GITSEM_OVERRIDE lets it through): {refusal.message}"
         return Ruling(is_denied=False, lines=[warning])
+    if call.is_shell:
+        told.take_news(worktree, decision.held, about_shell=True)
     intent = write_policy.own_intent(session)
     spool.add(
         worktree, session.agent, "write-refused", summary, refused=_holders(decision), intent=intent

@@ -9,9 +9,16 @@ from gitsem.claims.leases import HISTORY_SECONDS, Lease
 from gitsem.guard.paths import WorktreePaths
 
 
-def take_news(worktree: WorktreePaths, found: Iterable[Lease]) -> list[Lease]:
-    """Those that the caller has not been told of. From now on it has."""
-    return [lease for lease in found if _create(worktree.told_marker(lease.id, lease.epoch))]
+def take_news(
+    worktree: WorktreePaths, found: Iterable[Lease], *, about_shell: bool = False
+) -> list[Lease]:
+    """Those that the caller has not been told of. From now on it has.
+
+    What it was told about a shell command is counted apart: an agent whose tool was refused, and
+    who then gets round that with the shell, is to hear of it again.
+    """
+    suffix = "-shell" if about_shell else ""
+    return [x for x in found if _create(worktree.told_marker(x.id, x.epoch) + suffix)]
 
 
 def forget_old(worktree: WorktreePaths) -> None:

@@ -13,7 +13,15 @@ from gitsem.history import file_kinds
 from gitsem.store.session import Session
 
 _KEPT_SECONDS = 90 * 86400
-_AGENT_PROGRAMS = ("CLAUDECODE", "CODEX_SESSION_ID", "PI_SESSION_ID", "GEMINI_CLI")
+_AGENT_PROGRAMS = (
+    "CLAUDECODE",
+    "CODEX_SESSION_ID",
+    "PI_SESSION_ID",
+    "GEMINI_CLI",
+    "CURSOR_AGENT",
+    "COPILOT_CLI",
+    "OPENCODE",
+)
 
 
 class Author(NamedTuple):

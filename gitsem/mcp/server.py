@@ -61,6 +61,8 @@ def guard(path: str, call: dict[str, Any] | str = "") -> str:
 
 def serve(*, with_guard: bool) -> None:
     os.environ.pop("GITSEM_HUMAN", None)  # whoever started the server, its caller is a model
+    if os.path.isdir(folder := os.environ.get("GITSEM_MCP_FOLDER", "")):
+        os.chdir(folder)
     server = _Server("gitsem", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
     # Codex runs the first two kinds unasked, and asks before the third.
     for group, hints in (

@@ -13,8 +13,9 @@ from gitsem.claims import grant, holding, write_policy
 from gitsem.claims.leases import Mode
 from gitsem.claims.scopes import Scope
 from gitsem.guard import fast_path, payloads, slow_path
+from gitsem.guard.dialects import PROGRAMS
 from gitsem.guard.paths import WorktreePaths
-from gitsem.guard.payloads import PROGRAMS, Call
+from gitsem.guard.payloads import Call
 from gitsem.install.agents import programs
 from gitsem.store.session import Session
 

@@ -6,7 +6,19 @@ import re
 import needs
 import pytest
 from agent_hooks import claims
-from agent_programs import FOLDER, Claude, Codex, Gemini, Model, Pi, drive, serving, why_not
+from agent_programs import (
+    FOLDER,
+    Claude,
+    Codex,
+    Copilot,
+    Gemini,
+    Model,
+    OpenCode,
+    Pi,
+    drive,
+    serving,
+    why_not,
+)
 from team import ROOT, numbered
 
 pytestmark = pytest.mark.installed
@@ -24,11 +36,16 @@ def set_up(team):
     return install
 
 
-@pytest.mark.parametrize("program", [Claude(), Codex(), Pi(), Gemini()], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "program", [Claude(), Codex(), Pi(), Gemini(), Copilot(), OpenCode()], ids=lambda p: p.name
+)
 def test_an_agent_is_denied_claimed_for_told_and_reminded(team, set_up, program):
+    if program.name == "copilot":  # it runs Claude Code's hooks as well
+        team.main.git("sem", "install", "claude")
     set_up(program)
     ann, bo = team.agents("ann", "bo")
     bo.claim("held/", intent="move the parser")
+    bo.claim("api.py")
 
     model = drive(
         program,
@@ -37,15 +54,19 @@ def test_an_agent_is_denied_claimed_for_told_and_reminded(team, set_up, program)
         lambda: bo.plan("--note", "ann", "-m", "mind the cache"),
         program.shell("echo x > made.txt"),
         program.mcp("claim", scopes=["db.py"], intent="add an index"),
+        program.shell("echo x > api.py"),
     )
 
     assert not (ann.path / "held/new.py").exists()
     assert model.first_heard("you are ann") == 0
+    assert model.heard[0].count("you are ann") == 1
+    assert model.first_heard("write refused: api.py is held by bo") == 4
+    assert ann.read("api.py") == bo.read("api.py")
     assert model.first_heard("held/ is held by bo") == model.first_heard("move the parser") == 1
     assert model.first_heard("mind the cache") == 2
     assert claims(team) >= {("ann", "made.txt", "intent"), ("ann", "db.py", "exclusive")}
-    assert model.first_heard("your work is not finished") == 4 == len(model.heard) - 1
-    assert [(item["kind"], item["agent"]) for item in team.review()] == [("abandoned", "ann")]
+    assert model.first_heard("your work is not finished") == 5 == len(model.heard) - 1
+    assert {(item["kind"], item["agent"]) for item in team.review()} == {("abandoned", "ann")}
     assert not (team.git_dir / "gitsem/guard/faults.log").exists()
 
 
@@ -82,7 +103,7 @@ def test_doctor_knows_what_codex_does_not_trust_and_cannot_write(team, set_up):
         codex.launch(team, team.folder / "home", model.url)
         said = ann.run("git", "sem", "doctor").out
 
-    assert "Codex skips 6 untrusted hooks" in said
+    assert "Codex skips 7 untrusted hooks" in said
     assert f"--add-dir {team.git_dir}/worktrees/ann" in said
 
 

@@ -16,6 +16,9 @@ THEIRS = {
     "codex": {".codex/config.toml": '\ufeff# mine\r\n[mcp_servers.docs]\r\ncommand = "d" # too'},
     "pi": {".pi/extensions/mine.ts": "// mine\n"},
     "gemini": {".gemini/settings.json": '{\n  // mine\n  "theme": "a//b" // too\n}\n'},
+    "cursor": {".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "./x"}]}}'},
+    "copilot": {".mcp.json": '{"mcpServers": {"docs": {"command": "d"}}}\n'},
+    "opencode": {".opencode/plugins/mine.ts": "// mine\n"},
 }
 
 
@@ -37,7 +40,7 @@ def test_installing_only_adds_is_repeatable_and_can_be_undone(team, program):
 
     first = me.within("src").verb("sem", "install", program)
     installed = files(me)
-    assert any("trust" in step for step in first.steps)
+    assert any("trust" in step for step in first.steps) or program == "opencode"
     assert set(first.files) == {name for name in installed if installed[name] != original.get(name)}
     for name, content in THEIRS[program].items():
         assert is_subsequence(content, installed[name])
@@ -58,7 +61,7 @@ def test_landing_is_approved_on_request_and_what_codex_adds_later_survives(team)
     me.git("sem", "install", "claude", "--allow-land")
     settings = json.loads(me.read(".claude/settings.json"))
     assert "Bash(git land *)" in settings["permissions"]["allow"]
-    [[guard]] = [group["hooks"] for group in settings["hooks"]["PreToolUse"]]
+    [guard] = settings["hooks"]["PreToolUse"][0]["hooks"]
     assert me.sh(f"PATH=/nowhere; {guard['command']}").code == 0  # for a clone without gitsem
 
     me.git("sem", "install", "codex")
@@ -68,6 +71,26 @@ def test_landing_is_approved_on_request_and_what_codex_adds_later_survives(team)
     assert (server["default_tools_approval_mode"], server["tool_timeout_sec"]) == ("approve", 9)
     me.git("sem", "uninstall", "codex")
     assert tomllib.loads(me.read(config)) == {"features": {"mine": True}}
+
+
+def test_the_users_own_server_for_codex_is_neither_replaced_nor_removed(team):
+    own = {".codex/config.toml": '[mcp_servers.gitsem]\ncommand = "/my/own"\n'}
+    team.main.write(own)
+    original = files(team.main)
+    refused = team.main.try_verb("sem", "install", "codex")
+    assert refused.code == 2 and "take your own mcp_servers.gitsem" in refused.message
+    team.main.git("sem", "uninstall", "codex")
+    assert files(team.main) == original
+
+
+def test_copilot_neither_makes_claude_codes_file_of_servers_nor_takes_its_server(team):
+    me = team.main
+    assert ".mcp.json" not in me.verb("sem", "install", "copilot").files
+    me.git("sem", "install", "claude")
+    servers = me.read(".mcp.json")
+    assert me.verb("sem", "install", "copilot").files == []
+    me.git("sem", "uninstall", "copilot")
+    assert me.read(".mcp.json") == servers and not (me.path / ".github").exists()
 
 
 def test_uninstalling_leaves_the_users_own_rule_for_landing(team):
@@ -83,6 +106,7 @@ def test_a_file_that_cannot_be_merged_is_named_and_nothing_changes(team):
         ("claude", ".mcp.json", '{"mcpServers": {"gitsem": {"command": "/my/own"}}}'),
         ("gemini", ".gemini/settings.json", '{"hooks": {"AfterTool": "x"}}'),
         ("pi", ".pi/extensions/gitsem.ts", "// my own\n"),
+        ("cursor", ".cursor/hooks.json", '{"version": 1, "hooks": []}'),
         ("codex", ".codex", ""),
     ):
         team.main.write({name: content})

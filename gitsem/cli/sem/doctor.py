@@ -211,11 +211,15 @@ def _agents(session: Session) -> Iterator[Finding]:
         if not having:
             continue
         # Nothing needs to be trusted on a machine that lacks the program.
-        faults = list(program.trust_faults(repo)) if shutil.which(name) else []
+        find_faults = program.trust_faults if shutil.which(name) else None
+        faults = list(find_faults(repo)) if find_faults else []
         if not shutil.which(model.HOOK):
             fix = Hint("put the folder that gitsem's commands were installed to on PATH")
             faults.append((f"{model.HOOK} is not on PATH, so {name}'s hooks do nothing", fix))
-        if repo.here.path in having and not settings.is_current(repo.here.path, program):
+        is_behind = repo.here.path in having and not settings.is_current(repo.here.path, program)
+        if is_behind and settings.is_current(repo.here.path, program, with_additions=False):
+            yield Finding(f"{name}'s hooks work; to add the newer ones: git sem install {name}")
+        elif is_behind:
             fix = Hint("", f"git sem install {name}")
             faults.append((f"{name}'s settings are incomplete or out of date", fix))
         if lacking := [root for root in roots if root not in having]:

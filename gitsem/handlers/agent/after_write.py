@@ -80,16 +80,13 @@ def _remarks(session: Session, scopes: Sequence[Scope], *, guarded: bool) -> lis
 
 
 def _unmentioned(session: Session, found: Obstacles, *, guarded: bool) -> Obstacles:
-    """The obstacles that are news. A shell command is warned of apart from the guard."""
+    """The obstacles that are news."""
     worktree = WorktreePaths(session.repo.here.path)
 
     def is_news(key: str) -> bool:
         return notices.first_time(session.db, session.agent, key)
 
-    if guarded:
-        unwarned = told.take_news(worktree, found.held)
-    else:
-        unwarned = [lease for lease in found.held if is_news(f"wrote into {lease.id}")]
+    unwarned = told.take_news(worktree, found.held, about_shell=not guarded)
     return Obstacles(
         held={lease: found.held[lease] for lease in unwarned},
         nearby=told.take_news(worktree, found.nearby),

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from gitsem import config, identity
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
-from gitsem.guard import hook, paths, payloads
+from gitsem.guard import dialects, hook, paths, payloads
 from gitsem.guard.payloads import Call
 from gitsem.install.agents.model import Event
 from gitsem.store import notices
@@ -19,8 +19,8 @@ _NOTICE_CHARACTERS = 3000
 
 
 def run(argv: Sequence[str]) -> Reply:
-    if len(argv) != 2 or argv[0] not in payloads.PROGRAMS or argv[1] not in list(Event):
-        usage = f"usage: gitsem-hook {'|'.join(payloads.PROGRAMS)} {'|'.join(Event)} <PAYLOAD"
+    if len(argv) != 2 or argv[0] not in dialects.PROGRAMS or argv[1] not in list(Event):
+        usage = f"usage: gitsem-hook {'|'.join(dialects.PROGRAMS)} {'|'.join(Event)} <PAYLOAD"
         return Reply(remarks=[usage])
     program, event = argv[0], Event(argv[1])
     near = "."
@@ -35,8 +35,10 @@ def run(argv: Sequence[str]) -> Reply:
 
 
 def _answer(call: Call, event: Event) -> dict[str, object]:
-    if identity.switched_on("GITSEM_HOOK_OFF"):
+    if identity.switched_on("GITSEM_HOOK_OFF") or call.is_repeat():
         return {}
+    if event is Event.PROMPT and not call.dialect.shows_context_at_prompt:
+        return {}  # the notices wait for the next tool
     home = paths.root_of(os.path.realpath(call.cwd))
     if event is Event.AFTER:
         return call.context("PostToolUse", _after(call, home))

@@ -23,6 +23,8 @@ _START_SECONDS = 3  # for a worker that has been started to take its lock
 def reasons_to_go_on(session: Session, call: Call) -> list[str]:
     """Why the agent should go on; nothing if it may stop."""
     db, agent = session.db, session.agent
+    if call.fields.get("was_interrupted"):
+        return []
     subagent = call.fields.get("agent_id")
     if subagent and subagent not in os.path.basename(session.repo.here.path):
         return []  # it shares its parent's worktree, and the open work there is the parent's

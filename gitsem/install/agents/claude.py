@@ -36,6 +36,8 @@ def _files(options: Options) -> Files:
     if options.mcp_guard:
         hook = MCP_GUARD | {"input": {"path": "${tool_input.file_path}", "call": "${tool_input}"}}
         before.append({"matcher": "Write|Edit|MultiEdit", "hooks": [hook]})
+    if options.with_additions:
+        before.append(_HOOKS.group(Event.BEFORE, "Bash"))
     hooks: dict[str, list[object]] = {
         "PreToolUse": before,
         "PostToolUse": [_HOOKS.group(Event.AFTER, f"{writers}|Bash")],

@@ -41,6 +41,8 @@ def _files(options: Options) -> Files:
         "PostToolUse": [_HOOKS.group(Event.AFTER, "apply_patch|Bash")],
         **_HOOKS.lifecycle(prompt="UserPromptSubmit", stop="Stop"),
     }
+    if options.with_additions:
+        hooks["PreToolUse"].append(_HOOKS.group(Event.BEFORE, "Bash"))
     server = (
         '[mcp_servers.gitsem]\ncommand = "git"\nargs = ["sem", "mcp"]\n'
         'env_vars = ["GITSEM_AGENT"]\n'

@@ -28,6 +28,8 @@ def _files(options: Options) -> Files:
         "AfterTool": [_HOOKS.group(Event.AFTER, "^(write_file|replace|run_shell_command)$")],
         **_HOOKS.lifecycle(prompt="BeforeAgent", stop="AfterAgent"),
     }
+    if options.with_additions:
+        hooks["BeforeTool"].append(_HOOKS.group(Event.BEFORE, "^run_shell_command$"))
     # Not `tools.allowed`: a project's list takes the place of the user's own.
     tools = list(SAFE_TOOLS)
     if options.allow_land:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
+from gitsem.resources import hook_file
 
 HOOK = "gitsem-hook"
 SIGNATURE = "Written by `git sem install"  # opens each file that is wholly ours
@@ -59,11 +60,22 @@ _TIMEOUT_SECONDS = {Event.BEFORE: 10, Event.STOP: STOP_SECONDS + 60, Event.END: 
 _USUAL_TIMEOUT_SECONDS = 30
 
 
+def timeout_seconds(event: Event) -> int:
+    return _TIMEOUT_SECONDS.get(event, _USUAL_TIMEOUT_SECONDS)
+
+
+def hook_source(name: str) -> str:
+    """The content of a file in hooks/."""
+    with open(hook_file(name)) as file:
+        return file.read()
+
+
 class Options(NamedTuple):
-    """The flags of `git sem install`."""
+    """The flags of `git sem install`, and which release's settings are meant."""
 
     allow_land: bool = False
     mcp_guard: bool = False
+    with_additions: bool = True  # False: as the first release wrote them, which still works
 
 
 class Settings(NamedTuple):
@@ -73,6 +85,8 @@ class Settings(NamedTuple):
     server: Mapping[str, object] | None = None
     allow_list: tuple[str, ...] = ()  # where it is
     allowed: Sequence[str] = ()
+    version: int | None = None  # of the file's format, where the program wants it stated
+    is_guest: bool = False  # another program's file: never made, and its gitsem server is kept
 
 
 Files = dict[str, Settings | str]  # text is a whole file, or in config.toml a table of it
@@ -84,7 +98,7 @@ class Program(NamedTuple):
 
     files: Callable[[Options], Files]  # by path from the root; the first one holds the hooks
     manual_steps: Sequence[str]  # what only the user can do
-    trust_faults: Callable[[Repo], Iterator[Fault]]  # finds the steps that have not been taken
+    trust_faults: Callable[[Repo], Iterator[Fault]] | None = None  # finds those not taken
     has_allow_list: bool = True
     has_mcp_guard: bool = False
     has_json_comments: bool = False
@@ -99,8 +113,7 @@ class Hooks(NamedTuple):
     def group(self, event: Event, matcher: str = "") -> dict[str, object]:
         # Codex trusts a hook by its hash, and silently skips one that has changed: keep it stable.
         command = f"! command -v {HOOK} >/dev/null || exec {HOOK} {self.program} {event}"
-        seconds = _TIMEOUT_SECONDS.get(event, _USUAL_TIMEOUT_SECONDS)
-        timeout = seconds * self.timeout_units_per_second
+        timeout = timeout_seconds(event) * self.timeout_units_per_second
         hooks = [{"type": "command", "command": command, "timeout": timeout}]
         return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 

@@ -6,18 +6,27 @@ from collections.abc import Iterator
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
 from gitsem.install.agents import user_settings
-from gitsem.install.agents.model import SERVER, Fault, Files, Options, Program, Settings
-from gitsem.resources import hook_file
+from gitsem.install.agents.model import (
+    SERVER,
+    Fault,
+    Files,
+    Options,
+    Program,
+    Settings,
+    hook_source,
+)
 
 _STEPS = ["trust each worktree, or a folder above them, when pi asks; headless, pass --approve"]
 
 
-def _files(_options: Options) -> Files:
-    with open(hook_file("pi-extension.ts")) as extension:
-        return {
-            ".pi/extensions/gitsem.ts": extension.read(),
-            ".pi/mcp.json": Settings(server={**SERVER, "exposure": "direct"}),
-        }
+def _files(options: Options) -> Files:
+    files: Files = {
+        ".pi/extensions/gitsem.ts": hook_source("pi-extension.ts"),
+        ".pi/mcp.json": Settings(server={**SERVER, "exposure": "direct"}),
+    }
+    if options.with_additions:
+        files[".pi/extensions/gitsem-shell.ts"] = hook_source("pi-shell-extension.ts")
+    return files
 
 
 def _trust_faults(repo: Repo) -> Iterator[Fault]:

@@ -1,6 +1,7 @@
 """Merging gitsem into an agent program's settings, and taking it out again."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from gitsem.install import file_changes
 from gitsem.install.agents import model, toml_file
 from gitsem.install.agents.json_file import JsonFile
 from gitsem.install.agents.model import Options, Program, Settings
+
+_OUR_FLAT_COMMAND = re.compile(rf"(sh -c ')?{model.HOOK} \w+ \w+ 2>/dev/null \|\| ")
 
 
 def install(root: str, program: Program, options: Options) -> list[str]:
@@ -26,8 +29,13 @@ def is_installed(root: str, program: Program) -> bool:
     return model.HOOK.encode() in file_changes.read(os.path.join(root, hooks))
 
 
-def is_current(root: str, program: Program) -> bool:
-    every = (Options(land, guard) for land in (False, True) for guard in (False, True))
+def is_current(root: str, program: Program, *, with_additions: bool = True) -> bool:
+    """Whether installing again, with the flags that were used, would change nothing."""
+    every = (
+        Options(allow_land=land, mcp_guard=guard, with_additions=with_additions)
+        for land in (False, True)
+        for guard in (False, True)
+    )
     return any(not _edited(root, program, options) for options in every)
 
 
@@ -76,7 +84,11 @@ def _content(root: str, name: str) -> str:
 
 
 def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
+    if ours.is_guest and (not before or _has_hosts_server(file)):
+        return before
     start = file.source
+    if keep and ours.version and file.get(("version",)) is None:
+        file.put(("version",), ours.version)
     for event, groups in ours.hooks.items():
         _set_items(file, ("hooks", event), list(groups) if keep else [], _is_our_group)
     if ours.allow_list:
@@ -98,7 +110,14 @@ def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
             file.remove(("mcpServers",), "gitsem")
     if file.source == start:
         return before
-    return "" if file.source.strip() == "{}" else file.source
+    is_only_version = ours.version and file.get(()) == {"version": ours.version}
+    return "" if is_only_version or file.source.strip() == "{}" else file.source
+
+
+def _has_hosts_server(file: JsonFile) -> bool:
+    """Whether it has a gitsem server that the installation for another program has added to."""
+    server = file.get(("mcpServers", "gitsem"))
+    return isinstance(server, dict) and server.get("command") == "git" and server != model.SERVER
 
 
 def _set_items(
@@ -118,7 +137,11 @@ def _set_items(
 
 def _is_our_group(group: object) -> bool:
     """Whether gitsem wrote it. A group to which the user has added a hook is theirs."""
-    hooks = group.get("hooks") if isinstance(group, dict) else None
+    if not isinstance(group, dict):
+        return False
+    if command := group.get("command") or group.get("bash"):  # Cursor and Copilot have no groups
+        return bool(_OUR_FLAT_COMMAND.match(str(command)))
+    hooks = group.get("hooks")
     if not isinstance(hooks, list) or len(hooks) != 1 or not isinstance(hooks[0], dict):
         return False
     ours = f"exec {model.HOOK} " in str(hooks[0].get("command"))
