@@ -35,6 +35,9 @@ class Config(NamedTuple):
     land_format: str = ""
     land_resolve: str = ""
     regenerate: tuple[tuple[str, str], ...] = ()
+    worktree_dir: str = "../{repo}.worktrees"
+    worktree_setup: str | None = None  # None: gate.setup
+    worktree_copy: tuple[str, ...] | None = None  # None: gate.copy
     accord_branches: tuple[str, ...] = ("agent/*",)
     accord_require: tuple[str, ...] = ("plan", "why", "test", "agreement")
     accord_protect: float = 7 * 86400
@@ -114,6 +117,12 @@ def _path(value: object) -> str:
     return path.removeprefix("./") or path
 
 
+def _folder(value: object) -> str:
+    if not (folder := _string(value)):
+        raise UsageError('must name a folder, such as "../{repo}.worktrees"')
+    return folder
+
+
 _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
     "gate": {
         "run": _string,
@@ -136,6 +145,7 @@ _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
         "format": _string,
         "resolve": _string,
     },
+    "worktree": {"dir": _folder, "setup": _string, "copy": _list_of(_path)},
     "accord": {
         "branches": _list_of(_string),
         "require": _list_of(_one_of("plan", "why", "test", "agreement")),

@@ -32,7 +32,11 @@ def main(verb: str, argv: Sequence[str]) -> int:
     options = argv[: argv.index("--")] if "--" in argv else argv
     try:
         try:
-            return emit(reply_of(lambda: _route(verb, argv)), as_json="--json" in options)
+            reply = reply_of(lambda: _route(verb, argv))
+            code = emit(reply, as_json="--json" in options)
+            if reply.then:
+                reply.then()
+            return code
         finally:
             sys.stdout.flush()  # also what -h has printed
     except KeyboardInterrupt:

@@ -256,6 +256,10 @@ class Team:
     def agents(self, *names):
         return [self.agent(name) for name in names]
 
+    def start(self, name, *options):
+        """A task, as `git sem start` makes it."""
+        return Agent(self, self.main.verb("sem", "start", name, *options).path)
+
     def tip(self):
         return self.main.git("rev-parse", "refs/heads/main")
 

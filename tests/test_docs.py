@@ -36,7 +36,8 @@ def test_the_commands_of_a_page_run_in_order(team, path):
         f"{command}\n[ $? = {3 if comment.startswith('exit 3') else 0} ] || exit {number}\n"
         for number, (command, _, comment) in enumerate(lines, 1)
     )
-    newcomer = Agent(team, team.folder / "home") if "getting" in path.name else team.main
+    makes_its_own_project = "git init" in shown[0]
+    newcomer = Agent(team, team.folder / "home") if makes_its_own_project else team.main
     done = newcomer.run("bash", "-c", f"exec 2>&1\n{script}")
     assert lines and done.code == 0, (lines[done.code - 1], done)
 

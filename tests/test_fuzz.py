@@ -136,7 +136,7 @@ def test_note_records(record):
     for message in messages:
         assert text.quoted(message.text) and set(message.upto) <= {OID}
     for item in items:
-        assert not any("\n" in line for line in review_door._describe(item))
+        assert not any("\n" in line for line in review_door.describe(item))
 
 
 @given(NAMES, NAMES)

@@ -124,7 +124,11 @@ def _commits_in(git: Git, ranges: Sequence[str]) -> set[Oid]:
 
 
 def by_revert(
-    git: Git, agent: str, commits: Sequence[Commit], others: Sequence[Landing]
+    git: Git,
+    agent: str,
+    commits: Sequence[Commit],
+    others: Sequence[Landing],
+    known: Sequence[Landing],
 ) -> list[Override]:
     """One for each landing in `others` that brought a commit which these commits revert."""
     reverts = {name: commit for commit in commits for name in log.reverted(commit)}
@@ -143,10 +147,27 @@ def by_revert(
             by=agent,
             to=landing.agent,
             text=text.clean(revert.subject)[:200],
-            upto=[landing.commit],
+            upto=_with_restorations(landing, known),
             reverted_paths=paths,
         )
     return list(found.values())
+
+
+def restored_by(undo: Landing, known: Sequence[Landing]) -> list[Landing]:
+    """The overridden landings that this undo has brought back, in their agent's name."""
+    undone = [x for x in known if x.source == undo.undoes]
+    spans = {covered for x in undone for override in x.overrides for covered in override.covers}
+    return [x for x in known if x.agent == undo.agent and span(x) in spans]
+
+
+def _with_restorations(landing: Landing, known: Sequence[Landing]) -> list[Oid]:
+    """Work that a rejection has brought back is in two landings: its first, and the undo."""
+    same_work = [landing.commit]
+    for undo in (x for x in known if x.undoes):
+        group = [x.commit for x in (undo, *restored_by(undo, known))]
+        if not set(group).isdisjoint(same_work):
+            same_work += group
+    return list(dict.fromkeys(same_work))
 
 
 def _landing_that_brought(git: Git, commit: Oid, landings: Sequence[Landing]) -> Landing | None:

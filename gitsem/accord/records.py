@@ -175,6 +175,15 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[RecordId]) -> 
     ledger.update(repo, changes, "Close what landed")
 
 
+def close_all(repo: Repo, agent: str) -> None:
+    """Take out the agent's plans and messages, since its task is over."""
+
+    def without_them(stored: list[Record]) -> list[Record]:
+        return [x for x in stored if x.get("kind") not in ("plan", *_MESSAGE_KINDS)]
+
+    ledger.update(repo, {ref_of(agent): without_them}, "Close a task")
+
+
 def _after_landing(
     landed: Sequence[Landing], used_ids: Collection[str], stored: list[Record]
 ) -> list[Record]:

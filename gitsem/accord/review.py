@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from gitsem import text
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
@@ -19,6 +20,7 @@ from gitsem.store.ledger import Record
 REF = ledger.REVIEW
 KEPT_ACCEPTED = 2000
 MOST_PATHS = 50
+MOST_LINES_AT_STAKE = 16
 
 _ACCEPTED = "accepted"  # the kind of record that takes an accepted item's place
 _ITEM_SHAPE: shapes.Shape = {
@@ -30,6 +32,9 @@ _ITEM_SHAPE: shapes.Shape = {
     "goal?": shapes.words,
     "their_goal?": shapes.words,
     "branch?": shapes.name,
+    "at_stake?": [shapes.words],
+    "covers?": [shapes.oid],
+    "needed_for?": [shapes.oid],
 }
 
 
@@ -56,6 +61,9 @@ class ReviewItem(NamedTuple):
     base: Oid | None = None  # the diff to read is from here...
     commit: Oid | None = None  # ...to here
     held_branch: str | None = None  # the branch that lands only once this is accepted
+    at_stake: Sequence[str] = ()  # for a reader: the lines and tests that the loser loses
+    covers: Sequence[Oid] = ()  # the sources of the landings that an override covers...
+    needed_for: Sequence[Oid] = ()  # ...and of those from which it takes lines or breaks tests
 
     @classmethod
     def from_json(cls, record: Record) -> "ReviewItem":
@@ -73,6 +81,9 @@ class ReviewItem(NamedTuple):
             base=record.get("base"),
             commit=record.get("commit"),
             held_branch=record.get("branch") if record.get("held") else None,
+            at_stake=record.get("at_stake") or (),
+            covers=record.get("covers") or (),
+            needed_for=record.get("needed_for") or (),
         )
 
     def to_json(self) -> Record:
@@ -90,6 +101,9 @@ class ReviewItem(NamedTuple):
             "paths": list(self.paths),
             "goal": self.goal,
             "their_goal": self.their_goal,
+            "at_stake": list(self.at_stake),
+            "covers": list(self.covers),
+            "needed_for": list(self.needed_for),
         }
         if self.held_branch:
             record |= {"held": True, "branch": self.held_branch}
@@ -142,6 +156,31 @@ def about_landing(
     return item._replace(base=landing.base, commit=landing.commit, their_goal=their_goal)
 
 
+def one_per_dispute(items: Sequence[ReviewItem]) -> list[ReviewItem]:
+    """Join the items of one landing that set the same two agents against each other."""
+    joined: dict[object, ReviewItem] = {}
+    for item in sorted(items, key=lambda item: item.kind != ReviewKind.OVERRIDE):
+        key = (item.agent, item.against) if item.against else item.id
+        joined[key] = _joined(joined[key], item) if key in joined else item
+    return list(joined.values())
+
+
+def _joined(first: ReviewItem, other: ReviewItem) -> ReviewItem:
+    words, at_stake = first.text, [*first.at_stake, *other.at_stake]
+    if other.kind != first.kind:
+        at_stake.insert(0, other.text)
+    elif other.text not in words:
+        words = f"{words}; {other.text}"[: text.MAX_TEXT]
+    return first._replace(
+        text=words,
+        their_goal=first.their_goal or other.their_goal,
+        paths=list(dict.fromkeys([*first.paths, *other.paths]))[:MOST_PATHS],
+        at_stake=at_stake[:MOST_LINES_AT_STAKE],
+        covers=list(dict.fromkeys([*first.covers, *other.covers])),
+        needed_for=list(dict.fromkeys([*first.needed_for, *other.needed_for])),
+    )
+
+
 def _id_of(kind: str, agent: str, against: str | None, key: str) -> str:
     """Acceptances are stored by id, so every release must compute the same one."""
     return hashlib.sha256(ascii((kind, agent, against, key)).encode()).hexdigest()[:8]
@@ -171,6 +210,11 @@ def _is_well_formed(record: Record) -> bool:
     return record["kind"] == _ACCEPTED or shapes.fits(record, _ITEM_SHAPE)
 
 
+def is_item(record: Record) -> bool:
+    """Whether `ReviewItem.from_json` can read it."""
+    return _is_well_formed(record) and record["kind"] != _ACCEPTED
+
+
 def adding(repo: Repo, items: Sequence[ReviewItem]) -> list[RefUpdate]:
     """The update that would list these items, for the caller to make together with others."""
     if not items:
@@ -195,13 +239,24 @@ def _holds_one_of(record: Record, branches: Collection[str]) -> bool:
     return bool(record.get("held")) and record.get("branch") in branches
 
 
+def without(item: ReviewItem, stored: list[Record]) -> list[Record]:
+    """The stored list without this item, and without the others on the same branch or landing."""
+    branches = [item.held_branch] if item.held_branch else []
+
+    def is_moot(record: Record) -> bool:
+        is_same_landing = item.commit is not None and record.get("commit") == item.commit
+        return record.get("id") == item.id or is_same_landing or _holds_one_of(record, branches)
+
+    return [record for record in stored if not is_moot(record)]
+
+
 def withdraw_held(repo: Repo, branch: str) -> None:
     """Take off the list the items that hold this branch back."""
 
-    def without(stored: list[Record]) -> list[Record]:
+    def without_held(stored: list[Record]) -> list[Record]:
         return [record for record in stored if not _holds_one_of(record, [branch])]
 
-    ledger.update(repo, {REF: without}, "Withdraw")
+    ledger.update(repo, {REF: without_held}, "Withdraw")
 
 
 def accept(repo: Repo, ids: Collection[str], by: str) -> None:

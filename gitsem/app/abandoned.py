@@ -11,7 +11,7 @@ from gitsem.claims import leases, open_work, waiters
 from gitsem.git import log
 from gitsem.git.repo import Repo
 from gitsem.landing import queue
-from gitsem.landing.model import Request
+from gitsem.landing.model import Reason, Request
 from gitsem.store import notices
 from gitsem.store.session import Session
 
@@ -73,7 +73,7 @@ def _refusals(session: Session, only: str | None) -> list[Task]:
 
 def _bounces(session: Session, only: str | None) -> list[Task]:
     repo = session.repo
-    bounced = queue.standing_bounces(session.db, only)
+    bounced = list(filter(_is_owed, queue.standing_bounces(session.db, only)))
     accepted = review.accepted(repo) if bounced else set()
     found = []
     for request in bounced:
@@ -91,6 +91,11 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
                 Task(item, since=request.created, command=command, refusals=[], bounce=request)
             )
     return found
+
+
+def _is_owed(bounce: Request) -> bool:
+    """What a person has rejected, or tried to undo, is no agent's open task."""
+    return bounce.result.reason is not Reason.REJECTED and not bounce.extras.by_person
 
 
 def _arrived(repo: Repo, request: Request) -> bool:

@@ -9,7 +9,6 @@ from gitsem.app.reply import say, table
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
 from gitsem.landing import progress, queue
 from gitsem.landing.model import (
-    UNDO_PREFIX,
     Cause,
     Kind,
     Reason,
@@ -17,6 +16,7 @@ from gitsem.landing.model import (
     State,
     StoredError,
 )
+from gitsem.store.landing_note import UNDO_PREFIX
 from gitsem.store.session import Session
 
 _QUIET_SECONDS = 1  # a quick landing needs no commentary
@@ -108,7 +108,7 @@ def place(session: Session, request: Request) -> str:
     if request.branch in branches:
         others = [branch for branch in branches if branch != request.branch]
         return "it is being tested" + (f" with {text.listed(others, 3)}" if others else "")
-    number = 1 + len([other for other in waiting if other.id < request.id])
+    number = next((n for n, other in enumerate(waiting, 1) if other.id == request.id), 1)
     meanwhile = f", while {text.listed(branches, 3)} is tested" if branches else ""
     return f"place {number} in the queue{meanwhile}"
 

@@ -18,6 +18,7 @@ class Reply(NamedTuple):
     remarks: Sequence[str] = ()  # asides, for stderr
     error: GitsemError | None = None
     session: Session | None = None  # whose pending notices go out with it
+    then: Callable[[], None] | None = None  # what the process goes on to, once this is printed
 
 
 def say(lines: Iterable[str]) -> None:

@@ -10,8 +10,11 @@ VERBS = {
 # Each is a module of cli/sem/.
 SEM_COMMANDS = {
     "init": "write the configuration and install the git hooks",
+    "start": "give a task a worktree that is ready to work in, or resume it",
+    "clean": "remove the worktrees and branches of tasks that have landed",
+    "report": "what landed, what waits for a decision, what is stuck, and who is working",
     "install": "install gitsem's hooks into another program, or its man pages",
-    "uninstall": "take them out again",
+    "uninstall": "take them out again; `all` takes gitsem out of the clone",
     "status": "agents, claims and the queue",
     "inbox": "read your notices; each comes once",
     "log": "the audit trail",

@@ -15,12 +15,7 @@ from gitsem.cli.parser import Parser
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
 from gitsem.git.run import Oid
 from gitsem.landing import client, codec, queue, worker_control
-from gitsem.landing.model import (
-    Kind,
-    Outcome,
-    Request,
-    State,
-)
+from gitsem.landing.model import Extras, Kind, Outcome, Request, State
 from gitsem.store.landing_note import GateStatus
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -30,7 +25,8 @@ _EXAMPLES = """examples:
   git land --timeout 90s      stop waiting after 90s; run it again to pick up the result
   git land --check            every check and the gate, moving nothing
   git land --queue            what is waiting
-  git land --undo agent/bo    land a revert of that branch's last landing"""
+  git land --undo agent/bo    land a revert of that branch's last landing
+  git land --retry            queue again what bounced off a red target"""
 
 
 class Action(StrEnum):
@@ -43,6 +39,7 @@ class Action(StrEnum):
     UNDO = "undo"
     PROMOTE = "promote"
     SERVE = "serve"
+    RETRY = "retry"
 
 
 def parser() -> Parser:
@@ -57,13 +54,20 @@ def parser() -> Parser:
         (Action.QUEUE, "list what is waiting"),
         (Action.LOG, "list the latest results"),
         (Action.CANCEL, "take the branch out of the queue"),
-        (Action.UNDO, "revert the branch's last landing, through the gate"),
+        (Action.UNDO, "revert a branch's last landing, or a commit's, through the gate"),
+        (Action.RETRY, "queue again each branch that bounced through no fault of its own"),
         (Action.PROMOTE, "gate the staging branch against the target, and move the target"),
         (Action.SERVE, "be the worker, also for sandboxed agents, until Ctrl-C; people only"),
     ):
         actions.add_argument(
             f"--{action}", dest="action", action="store_const", const=action, help=words
         )
+    p.add_argument("--first", action="store_true", help="go to the front of the queue; people only")
+    p.add_argument(
+        "--new-gate",
+        action="store_true",
+        help="while the target is red, judge the branch by its own [gate]; people only",
+    )
     p.add_argument("--base", metavar="REF", help="with --check: judge against this commit")
     p.add_argument(
         "--annotate", action="store_true", help="with --check: mark the lines, in GitHub Actions"
@@ -74,16 +78,7 @@ def parser() -> Parser:
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
     action = args.action
-    if (args.base is not None or args.annotate) and action is not Action.CHECK:
-        raise UsageError(f"--{'annotate' if args.annotate else 'base'} needs --check")
-    if action in (Action.QUEUE, Action.LOG, Action.PROMOTE, Action.SERVE) and args.branches:
-        raise UsageError(f"--{action} takes no branch")
-    if action in (Action.QUEUE, Action.LOG, Action.CANCEL, Action.SERVE) and (
-        args.no_wait or args.timeout
-    ):
-        raise UsageError(f"--{action} does not wait")
-    if action is Action.UNDO and len(args.branches) != 1:
-        raise UsageError("name one branch: git land --undo BRANCH")
+    _require_sense(args)
     session = Session()
     if action is Action.QUEUE:
         reply = land_listings.show_queue(session)
@@ -98,6 +93,25 @@ def run(argv: Sequence[str]) -> Reply:
     return reply._replace(session=session)
 
 
+def _require_sense(args: argparse.Namespace) -> None:
+    """Refuse options that do not go together."""
+    action = args.action
+    if (args.base is not None or args.annotate) and action is not Action.CHECK:
+        raise UsageError(f"--{'annotate' if args.annotate else 'base'} needs --check")
+    if action not in (None, Action.CHECK, Action.CANCEL, Action.UNDO) and args.branches:
+        raise UsageError(f"--{action} takes no branch")
+    if action in (Action.QUEUE, Action.LOG, Action.CANCEL, Action.SERVE) and (
+        args.no_wait or args.timeout
+    ):
+        raise UsageError(f"--{action} does not wait")
+    if action is Action.UNDO and len(args.branches) != 1:
+        raise UsageError("name one branch or commit: git land --undo BRANCH")
+    if args.first and action not in (None, Action.UNDO):
+        raise UsageError(f"--first does not go with --{action}")
+    if args.new_gate and (action or len(args.branches) > 1):
+        raise UsageError("--new-gate is for landing one branch: git land --new-gate BRANCH")
+
+
 def _data(found: Sequence[Request]) -> dict[str, object]:
     return {"landings": [codec.as_json(request) for request in found]}
 
@@ -109,13 +123,16 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
         if os.path.isdir(state_dir):  # bad input must not create it
             arriving.enter_context(locked(state_dir, worker_control.ARRIVING_LOCK, shared=True))
         found = [client.enqueue(session, request) for request in _drafts(session, args)]
+    if args.action is Action.RETRY and not found:
+        return Reply(_data([]), ["no branch waits for another try"])
     if not args.no_wait:
         found = client.follow(session, found, timeout, Progress(session))
 
     lines: list[str] = []
     errors: list[GitsemError] = []
     for request in found:
-        retry = _same_command(args, [request.branch] if len(found) > 1 else args.branches[:1])
+        is_one_of_many = len(found) > 1 or args.action is Action.RETRY
+        retry = _same_command(args, [request.branch] if is_one_of_many else args.branches[:1])
         if request.is_active and args.no_wait:
             lines.append(f"queued {request.branch}: {place(session, request)}")
             lines.append(f"  for the result: {retry}")
@@ -137,8 +154,10 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
 def _same_command(args: argparse.Namespace, branches: Sequence[str]) -> str:
     """The caller's command again, for these branches."""
     words = ["git", "land"]
-    if args.action:
+    if args.action not in (None, Action.RETRY):
         words.append(f"--{args.action}")
+    if args.new_gate:
+        words.append("--new-gate")
     if args.base:
         words.append(f"--base={args.base}")
     if args.timeout:
@@ -151,12 +170,13 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
     base = land_pull_request.base_of(session, args.base) if args.base is not None else None
     kind = _kind(session, args)
     tips: dict[str, Oid] = {}
-    if args.action not in (Action.UNDO, Action.PROMOTE):
+    if args.action not in (Action.UNDO, Action.PROMOTE, Action.RETRY):
         typed = args.branches or [None]
         tips = dict(client.identify(session, x, keep_name=kind is Kind.CHECK) for x in typed)
     if kind is not Kind.CHECK:
         _require_no_trunk(session, tips)
     _require_ready(session, tips, base, args.base)
+    extras = _a_persons_wishes(session, args, tips)
     if kind is Kind.PROPOSE:
         land_pull_request.require_branches(tips)
         land_pull_request.fetch(session)
@@ -167,12 +187,49 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
 
         if args.action is Action.PROMOTE:
             return [commands.promotion(session)]
-        return [commands.undoing(session, args.branches[0].removeprefix("refs/heads/"), kind)]
-    drafts = [client.draft(session, branch, tip, kind, base) for branch, tip in tips.items()]
+        if args.action is Action.RETRY:
+            return commands.retries(session, kind)
+        return [_undoing(session, args.branches[0], kind, goes_first=extras.goes_first)]
+    drafts = [
+        client.draft(session, branch, tip, kind, base)._replace(extras=extras)
+        for branch, tip in tips.items()
+    ]
     is_own_branch = any(draft.worktree == session.me.id for draft in drafts)
     if is_own_branch and (dirty := session.repo.here.dirty_paths()):
         say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
     return drafts
+
+
+def _a_persons_wishes(
+    session: Session, args: argparse.Namespace, tips: Mapping[str, Oid]
+) -> Extras:
+    """--first and --new-gate, once a person has confirmed them."""
+    if args.new_gate:
+        from gitsem.landing import new_gate
+
+        [(branch, tip)] = tips.items()
+        command = new_gate.settings_for(session.repo.git, session.config, branch, tip).gate_run
+        question = f"Judge {branch} by its own gate, {text.quoted(command)}?"
+        _require_a_person(args, "--new-gate", question)
+    elif args.first:
+        _require_a_person(args, "--first", "Go ahead of everybody in the queue?")
+    return Extras(goes_first=args.first, new_gate=args.new_gate)
+
+
+def _require_a_person(args: argparse.Namespace, flag: str, question: str) -> None:
+    if not identity.person_confirms(question):
+        usual = ["git", "land", *(["--undo"] if args.action else []), *args.branches]
+        hint = Hint("ask the person you work for, or land in the usual way:", text.command(*usual))
+        raise Refusal(f"only a person uses {flag}", [hint], reason="not-a-person")
+
+
+def _undoing(session: Session, typed: str, kind: Kind, *, goes_first: bool) -> Request:
+    from gitsem.landing import undo
+
+    landing = undo.find(session.repo, typed)
+    question = f"Undo {landing.branch} as your own decision, with no review afterwards?"
+    request = undo.request_for(session, landing, kind, by_person=identity.person_confirms(question))
+    return request._replace(extras=request.extras._replace(goes_first=goes_first))
 
 
 def _kind(session: Session, args: argparse.Namespace) -> Kind:

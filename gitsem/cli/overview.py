@@ -1,22 +1,26 @@
 """Who works where, what they hold and what waits: the facts behind status and `radar --watch`."""
 
+import time
 from typing import Any
 
 from gitsem.accord import bypass
+from gitsem.app import decisions, target_health
 from gitsem.claims import leases, waiters
-from gitsem.cli import review
 from gitsem.landing import codec, queue
-from gitsem.landing.model import Kind
+from gitsem.landing.model import Kind, State
 from gitsem.store import notices
 from gitsem.store.intents import intent_of
-from gitsem.store.roster import Member
 from gitsem.store.session import Session
+from gitsem.tasks import activity
+from gitsem.tasks.activity import Activity
+from gitsem.tasks.standing import Stage
 
 
 def facts(session: Session) -> dict[str, Any]:
     """The fields of `git sem status --json`."""
     db, target = session.db, session.repo.target_if_any
     bypass.scan(session)
+    history = activity.history_for(session, time.time()) if target else None
     return {
         "review": [
             {
@@ -26,11 +30,12 @@ def facts(session: Session) -> dict[str, Any]:
                 "against": item.against,
                 "text": item.text,
             }
-            for item in review.waiting(session)
+            for item in decisions.waiting(session)
         ],
         "agent": session.agent,
         "target": {"branch": target.name, "commit": target.tip} if target else None,
-        "worktrees": [_agent(session, m) for m in session.everyone if not m.worktree.bare],
+        **target_health.as_json(session),
+        "worktrees": [_agent(session, seen) for seen in activity.of_everyone(session, history)],
         "claims": [lease.as_json() | {"ttl": lease.ttl} for lease in leases.live(db)],
         "waiting": [
             {"agent": w.agent, "scopes": [scope.text for scope in w.scopes], "intent": w.intent}
@@ -41,23 +46,37 @@ def facts(session: Session) -> dict[str, Any]:
     }
 
 
-def _agent(session: Session, member: Member) -> dict[str, Any]:
-    worktree, target = member.worktree, session.repo.target_if_any
-    behind = ahead = 0
+def _agent(session: Session, seen: Activity) -> dict[str, Any]:
+    member, target = seen.member, session.repo.target_if_any
+    worktree, behind = member.worktree, 0
     if target and worktree.head and worktree.head != target.tip:
-        count = ("rev-list", "--count", "--left-right", f"{target.tip}...{worktree.head}")
-        behind, ahead = map(int, session.repo.git.text(*count).split())
-    last = queue.latest(session.db, Kind.LAND, worktree.branch)
-    tried = codec.as_json(last) if last and last.source == worktree.head else None
+        behind = int(session.repo.git.text("rev-list", "--count", f"{worktree.head}..{target.tip}"))
+    ahead = seen.standing.unlanded_commits
     return {
         "agent": member.agent,
         "path": None if member.is_peer else worktree.path,
         "branch": worktree.branch,
-        "intent": intent_of(session, member.agent, worktree.head),
+        "intent": intent_of(session, member.agent, worktree.head if ahead else None),
         "ahead": ahead,
         "behind": behind,
+        "dirty": bool(seen.uncommitted),
+        "last_active": seen.last_active,
         "ignored": member.ignored,
         "gone": not member.id,
         "elsewhere": member.is_peer,
-        "landing": tried and {"state": tried["state"], "reason": tried["reason"]},
+        "landing": _landing(session, seen),
     }
+
+
+def _landing(session: Session, seen: Activity) -> dict[str, object] | None:
+    """What has become of the worktree's commits, if anything has."""
+    worktree, stage = seen.member.worktree, seen.standing.stage
+    if session.repo.is_trunk(worktree.branch):
+        return None
+    if stage in (Stage.LANDED, Stage.UNDONE):
+        return {"state": stage, "reason": None}
+    last = queue.latest(session.db, Kind.LAND, worktree.branch)
+    if last is None or last.source != worktree.head or last.state is State.LANDED:
+        return None
+    tried = codec.as_json(last)
+    return {"state": tried["state"], "reason": tried["reason"]}

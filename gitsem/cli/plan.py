@@ -25,11 +25,29 @@ _EXAMPLES = """examples:
   git plan --all                                 everybody's plans, and the direction
   git plan --agree bo -m "I keep your retry loop and wrap it"
   git plan --override bo -m "the default must be descending"
-  git plan --review                              what waits for a person"""
+  git plan --review                              what waits for a person
+  git plan --review --reject 1a2b3c4d -m "keep the old default"
+  git plan --add docs -m "document the limits" --touches docs/ --after limits"""
 _MESSAGES = {
     "note": MessageKind.NOTE,
     "agree": MessageKind.AGREEMENT,
     "override": MessageKind.OVERRIDE,
+}
+# Each job, named after the option that asks for it, and the other options that it takes.
+_JOBS: dict[str, tuple[str, ...]] = {
+    "reject": ("review", "message"),
+    "accept": ("review",),
+    "review": (),
+    "add": ("message", "touches", "after"),
+    "backlog": (),
+    "drop": (),
+    "note": ("message",),
+    "agree": ("message",),
+    "override": ("message",),
+    "direction": ("message",),
+    "all": ("agent",),
+    "agent": (),
+    "plan": ("message", "touches", "depends", "test", "next"),
 }
 _UNSIGNED = "nobody is shown this: it is not signed with a registered key. See `git sem enroll -h`"
 
@@ -52,44 +70,84 @@ def parser() -> Parser:
     action.add_argument("--override", metavar="AGENT", help="declare that you replace their work")
     action.add_argument("--direction", action="store_true", help="set the shared direction")
     action.add_argument("--review", action="store_true", help="list what waits for a person")
-    p.add_argument("--accept", metavar="ID|all", nargs="+", help="accept review items; people only")
-    p.add_argument("--timeout", help="with --accept: how long to wait for held work to land")
+    action.add_argument("--add", metavar="NAME", help="put a task on the backlog, with -m")
+    action.add_argument("--backlog", action="store_true", help="show the tasks that wait to start")
+    action.add_argument("--drop", metavar="NAME", help="take a task off the backlog")
+    p.add_argument(
+        "--after",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        help="with --add: tasks to land first",
+    )
+    decision = p.add_mutually_exclusive_group()
+    decision.add_argument(
+        "--accept", metavar="ID|all", nargs="+", help="accept review items; people only"
+    )
+    decision.add_argument("--reject", metavar="ID", help="reject one, with -m; people only")
+    p.add_argument("--timeout", help="with --accept or --reject: how long to wait for the queue")
     return p
 
 
 def run(argv: Sequence[str]) -> Reply:
     args = parser().parse(argv)
-    option = next((name for name in _MESSAGES if getattr(args, name) is not None), None)
-    edits_plan = bool(args.next is not None or args.touches or args.depends or args.test)
-    speaks = bool(option or args.direction)
-    writes = edits_plan or speaks or args.message is not None
-    reviews = bool(args.review or args.accept)
-    shows = args.all or args.agent is not None
-    if [reviews, shows, writes].count(True) > 1 or (edits_plan and speaks):
-        raise UsageError("write a plan, send a message, show or review: one at a time")
-    if speaks and args.message is None:
-        raise UsageError(f'--{option or "direction"} needs its text: add -m "..."')
+    job = _job(args)
     words = None
     if args.message is not None:
-        words = text.accept(args.message, "text" if speaks else "goal")
-
+        words = text.accept(args.message, "goal" if job in ("plan", "add") else "text")
     session = Session()
-    if reviews:
-        from gitsem.cli import review
-
-        reply = review.run(session, args.accept, args.timeout)
-    elif words and option:
-        reply = _send(session, _MESSAGES[option], getattr(args, option), words)
-    elif words and args.direction:
+    if job in ("review", "accept", "reject"):
+        reply = _review(session, args, words)
+    elif job in ("add", "backlog", "drop"):
+        reply = _backlog(session, args, words)
+    elif words and job in _MESSAGES:
+        reply = _send(session, _MESSAGES[job], getattr(args, job), words)
+    elif words and job == "direction":
         housekeeping.before_command(session)
         is_shown = edit_plan.write_direction(session, words)
         reply = Reply({"direction": words}, ["the direction is set"], _if_unsigned(is_shown))
-    elif writes:
+    elif job == "plan":
         reply = _write(session, args, words)
     else:
         housekeeping.before_command(session)
         reply = _show(session, args)
     return reply._replace(session=session)
+
+
+def _job(args: argparse.Namespace) -> str:
+    """Which of `_JOBS` the options ask for. Refuses those that do not go with it."""
+    given = {name for name, value in vars(args).items() if value not in (None, False)}
+    given -= {"json", "timeout"}
+    job = next((name for name in _JOBS if name in given), None)
+    job = job or ("plan" if given & set(_JOBS["plan"]) else "agent")
+    if given - {job, *_JOBS[job]}:
+        raise UsageError("write a plan, send a message, show, review or add a task: one at a time")
+    if "message" in _JOBS[job] and job != "plan" and args.message is None:
+        raise UsageError(f'--{job} needs its text: add -m "..."')
+    return job
+
+
+def _review(session: Session, args: argparse.Namespace, why: str | None) -> Reply:
+    from gitsem.cli import review
+
+    patience = text.parse_duration(args.timeout or "90s")
+    if why:
+        return review.reject(session, args.reject, why, patience)
+    return review.accept(session, args.accept, patience) if args.accept else review.show(session)
+
+
+def _backlog(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
+    from gitsem.cli import backlog
+
+    if goal:
+        touches = _with_link_targets(session, args.touches)
+        return backlog.add(session, args.add, goal, touches, args.after or [])
+    return backlog.show(session) if args.backlog else backlog.drop(session, args.drop)
+
+
+def _with_link_targets(session: Session, typed: Sequence[str] | None) -> list[str]:
+    repo = session.repo
+    return [scope.text for scope in aliases.with_targets(repo, read_scopes(repo, typed or []))]
 
 
 def _if_unsigned(is_shown: bool) -> list[str]:
@@ -115,14 +173,10 @@ def _recipient(session: Session, typed: str) -> str:
 
 def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Reply:
     repo = session.repo
-
-    def with_link_targets(typed: Sequence[str] | None) -> list[str]:
-        return [x.text for x in aliases.with_targets(repo, read_scopes(repo, typed or []))]
-
     edit = PlanEdit(
         goal=goal,
-        touches=with_link_targets(args.touches),
-        depends=with_link_targets(args.depends),
+        touches=_with_link_targets(session, args.touches),
+        depends=_with_link_targets(session, args.depends),
         # A test is run by the name that it was given.
         tests=[Scope(scope.text).path for scope in read_scopes(repo, args.test or [])],
         next=args.next and text.accept(args.next, "text of --next"),

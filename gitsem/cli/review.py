@@ -3,54 +3,105 @@
 from collections.abc import Sequence
 
 from gitsem import identity, text
-from gitsem.accord import bypass, review
+from gitsem.accord import bypass, rejections
 from gitsem.accord.review import ReviewItem, ReviewKind
-from gitsem.app import abandoned, housekeeping, landing_report
+from gitsem.app import decisions, housekeeping, landing_report
 from gitsem.app.reply import Reply, say
+from gitsem.cli import land_pull_request
 from gitsem.errors import Hint, Refusal, UsageError
-from gitsem.landing import client, codec, commands
-from gitsem.store import audit
+from gitsem.landing import client, codec
+from gitsem.landing.model import Kind, State
 from gitsem.store.session import Session
 
 _LOOK = "git plan --review"
 
 
-def run(session: Session, accept: Sequence[str] | None, timeout: str | None) -> Reply:
-    patience = text.parse_duration(timeout or "90s")
-    housekeeping.before_command(session)
-    bypass.scan(session)
-    items = waiting(session)
-    if not accept:
-        lines = [line for item in items for line in _describe(item)]
-        if items:
-            lines.append("a person accepts with: git plan --review --accept ID|all")
-        return Reply(_data(items), lines or ["nothing waits for review"])
+def show(session: Session) -> Reply:
+    items = _look(session)
+    lines = [line for item in items for line in (*describe(item), *_commands(item))]
+    return Reply(_data(items), lines or ["nothing waits for review"])
 
-    if unknown := set(accept) - {"all", *(item.id for item in items)}:
-        raise UsageError(f"no review item has the id {text.listed(unknown)}", [Hint("", _LOOK)])
-    chosen = [item for item in items if "all" in accept or item.id in accept]
-    if not identity.switched_on("GITSEM_HUMAN"):
-        say(line for item in chosen for line in _describe(item))
-    if not identity.person_confirms(f"Accept {text.counted(len(chosen), 'item')}?"):
-        hint = Hint("tell the person you work for; they can read it with:", _LOOK)
-        refusal = Refusal("only a person accepts a review item", [hint], reason="not-a-person")
+
+def accept(session: Session, typed: Sequence[str], patience: float) -> Reply:
+    items = _look(session)
+    ids = {id_.lower() for id_ in typed}
+    rejected = [x.item for x in rejections.read(session.repo) if x.item.id in ids]
+    chosen = [item for item in items if "all" in ids or item.id in ids] + rejected
+    if unknown := ids - {"all", *(item.id for item in chosen)}:
+        raise _unknown(sorted(unknown))
+    if refusal := _unless_a_person(
+        chosen, f"Accept {text.counted(len(chosen), 'item')}?", "accept"
+    ):
         return Reply(_data(items), error=refusal)
 
-    abandoned.dismiss(session, [item.id for item in chosen])
-    review.accept(session.repo, [item.id for item in chosen], session.agent)
-    for item in chosen:
-        audit.record(session.db, session.agent, "accept", f"{item.id} ({item.kind})")
-    lines = [f"accepted {text.counted(len(chosen), 'item')}"]
-    resumed = commands.resume_accepted(session)
+    resumed = decisions.accept(session, chosen)
     found = client.follow(session, resumed, patience, landing_report.Progress(session))
+    lines = [f"accepted {text.counted(len(chosen), 'item')}"]
     lines += [f"{request.branch}: {codec.shown_state(request)}" for request in found]
-    landings = {"landings": [codec.as_json(request) for request in found]}
-    accepted = {"accepted": [item.id for item in chosen]}
-    return Reply(_data(waiting(session)) | accepted | landings, lines)
+    lines += [
+        f"{item.id} is no longer rejected; {item.agent} may land it again" for item in rejected
+    ]
+    data = {
+        "accepted": [item.id for item in chosen],
+        "landings": [codec.as_json(request) for request in found],
+    }
+    return Reply(_data(decisions.waiting(session)) | data, lines)
 
 
-def waiting(session: Session) -> list[ReviewItem]:
-    return review.waiting(session.repo) + abandoned.abandoned(session)
+def reject(session: Session, typed: str, why: str, patience: float) -> Reply:
+    items, id_ = _look(session), typed.lower()
+    if earlier := next((x for x in rejections.read(session.repo) if x.item.id == id_), None):
+        decisions.pass_on(session, earlier)  # in case that call was killed
+        data = _data(items) | {"rejected": id_, "landings": []}
+        return Reply(data, [f"{id_} has been rejected: {text.quoted(earlier.why)}"])
+    item = next((item for item in items if item.id == id_), None)
+    if item is None:
+        raise _unknown([typed])
+    if not decisions.can_be_rejected(item):
+        hint = Hint("to take it off the list:", decisions.accept_command(item))
+        raise UsageError(f"{id_} is {item.kind} work: nothing of it has landed or is held", [hint])
+    question = "Reject it?" if item.held_branch else "Reject it, and undo its whole landing?"
+    if refusal := _unless_a_person([item], question, "reject"):
+        return Reply(_data(items), error=refusal)
+
+    kind = Kind.LAND
+    if land_pull_request.by_pull_request(session):
+        kind = Kind.PROPOSE
+        land_pull_request.fetch(session)
+    try:
+        undone = decisions.reject(session, item, why, kind=kind, patience=patience)
+    except Refusal as error:
+        return Reply(_data(items), error=error)
+    if undone is None:
+        outcome = f"{item.held_branch} will not land as it is"
+    elif undone.state is State.PROPOSED:
+        outcome = f"a pull request from {undone.branch} undoes it"
+    else:
+        outcome = f"its landing is undone, at {(undone.result.commit or '')[:12]}"
+    told = " and ".join(dict.fromkeys(filter(None, [item.agent, item.against])))
+    data = {"rejected": id_, "landings": [codec.as_json(undone)] if undone else []}
+    session.refresh()
+    lines = [f"rejected {id_}: {outcome}. Your words go to {told}"]
+    return Reply(_data(decisions.waiting(session)) | data, lines)
+
+
+def _look(session: Session) -> list[ReviewItem]:
+    housekeeping.before_command(session)
+    bypass.scan(session)
+    return decisions.waiting(session)
+
+
+def _unknown(ids: Sequence[str]) -> UsageError:
+    return UsageError(f"no review item has the id {text.listed(ids)}", [Hint("", _LOOK)])
+
+
+def _unless_a_person(items: Sequence[ReviewItem], question: str, verb: str) -> Refusal | None:
+    if not identity.switched_on("GITSEM_HUMAN"):
+        say(line for item in items for line in describe(item))
+    if identity.person_confirms(question):
+        return None
+    hint = Hint("tell the person you work for; they can read it with:", _LOOK)
+    return Refusal(f"only a person {verb}s a review item", [hint], reason="not-a-person")
 
 
 def _data(items: Sequence[ReviewItem]) -> dict[str, object]:
@@ -68,6 +119,7 @@ def _json(item: ReviewItem) -> dict[str, object]:
         "goal": item.goal,
         "their_goal": item.their_goal,
         "paths": item.paths,
+        "at_stake": item.at_stake,
         "held": item.held_branch is not None,
         "diff": _diff_command(item),
     }
@@ -82,7 +134,7 @@ def _diff_command(item: ReviewItem) -> str | None:
     return text.command(*command)
 
 
-def _describe(item: ReviewItem) -> list[str]:
+def describe(item: ReviewItem) -> list[str]:
     who = f"{item.agent}, against {item.against}" if item.against else item.agent
     held = " (held until accepted)" if item.held_branch else ""
     lines = [f"{item.id}  {item.kind} by {who}{held}: {text.quoted(item.text, 400)}"]
@@ -90,8 +142,17 @@ def _describe(item: ReviewItem) -> list[str]:
         lines.append(f"  {item.agent}'s goal: {text.quoted(item.goal)}")
     if item.their_goal:
         lines.append(f"  {item.against}'s goal: {text.quoted(item.their_goal)}")
-    if item.paths:
+    if item.at_stake:
+        lines += ["  at stake:", *(f"    {text.shown(line)}" for line in item.at_stake)]
+    elif item.paths:
         lines.append(f"  in {text.listed(item.paths)}")
     if command := _diff_command(item):
         lines.append(f"  read: {command}")
+    return lines
+
+
+def _commands(item: ReviewItem) -> list[str]:
+    lines = [f"  accept: {decisions.accept_command(item)}"]
+    if decisions.can_be_rejected(item):
+        lines.append(f"  reject: {decisions.reject_command(item, 'WHY')}")
     return lines

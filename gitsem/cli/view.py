@@ -25,6 +25,7 @@ _MARKS: dict[str, tuple[str, str]] = {
 }
 _BAR = 6
 _LEAST_ROWS = 2
+_IDLE_SECONDS = 600
 
 
 def picture(console: Console, status: Data, radar: Data | None, lines: int | None = None) -> Group:
@@ -92,6 +93,8 @@ def _said(words: str) -> Text:
 def _headline(status: Data, radar: Data | None, conflicts: int) -> Text:
     target = status["target"]
     facts = [f"{target['branch']} at {target['commit'][:8]}" if target else "no target"]
+    if red := status.get("red"):
+        facts.append(f"RED for {text.duration(time.time() - red['since'])}")
     facts += [text.counted(len(status["worktrees"]), "agent")]
     if radar:
         facts.append(text.counted(conflicts, "conflict"))
@@ -119,7 +122,9 @@ def _agents(status: Data, agents: Sequence[Data]) -> Iterator[list[Text]]:
             for side, sign in (("ahead", "+"), ("behind", "-"))
             if agent.get(side)
         ]
-        state += [flag for flag in ("ignored", "gone") if agent.get(flag)]
+        state += [flag for flag in ("dirty", "ignored", "gone") if agent.get(flag)]
+        if (idle := time.time() - (agent.get("last_active") or time.time())) > _IDLE_SECONDS:
+            state.append(f"idle {text.duration(idle)}")
         reason = (agent.get("landing") or {}).get("reason")
         scopes = held[0]["scope"] if held else ""
         if len(held) > 1:

@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from gitsem import resources
 from gitsem.git.repo import Repo
 
-_CALLER_ONLY = ("GITSEM_AGENT", "GITSEM_HUMAN", "GITSEM_HOOK_OFF", "GITSEM_OVERRIDE")
+_CALLER_ONLY = tuple(
+    f"GITSEM_{name}" for name in ("AGENT", "GOAL", "SLOT", "HUMAN", "HOOK_OFF", "OVERRIDE")
+)
 _INDISPENSABLE = ("PATH", "HOME")
 # These differ from one shell to the next, and decide no test.
 _INCIDENTAL = (

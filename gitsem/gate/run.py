@@ -18,6 +18,7 @@ from gitsem.git.run import Git, GitError, Oid
 from gitsem.store import audit
 from gitsem.store.landing_note import GateRecord, GateStatus
 from gitsem.store.session import Session
+from gitsem.store.slots import slot_of
 
 _TAIL_LINES = 20
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
@@ -214,7 +215,9 @@ class Gate:
         log.write(os.fsencode(f"$ {command}\n"))
         log.flush()
         folder, interrupt = self.scratch.path, self._caller.interrupt
-        return process.run(command, folder, {**self._env, **more_env}, timeout, log, interrupt)
+        slot = slot_of(self._session.repo, self.scratch.worktree.git_dir)
+        env = {**self._env, "GITSEM_SLOT": str(slot), **more_env}
+        return process.run(command, folder, env, timeout, log, interrupt)
 
     def _failed(self, step: str, command: str, ran: process.Run, log: BinaryIO) -> GateResult:
         output = [line for line in ran.tail.splitlines() if line.strip()][-_TAIL_LINES:]

@@ -27,6 +27,10 @@ def install(repo: Repo) -> list[str]:
     ]
 
 
+def is_installed(repo: Repo) -> bool:
+    return _MARK.encode() in file_changes.read(os.path.join(repo.common_dir, "hooks/pre-receive"))
+
+
 def uninstall(repo: Repo) -> list[str]:
     """Remove the hook if it is gitsem's, and say what was done."""
     if _MARK.encode() not in file_changes.read(path := _path(repo)):

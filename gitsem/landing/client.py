@@ -10,8 +10,8 @@ from gitsem.git.refs import Overtaken
 from gitsem.git.run import GitError, Oid
 from gitsem.git.working_tree import checkout
 from gitsem.history import work_start
-from gitsem.landing import caller_environment, change, fence, outcomes, queue, worker_control
-from gitsem.landing.model import Kind, Reason, Request, State
+from gitsem.landing import caller_environment, change, fence, queue, worker_control
+from gitsem.landing.model import Extras, Kind, Reason, Request, State
 from gitsem.store import audit, notices
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
@@ -88,6 +88,9 @@ def enqueue(session: Session, request: Request) -> Request:
         last = queue.latest(db, request.kind, request.branch, request.base)
         if last and last.source == request.source and last.is_active:
             queue.move_to_sandbox(db, last, request.sandbox)
+            if request.extras != Extras():
+                last = last._replace(extras=request.extras)
+                queue.store_extras(db, last)
             request = last
         else:
             if last and last.state in (State.QUEUED, State.HELD):
@@ -114,7 +117,8 @@ def _unseen_result(session: Session, request: Request, target: Oid) -> Request |
         return last
     # Other bounces are cheap to find again, and their causes may have passed.
     failed_the_gate = last.state is State.BOUNCED and result.reason is Reason.GATE
-    return last if failed_the_gate and result.base == target else None
+    has_same_gate = last.extras.new_gate == request.extras.new_gate
+    return last if failed_the_gate and has_same_gate and result.base == target else None
 
 
 def _is_fenced(session: Session, request: Request, target: Oid) -> bool:
@@ -171,7 +175,7 @@ def acknowledge(session: Session, request: Request) -> None:
     with session.db.transaction():
         queue.mark_reported(session.db, request)
         if request.mode.is_plain_land and request.agent == session.agent:
-            notices.withdraw(session.db, request.agent, outcomes.notice_topic(request))
+            notices.withdraw(session.db, request.agent, queue.notice_topic(request))
 
 
 def run_to_the_end(

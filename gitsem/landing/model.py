@@ -10,8 +10,6 @@ from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.git.run import Oid
 from gitsem.store.landing_note import Landing, Settled, Via
 
-UNDO_PREFIX = "undo/"  # begins the branch name of a request that `git land --undo` made
-
 
 class Kind(StrEnum):
     """What is asked for. `MODES` says how each kind is handled."""
@@ -126,6 +124,7 @@ class Reason(StrEnum):
     BROKE_TESTS = "broke-tests"
     GATE = "gate"
     CHECKOUT = "checkout"
+    REJECTED = "rejected"
 
     @property
     def rank(self) -> int:
@@ -199,6 +198,16 @@ class Result(NamedTuple):
         return self.first_problem.cause if self.first_problem else None
 
 
+class Extras(NamedTuple):
+    """What only a few requests ask for."""
+
+    goes_first: bool = False
+    new_gate: bool = False  # it is judged by its own [gate]
+    undoes: Oid | None = None  # the source of the landing that it takes back
+    by_person: bool = False  # an undo that is a person's own decision, and so needs no review
+    restores: str | None = None  # the agent whose work an undo brings back, and in whose name
+
+
 class Request(NamedTuple):
     """One place in the queue."""
 
@@ -217,6 +226,7 @@ class Request(NamedTuple):
     result: Result = Result()
     renews_leases: bool = False
     reported: bool = False  # whether a caller has been given the result
+    extras: Extras = Extras()
 
     @property
     def mode(self) -> Mode:
@@ -225,6 +235,10 @@ class Request(NamedTuple):
     @property
     def lane(self) -> Lane:
         return Lane.RESOLVE if self.state is State.RESOLVING else self.mode.lane
+
+    @property
+    def may_share_a_gate(self) -> bool:
+        return self.mode.batches and not self.extras.new_gate
 
     @property
     def is_active(self) -> bool:

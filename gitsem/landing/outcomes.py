@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.landing import caller_environment, notify, queue
-from gitsem.landing.model import Outcome, Request, State
+from gitsem.landing.model import Outcome, State
 from gitsem.store import audit, notices
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
@@ -18,11 +18,6 @@ def store(session: Session, outcomes: Sequence[Outcome]) -> None:
         _store_one(session, outcome)
 
 
-def notice_topic(request: Request) -> str:
-    """A branch has at most one unread result in its agent's inbox."""
-    return f"landing {request.branch}"
-
-
 def _store_one(session: Session, outcome: Outcome) -> None:
     db, (request, state, result) = session.db, outcome
     with db.transaction():
@@ -34,7 +29,7 @@ def _store_one(session: Session, outcome: Outcome) -> None:
         audit.record(db, agent, _event(outcome), f"{request.branch} {_detail(outcome)}")
         if request.mode.tells_agent:  # in case nobody is following
             notice = Notice(state.value, "gitsem", _news(outcome))
-            notices.post(db, agent, notice, notice_topic(request))
+            notices.post(db, agent, notice, queue.notice_topic(request))
     if state is not State.HELD:
         caller_environment.discard(db.folder, request)
     if state in _REFUSED and not request.mode.only_reports:

@@ -8,7 +8,7 @@ from gitsem.claims import leases
 from gitsem.gate.run import Gate
 from gitsem.gate.worktree import Scratch
 from gitsem.git.run import Oid
-from gitsem.landing import fence, gating, queue, target_view
+from gitsem.landing import fence, gating, new_gate, queue, target_view
 from gitsem.landing.build import combine, order, staging
 from gitsem.landing.build.combine import AwaitsResolver
 from gitsem.landing.build.merger import Merger
@@ -25,7 +25,7 @@ from gitsem.landing.model import (
     StartOver,
     State,
 )
-from gitsem.landing.publish import after_landing, blocked_checkout, move_target, results
+from gitsem.landing.publish import after_landing, blocked_checkout, holds, move_target, results
 from gitsem.landing.pull_request import propose
 from gitsem.landing.target_view import TargetView
 from gitsem.landing.verify import batch, blame
@@ -52,7 +52,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     config.require_gate(view.settings)
     scratch = Scratch(repo, first.lane)
     old_tip = view.onto.tip
-    together = [x for x in waiting if x.mode.batches] if first.mode.batches else [first]
+    together = [x for x in waiting if x.may_share_a_gate] if first.may_share_a_gate else [first]
 
     if view.is_staging:
         merged = staging.with_target(view, Merger(repo, scratch, attributes_of=old_tip))
@@ -67,6 +67,11 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     merger = Merger(repo, scratch, attributes_of=view.onto.tip)
     caller = gating.caller_for(session.db, [first])
     gate = Gate(session, scratch, view.settings, target=view.onto.tip, caller=caller)
+    if first.extras.new_gate:
+        new_gate.require_red(gate, view.onto.tip, first)
+        settings = new_gate.settings_for(view.git, view.settings, first.branch, first.source)
+        view = TargetView(session, view.onto, settings, is_staging=view.is_staging)
+        gate = Gate(session, scratch, settings, target=view.onto.tip, caller=caller)
     if first.lane is Lane.RESOLVE:
         # Building runs the resolver and stores its answer. The request's own lane does the rest.
         combine.build(view, merger, first, onto=view.onto.tip, gate=gate)
@@ -158,9 +163,11 @@ def _finish(
 
     passed = [results.of_pass(view, checked, tested) for checked in stack]
     result = passed[0]
+    if rejected := holds.rejected(view, first, result):
+        return [Outcome.bounced(request, view.onto.tip, rejected)]
     if mode.finish is Finish.REPORT:
         return [Outcome(request, State.PASSED, result)]
-    if items := results.awaiting_a_person(view, first, result):  # such a request goes alone
+    if items := holds.awaiting_a_person(view, first, result):  # such a request goes alone
         review.add(session.repo, items)
         return [Outcome(request, State.HELD, result._replace(review=items))]
     if mode.finish is Finish.AWAIT_PUSH:

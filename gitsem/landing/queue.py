@@ -6,7 +6,7 @@ from typing import Any
 
 from gitsem.git.run import Oid
 from gitsem.landing import codec
-from gitsem.landing.model import Kind, Lane, Request, Result, State
+from gitsem.landing.model import Extras, Kind, Lane, Request, Result, State
 from gitsem.store.sidecar import Sidecar
 
 KEPT = 1000
@@ -16,13 +16,15 @@ _COLUMNS = (
     "id, kind, branch, agent, source, base, worktree, intent, realm, renews, created, followed, "
     "state, result, reported"
 )
+# The table has no column for a request's extras, which few have. They lie in `meta`.
+_EXTRAS = "(SELECT value FROM meta WHERE key = 'extras ' || queue.id)"
 # Each state, and the states from which a request can come to it.
 _COMES_FROM = {
     State.QUEUED: (State.RUNNING, State.RESOLVING, State.HELD),
     State.RUNNING: (State.QUEUED,),
     State.RESOLVING: (State.RUNNING,),
     State.LANDED: (State.QUEUED, State.RUNNING, State.PUSHING),
-    State.BOUNCED: (State.QUEUED, State.RUNNING, State.RESOLVING),
+    State.BOUNCED: (State.QUEUED, State.RUNNING, State.RESOLVING, State.HELD),
     State.PASSED: (State.RUNNING, State.PUSHING),
     State.PUSHING: (State.QUEUED, State.RUNNING),
     State.PROPOSED: (State.RUNNING,),
@@ -53,7 +55,17 @@ def add(db: Sidecar, request: Request) -> Request:
         request.created,
         request.followed,
     )
-    return request._replace(id=added.lastrowid or 0, state=State.QUEUED, result=Result())
+    request = request._replace(id=added.lastrowid or 0, state=State.QUEUED, result=Result())
+    store_extras(db, request)
+    return request
+
+
+def store_extras(db: Sidecar, request: Request) -> None:
+    key = f"extras {request.id}"
+    if request.extras == Extras():
+        db.run("DELETE FROM meta WHERE key = ?", key)
+    else:
+        db.put(key, codec.encode_extras(request.extras))
 
 
 def transition(db: Sidecar, request: Request, state: State, result: Result | None = None) -> bool:
@@ -92,8 +104,22 @@ def forget_proposals(db: Sidecar, branch: str) -> None:
     db.run("DELETE FROM queue WHERE state = 'proposed' AND branch = ?", branch)
 
 
+def forget_unlanded(db: Sidecar, branch: str) -> None:
+    """The branch has been removed on purpose, so nobody will come back to these."""
+    db.run("DELETE FROM queue WHERE state IN ('bounced', 'failed', 'held') AND branch = ?", branch)
+
+
 def forget_old(db: Sidecar) -> None:
     db.run(f"DELETE FROM queue WHERE NOT {_ACTIVE} AND id < (SELECT max(id) FROM queue) - ?", KEPT)
+    db.run(
+        "DELETE FROM meta WHERE key GLOB 'extras *' "
+        "AND CAST(substr(key, 8) AS INTEGER) NOT IN (SELECT id FROM queue)"
+    )
+
+
+def notice_topic(request: Request) -> str:
+    """A branch has at most one unread result in its agent's inbox."""
+    return f"landing {request.branch}"
 
 
 # What is waiting. Each list is in the queue's order.
@@ -106,6 +132,7 @@ def get(db: Sidecar, id_: int) -> Request | None:
 def active(db: Sidecar, lane: Lane | None = None) -> list[Request]:
     """Those that are queued or running, in one lane or in all."""
     found = _select(db, f"{_ACTIVE} ORDER BY id")
+    found.sort(key=lambda request: not request.extras.goes_first)
     return [request for request in found if lane in (None, request.lane)]
 
 
@@ -200,12 +227,12 @@ def _first(db: Sidecar, condition: str, *values: object) -> Request | None:
 
 
 def _select(db: Sidecar, condition: str, *values: object) -> list[Request]:
-    rows = db.rows(f"SELECT {_COLUMNS} FROM queue WHERE {condition}", *values)
+    rows = db.rows(f"SELECT {_COLUMNS}, {_EXTRAS} FROM queue WHERE {condition}", *values)
     return [_from_row(row) for row in rows]
 
 
 def _from_row(row: Sequence[Any]) -> Request:
-    column = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    column = dict(zip([*_COLUMNS.split(", "), "extras"], row, strict=True))
     return Request(
         id=column["id"],
         kind=Kind(column["kind"]),
@@ -222,4 +249,5 @@ def _from_row(row: Sequence[Any]) -> Request:
         state=State(column["state"]),
         result=codec.decode_result(column["result"]),
         reported=bool(column["reported"]),
+        extras=codec.decode_extras(column["extras"]),
     )

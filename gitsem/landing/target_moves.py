@@ -42,6 +42,10 @@ def take_note(session: Session, target: Target) -> None:
             from gitsem.landing.pull_request import record_merged
 
             record_merged.record(session, target, last)
+        if db.get("red") and target == session.repo.destination:
+            from gitsem.landing import red
+
+            red.note_move(session, target.tip)
         db.put(key, target.tip)
 
 

@@ -4,8 +4,9 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from gitsem.accord import paperwork, records, review, work
+from gitsem.accord import paperwork, records, rejections, review, work
 from gitsem.accord.records import AgentRecords
+from gitsem.accord.rejections import Rejection
 from gitsem.accord.signing import Trust
 from gitsem.accord.work import Survey, Work
 from gitsem.config import Config
@@ -82,6 +83,10 @@ class TargetView:
     @cached_property
     def accepted_review_ids(self) -> set[str]:
         return review.accepted(self.session.repo)
+
+    @cached_property
+    def rejections(self) -> list[Rejection]:
+        return rejections.read(self.session.repo)
 
     @cached_property
     def landings_with_acceptance_tests(self) -> list[Landing]:

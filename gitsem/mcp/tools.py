@@ -32,7 +32,7 @@ def claim(
     wait: bool = False,
     worktree: str = "",
 ) -> Answer:
-    """Lease files, folders, globs or FILE::Symbol first. wait: queue, get the holder's work."""
+    """Lease files, folders, globs or FILE::Symbol. wait: get the holder's work."""
     options = _options(mode=mode, ttl=ttl)
     if wait:
         options += [f"--timeout={_WAIT}", "--wait"]
@@ -65,12 +65,12 @@ def report_intent(scopes: list[str], intent: str, worktree: str = "") -> Answer:
 
 
 def radar(mine: bool = True, diff: bool = False, worktree: str = "") -> Answer:
-    """Conflicts between worktrees, committed or not."""
+    """Conflicts, committed or not."""
     return _verb(worktree, "radar", *_flags(mine=mine, diff=diff))
 
 
 def enqueue_land(branch: str = "", wait: bool = False, worktree: str = "") -> Answer:
-    """Queue your commits to be tested and landed."""
+    """Test and land your commits."""
     patience = f"--timeout={_WAIT}" if wait else "--no-wait"
     return _verb(worktree, "land", patience, *_operands([branch] if branch else []))
 
@@ -92,7 +92,7 @@ def plan(
     tests: Sequence[str] = (),
     worktree: str = "",
 ) -> Answer:
-    """Record your plan before coding. No arguments: read all plans."""
+    """Record your plan, or read all."""
     lists = {"touches": touches, "depends": depends, "test": tests}
     options = [f"--{name}={item}" for name, items in lists.items() for item in items]
     return _verb(worktree, "plan", *(_options(message=goal) + options or ["--all"]))
@@ -119,9 +119,30 @@ def catch_up(agent: str = "", resolve: bool = False, worktree: str = "") -> Answ
     return _verb(worktree, "claim", "--catch-up", *_flags(resolve=resolve), *operands)
 
 
+def start(name: str = "", goal: str = "", worktree: str = "") -> Answer:
+    """Give a task a worktree. No name: the next."""
+    which = [name] if name and not name.startswith("-") else []
+    if name and not which:
+        return _answer(Reply(error=UsageError(f"{text.quoted(name)} cannot name a task")))
+    return _verb(worktree, "sem", "start", *_options(message=goal), *(which or ["--next"]))
+
+
+def backlog(
+    add: str = "",
+    goal: str = "",
+    touches: Sequence[str] = (),
+    after: Sequence[str] = (),
+    worktree: str = "",
+) -> Answer:
+    """Add a task, or list them."""
+    lists = {"touches": touches, "after": after}
+    options = [f"--{name}={item}" for name, items in lists.items() for item in items]
+    return _verb(worktree, "plan", *(_options(add=add, message=goal) + options or ["--backlog"]))
+
+
 READING = (check, status, radar, land_status)
-WRITING = (claim, release, extend, report_intent, plan, note, agree, override, catch_up)
-RUNNING_CODE = (enqueue_land,)
+WRITING = (claim, release, extend, report_intent, plan, note, agree, override, catch_up, backlog)
+RUNNING_CODE = (enqueue_land, start)
 
 
 def _options(**values: str) -> list[str]:

@@ -7,6 +7,7 @@ from gitsem.config import Config
 from gitsem.git.run import Oid
 from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
+from gitsem.history.undone import undone
 from gitsem.store.landing_note import EndedPin, LandedTest, Landing
 
 
@@ -50,6 +51,7 @@ def owed(
 
     `landings`, newest first, are the concurrent ones and those of the `protect` period.
     """
+    taken_back = undone(landings)
     ended: set[EndedPin] = set()
     newest: dict[tuple[str, str], tuple[Landing, LandedTest]] = {}
     due: dict[tuple[str, str], Pin] = {}
@@ -70,5 +72,6 @@ def owed(
                 pinned_paths.add(test.path)
                 if version.entry:
                     due[key] = Pin(latest, test.path, version.entry, runs, baseline(latest))
-        ended.update(landing.ended_pins)
+        if landing.commit not in taken_back:
+            ended.update(landing.ended_pins)
     return list(due.values())

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 
-from gitsem.accord import records, review
+from gitsem.accord import records
 from gitsem.errors import RepositoryError
 from gitsem.git import log
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
@@ -16,7 +16,8 @@ from gitsem.store.ledger import Record
 
 
 def is_shared(ref: str) -> bool:
-    return ref in (landings.REF, review.REF) or records.writer_of(ref) is not None
+    everybodys = (landings.REF, ledger.REVIEW, ledger.REJECTIONS, ledger.BACKLOG)
+    return ref in everybodys or records.writer_of(ref) is not None
 
 
 def take_in(repo: Repo, ours: Mapping[str, Oid], theirs: Mapping[str, Oid]) -> dict[str, str]:

@@ -5,11 +5,13 @@ import time
 import zlib
 
 from gitsem import text
-from gitsem.accord import overlap_notices, paperwork, records
+from gitsem.accord import overlap_notices, paperwork, records, rejections
+from gitsem.errors import RepositoryError
 from gitsem.git.refs import RefUpdate
 from gitsem.git.transport import Declined, Offline, Raced
 from gitsem.remote import ledgers, tips
 from gitsem.remote.exchange import RemoteView, exchange, last_failed_fetch
+from gitsem.store import ledger
 from gitsem.store.intents import note_goal
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -62,6 +64,20 @@ def send(session: Session, since: float | None = None, *, patient: bool = False)
     return done
 
 
+def change_there_first(session: Session, ref: str, edit: ledger.RecordsEdit, why: str) -> None:
+    """Change a list of records on the remote, and only then here. Raises if it is out of reach."""
+
+    def step(remote: RemoteView) -> None:
+        if fault := take_in(remote).get(ref):
+            raise RepositoryError(fault)
+        for update in ledger.changing(session.repo, {ref: edit}, why):
+            remote.push(None, [update._replace(old=remote.theirs.get(ref))])
+            remote.list_refs()
+            take_in(remote)
+
+    exchange(session, step)
+
+
 def _upload(remote: RemoteView, commits: list[RefUpdate], *, patient: bool) -> bool:
     """Push commits, outside the lock of `exchange`, as that can take minutes."""
     db, digest = remote.session.db, zlib.crc32(ascii(commits).encode())
@@ -106,6 +122,8 @@ def take_in(remote: RemoteView) -> dict[str, str]:
         faults = {ref: why for ref, why in faults.items() if ref in shared.keys() - changed.keys()}
         faults |= ledgers.take_in(remote.repo, remote.ours, changed)
         _deliver(session, [name for ref in changed if (name := records.writer_of(ref))])
+        if rejections.REF in changed:
+            rejections.tell_of_recent(session)
         db.put("ledgers", json.dumps([shared, faults]))
     return dict(faults)
 

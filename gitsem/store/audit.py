@@ -23,6 +23,11 @@ def record(db: Sidecar, agent: str, event: str, detail: str) -> None:
         db.run("DELETE FROM audit WHERE id <= ? - ?", added.lastrowid, KEPT)
 
 
+def last_by_agent(db: Sidecar) -> dict[str, float]:
+    """When each agent last did something that is on record."""
+    return dict(db.rows("SELECT agent, max(at) FROM audit GROUP BY agent"))
+
+
 def latest(db: Sidecar, most: int) -> list[AuditEvent]:
     rows = db.rows("SELECT at, agent, event, detail FROM audit ORDER BY id DESC LIMIT ?", most)
     return [AuditEvent(*row) for row in reversed(rows)]

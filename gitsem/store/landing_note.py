@@ -13,6 +13,8 @@ from gitsem.store import ledger, shapes
 from gitsem.store.ledger import Record
 from gitsem.store.plans import Message, Plan
 
+UNDO_PREFIX = "undo/"  # begins the branch name of what `git land --undo` lands
+
 
 class Via(StrEnum):
     """How work reached the target."""
@@ -196,6 +198,9 @@ class Landing(NamedTuple):
     overrides: Sequence[LandedOverride] = ()
     signed: bool | None = None  # None: signatures were not required
     settled: Sequence[Settled] = ()
+    undoes: Oid | None = None  # the source of the landing that it takes back
+    by_person: bool = False  # a person asked for this undo, so it made no review item
+    new_gate: bool = False  # a person had it judged by its own [gate]
 
     @property
     def goal(self) -> str:
@@ -204,6 +209,10 @@ class Landing(NamedTuple):
     @property
     def is_carried(self) -> bool:
         return self.via is Via.CARRIED
+
+    @property
+    def is_undo(self) -> bool:
+        return self.branch.startswith(UNDO_PREFIX)
 
     @property
     def is_noted(self) -> bool:
@@ -231,9 +240,13 @@ class Landing(NamedTuple):
             overrides=[LandedOverride.from_json(x) for x in record.get("overrides") or ()],
             signed=record.get("signed"),
             settled=[Settled.from_json(x) for x in record.get("settled") or ()],
+            undoes=record.get("undoes"),
+            by_person=bool(record.get("by_person")),
+            new_gate=bool(record.get("new_gate")),
         )
 
     def to_json(self) -> Record:
+        rare = {"undoes": self.undoes, "by_person": self.by_person, "new_gate": self.new_gate}
         return {
             "v": ledger.FORMAT,
             "commit": self.commit,
@@ -255,6 +268,7 @@ class Landing(NamedTuple):
             "signed": self.signed,
             "settled": [file.to_json() for file in self.settled],
             "range": f"{self.base}..{self.commit}",
+            **{name: value for name, value in rare.items() if value},
         }
 
 
@@ -290,4 +304,5 @@ _SHAPE: shapes.Shape = {
     "agreements?": [{**_MESSAGE, "kind": shapes.among("note", "agreement")}],
     "overrides?": [_MESSAGE],
     "settled?": [{"path": shapes.words, "by": shapes.name}],
+    "undoes?": shapes.oid,
 }

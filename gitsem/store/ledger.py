@@ -16,6 +16,8 @@ from gitsem.git.run import Oid
 PREFIX = "refs/notes/gitsem/"
 AGENTS = f"{PREFIX}agents/"
 REVIEW = f"{PREFIX}review"
+REJECTIONS = f"{PREFIX}rejections"
+BACKLOG = f"{PREFIX}backlog"
 FORMAT = 1
 MAX_BYTES = 8 << 20  # of a note that comes from another clone
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 import tomllib
 
@@ -141,7 +142,7 @@ def test_status_shows_who_does_what_and_how_far_behind(team):
     ann = team.agent("ann")
     ann.claim("api.py", intent="add limits")
     team.main.commit({"db.py": "v2"})
-    assert '1 behind    "add limits"' in team.main.git("sem", "status")
+    assert re.search(r'1 behind +active \d+s ago +"add limits"', team.main.git("sem", "status"))
 
 
 def test_the_demo_runs_anywhere_and_leaves_nothing(team):
@@ -150,5 +151,8 @@ def test_the_demo_runs_anywhere_and_leaves_nothing(team):
     steps = Agent(team, scratch, {"TMPDIR": str(scratch)}).verb("sem", "demo").steps
     refused = [step["command"].split()[1] for step in steps if step["exit"] == 3]
     assert refused[:2] == ["claim", "radar"] and "land" in refused
-    assert sum("landed agent/" in step["output"] for step in steps) == 3
+    said = "".join(step["output"] for step in steps)
+    assert said.count("landed work/") == 4
+    assert "settled by rules: CHANGELOG.md" in said and "a person rejected your override" in said
+    assert "removed ann, bo, cy" in said
     assert list(scratch.iterdir()) == []

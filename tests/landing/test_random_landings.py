@@ -10,9 +10,11 @@ import shutil
 import pytest
 from team import Agent
 
+from gitsem.config import Config
 from gitsem.git.repo import Repo
 from gitsem.git.working_tree import checkout
 from gitsem.git.working_tree.carry import carry
+from gitsem.settle.merges import Rules
 
 NAMES = ["a.txt", "b.txt", "lib", "lib/file", "dir", "dir/a.txt", "dir/lib", "x.log"]
 INSIDE_SUBMODULES = ["lib/file", "lib/new", "lib/x.log", "dir/lib/file", "dir/lib/x.log"]
@@ -188,7 +190,7 @@ def by_landing(repo, old, new):
 
 
 def by_catching_up(repo, _old, new):
-    carry(repo.here, new, "test")
+    carry(repo.here, new, "test", Rules(Config()))
 
 
 @pytest.mark.parametrize(("move", "seed"), [(by_landing, 2), (by_catching_up, 3)])

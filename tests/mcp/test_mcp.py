@@ -10,7 +10,7 @@ from team import numbered
 
 TOOLS = {
     *("claim", "release", "check", "status", "extend", "report_intent", "radar", "enqueue_land"),
-    *("land_status", "plan", "note", "agree", "override", "catch_up"),
+    *("land_status", "plan", "note", "agree", "override", "catch_up", "start", "backlog"),
 }
 
 
@@ -50,7 +50,7 @@ def test_the_list_of_tools_is_short_and_says_which_is_destructive(mcp):
     assert {tool["name"] for tool in listed["tools"]} == TOOLS
     assert all("worktree" in tool["inputSchema"]["properties"] for tool in listed["tools"])
     destructive = [t["name"] for t in listed["tools"] if t["annotations"].get("destructiveHint")]
-    assert destructive == ["enqueue_land"]
+    assert destructive == ["enqueue_land", "start"]
 
 
 def test_each_call_acts_as_the_agent_of_its_worktree(team, mcp):
@@ -101,3 +101,15 @@ def test_one_agent_lands_and_the_other_catches_up(team, mcp):
     assert mcp("catch_up", bo)["ok"]
     assert bo.head() == team.tip()
     assert mcp("override", bo, agent="ann", text="limits moved")["ok"]
+
+
+def test_a_lead_hands_out_tasks_and_starts_them(mcp, team):
+    assert mcp("backlog", add="one", goal="--first", touches=["api.py"])["ok"]
+    assert mcp("backlog", add="two", goal="second", after=["one"])["ok"]
+
+    started = mcp("start")
+
+    assert (started["agent"], started["goal"]) == ("one", "--first")
+    assert [task["waits_for"] for task in mcp("backlog")["tasks"]] == [["one"]]
+    assert mcp("start")["reason"] == "none-ready"
+    assert mcp("start", name="--help")["error"]

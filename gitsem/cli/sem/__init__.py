@@ -9,6 +9,8 @@ from gitsem.cli.parser import Parser
 
 _EXAMPLES = """examples:
   git sem init --gate "pytest -q"    once: the tests that every landing must pass
+  git sem start limits -m "add rate limits" -- claude
+  git sem report                     the page to read in the morning
   git sem install claude             a write guard and MCP tools inside Claude Code
   git sem init --remote origin       work with other clones of this remote
   git sem status                     who holds what, and what waits for you"""

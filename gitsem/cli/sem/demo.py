@@ -1,5 +1,6 @@
 """git sem demo: three scripted agents, and the real commands."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError
 
+_LEAD = "you"
 _SHOP = """TAX = 0.20
 
 
@@ -25,6 +27,7 @@ _RECEIPT = """from shop import TAX
 def footer():
     return f"includes {TAX:.0%} tax"
 """
+_CHANGES = "# Changes\n\n- Open the shop.\n"
 _RUNNER = """import glob, runpy, sys
 
 for test in sorted(glob.glob("test_*.py")):
@@ -64,17 +67,20 @@ class _Stage:
         if self._live:
             print(words, flush=True)
 
+    def _folder_of(self, who: str) -> Path:
+        return self._folder / ("shop" if who == _LEAD else f"shop.worktrees/{who}")
+
     def write(self, who: str, path: str, content: str) -> None:
-        file = self._folder / who / path
+        file = self._folder_of(who) / path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content)
 
-    def git(self, who: str, *args: str, expect: int = 0, show: bool = True) -> None:
+    def git(self, who: str, *args: str, expect: int = 0, show: bool = True) -> str:
         command = text.command("git", *args)
         done = subprocess.run(
             ["git", *args],
-            cwd=self._folder / who,
-            env=self._env,
+            cwd=self._folder_of(who),
+            env=self._env | ({"GITSEM_HUMAN": "1"} if who == _LEAD else {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -83,76 +89,85 @@ class _Stage:
         if done.returncode != expect:
             raise GitsemError(f"in the demo, `{command}` exited {done.returncode}:\n{done.stdout}")
         if show:
-            step = {"agent": who, "command": command, "exit": expect, "output": done.stdout}
+            output = done.stdout.replace(f"{self._folder}/", "")
+            step = {"agent": who, "command": command, "exit": expect, "output": output}
             self.steps.append(step)
-            self.tell("\n    ".join([f"{who}$ {command}", *done.stdout.splitlines()]))
+            self.tell("\n    ".join([f"{who}$ {command}", *output.splitlines()]))
+        return done.stdout
 
-    def commit(self, who: str, message: str, why: str) -> None:
+    def commit(self, who: str, message: str) -> None:
         self.git(who, "add", "-A", show=False)
-        self.git(who, "commit", "-qm", message, "-m", f"Why: {why}")
+        self.git(who, "commit", "-qm", message)
 
 
 def _play(stage: _Stage) -> None:
     stage.tell(
-        "# A small shop, with its tests as the gate, and a worktree each for ann, bo and cy."
+        "# A small shop, with its tests as the gate. You start a task for each of three agents."
     )
-    stage.write("shop", "shop.py", _SHOP)
-    stage.write("shop", "test_shop.py", "import shop\nassert shop.total([10]) == 12\n")
-    stage.write("shop", "check.py", _RUNNER)
-    stage.write("shop", ".gitignore", "__pycache__/\n")
-    stage.git("shop", "init", "-qb", "main", show=False)
-    stage.git("shop", "sem", "init", "--gate", text.command(sys.executable, "check.py"))
-    stage.commit("shop", "Open the shop", "to sell things")
-    for who in ("ann", "bo", "cy"):
-        stage.git("shop", "worktree", "add", "-qb", f"agent/{who}", f"../{who}", show=False)
+    stage.write(_LEAD, "shop.py", _SHOP)
+    stage.write(_LEAD, "CHANGELOG.md", _CHANGES)
+    stage.write(_LEAD, "test_shop.py", "import shop\nassert shop.total([10]) == 12\n")
+    stage.write(_LEAD, "check.py", _RUNNER)
+    stage.write(_LEAD, ".gitignore", "__pycache__/\n")
+    stage.git(_LEAD, "init", "-qb", "main", show=False)
+    stage.git(_LEAD, "sem", "init", "--gate", text.command(sys.executable, "check.py"))
+    stage.commit(_LEAD, "Open the shop")
+    stage.git(_LEAD, "sem", "start", "ann", "-m", "rename TAX to VAT")
+    stage.git(_LEAD, "sem", "start", "bo", "-m", "add discounts")
+    stage.git(_LEAD, "sem", "start", "cy", "-m", "add a receipt footer")
 
     stage.tell("\n# 1. A refused claim: bo learns who is in shop.py, and why.")
-    stage.git("ann", "plan", "-m", "rename TAX to VAT", "--test", "test_vat.py")
     stage.git("ann", "claim", "shop.py", "-m", "rename TAX to VAT")
-    stage.git("bo", "plan", "-m", "add discounts", "--test", "test_discount.py")
     stage.git("bo", "claim", "shop.py", "-m", "add discounts", expect=3)
 
     stage.tell("\n# 2. A predicted conflict: bo edits it anyway. Nothing is committed yet.")
     renamed = _SHOP.replace("TAX", "VAT")
     stage.write("ann", "shop.py", renamed)
-    discount = (
-        "(prices):\n    return round(sum(prices)",
-        "(prices, off=0):\n    return round((sum(prices) - off)",
-    )
-    stage.write("bo", "shop.py", _SHOP.replace(*discount))
+    stage.write("bo", "shop.py", _SHOP.replace("sum(prices)", "(sum(prices) - 5)"))
     stage.git("bo", "radar", "--diff", expect=3)
 
-    stage.tell("\n# 3. Landings: bo backs off, ann lands, and bo builds on her work.")
+    stage.tell(
+        "\n# 3. A settled conflict: bo moves to a file of his own. Both add a changelog line."
+    )
     stage.git("bo", "restore", "shop.py")
+    stage.write(
+        "bo", "discount.py", "def discounted(prices):\n    return [p * 0.9 for p in prices]\n"
+    )
+    stage.write("bo", "CHANGELOG.md", f"{_CHANGES}- Add discounts.\n")
+    stage.commit("bo", "Add discounts")
     stage.write("ann", "test_vat.py", "import shop\nassert shop.VAT == 0.20\n")
-    stage.commit("ann", "Rename TAX to VAT", "the invoices call it that")
+    stage.write("ann", "CHANGELOG.md", f"{_CHANGES}- Call the tax VAT.\n")
+    stage.commit("ann", "Rename TAX to VAT")
     stage.git("ann", "land")
-    stage.git("bo", "claim", "shop.py", "-m", "add discounts", "--wait")
-    discounted = renamed.replace(*discount)
-    stage.write("bo", "shop.py", discounted)
-    stage.write("bo", "test_discount.py", "import shop\nassert shop.total([10], off=5) == 6\n")
-    stage.commit("bo", "Add discounts", "for the spring sale")
     stage.git("bo", "land")
 
     stage.tell("\n# 4. A bounce: cy's receipt merges cleanly, but still uses the old name.")
-    stage.git("cy", "plan", "-m", "add a receipt footer", "--test", "test_receipt.py")
     stage.write("cy", "receipt.py", _RECEIPT)
     stage.write("cy", "test_receipt.py", "import receipt\nassert '20%' in receipt.footer()\n")
-    stage.commit("cy", "Add a receipt footer", "customers ask about tax")
+    stage.commit("cy", "Add a receipt footer")
     stage.git("cy", "land", expect=3)
 
     stage.tell("\n# 5. No silent override: cy 'fixes' it by undoing ann's work, test and all.")
     stage.git("cy", "claim", "--catch-up")
-    stage.write("cy", "shop.py", discounted.replace("VAT", "TAX"))
+    stage.write("cy", "shop.py", _SHOP)
     stage.git("cy", "rm", "-q", "test_vat.py")
-    stage.commit("cy", "Bring TAX back", "my test needs it")
+    stage.commit("cy", "Bring TAX back")
     stage.git("cy", "land", expect=3)
 
-    stage.tell("\n# cy keeps her behaviour instead.")
-    stage.git("cy", "reset", "-q", "--hard", "HEAD~")
+    stage.tell("\n# 6. A rejected override: cy declares it, and you have the last word.")
+    stage.git("cy", "plan", "--override", "ann", "-m", "my receipt needs the old name")
+    stage.git("cy", "land")
+    stage.git(_LEAD, "plan", "--review")
+    [item] = json.loads(stage.git(_LEAD, "plan", "--review", "--json", show=False))["review"]
+    stage.git(_LEAD, "plan", "--review", "--reject", item["id"], "-m", "the invoices say VAT")
+
+    stage.tell("\n# cy hears of it, and keeps ann's name this time.")
+    stage.git("cy", "claim", "--catch-up")
     stage.write("cy", "receipt.py", _RECEIPT.replace("TAX", "VAT"))
-    stage.commit("cy", "Follow the rename", "ann renamed TAX")
+    stage.write("cy", "test_receipt.py", "import receipt\nassert '20%' in receipt.footer()\n")
+    stage.commit("cy", "Add a receipt footer, with VAT")
     stage.git("cy", "land")
 
-    stage.tell("\n# main only ever moved to trees that passed the tests.")
-    stage.git("shop", "land", "--log")
+    stage.tell("\n# 7. main only ever moved to trees that passed the tests. Read it, and clean up.")
+    stage.git(_LEAD, "sem", "report")
+    stage.git(_LEAD, "sem", "clean")

@@ -167,11 +167,16 @@ def _settling(session: Session) -> Iterator[Finding]:
 def _gate_run(session: Session) -> Iterator[Finding]:
     """Run the gate on the target, in a scratch worktree, as a landing would."""
     from gitsem.gate.on_demand import OnDemandGate
+    from gitsem.landing import red
 
     config.require_gate(session.config._replace(land_via="ref"))
     target = session.repo.target
     say([f"running the gate on {target.name}"])
     result = OnDemandGate(session, session.repo.git, lambda: None).try_afresh(target.tip)
+    if result.passed and target == session.repo.destination:
+        red.note_pass(session)
+    elif result.answered:
+        red.note_failure(session, target.tip)
     if result.record is None:
         advice = f"repair {target.name}, or [gate] in {config.FILE}, and commit. Then:"
         if not result.answered:

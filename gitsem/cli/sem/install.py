@@ -15,21 +15,22 @@ from gitsem.install.agents.programs import PROGRAMS
 from gitsem.store import audit
 from gitsem.store.session import Session
 
+CHOICES = ("git", *PROGRAMS, "server", "man")
 
-def parser(verb: str = "install") -> Parser:
-    p = subparser(verb)
+
+def parser() -> Parser:
+    p = subparser("install")
     p.add_argument(
         "program",
-        choices=["git", *PROGRAMS, "server", "man"],
+        choices=CHOICES,
         type=str.lower,
         help="server: a bare repository's pre-receive hook",
     )
-    if verb == "install":
-        for option, words in (
-            ("--allow-land", "also pre-approve landing, which runs the project's code"),
-            ("--mcp-guard", "claude only: ask the running MCP server before each write"),
-        ):
-            p.add_argument(option, action="store_true", help=words)
+    for option, words in (
+        ("--allow-land", "also pre-approve landing, which runs the project's code"),
+        ("--mcp-guard", "claude only: ask the running MCP server before each write"),
+    ):
+        p.add_argument(option, action="store_true", help=words)
     return p
 
 

@@ -51,12 +51,17 @@ def _answer(call: Call, event: Event) -> dict[str, object]:
 
         if event is Event.STOP:
             return call.resumption(stop.reasons_to_go_on(session, call))
+        from gitsem.tasks import presence
+
+        presence.close_for_agent(session.repo.git_dir)
         stop.end(session)
         return {}
     if event is Event.PROMPT:
         return call.context("UserPromptSubmit", _notices(session))
     from gitsem.handlers.agent import after_write
+    from gitsem.tasks import presence
 
+    presence.open_for_agent(session.repo.git_dir)
     after_write.take_stock(session)
     greeting = (
         f"gitsem: other agents may work in this repository; you are {session.agent}. "

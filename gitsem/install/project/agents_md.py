@@ -49,3 +49,22 @@ def write(root: Path) -> bool:
     if after != before:
         path.write_bytes(after)
     return after != before
+
+
+def remove(root: Path) -> bool:
+    """Take the section out, and the file too if nothing else is in it. True if it was there."""
+    path = root / FILE
+    before = path.read_bytes() if path.is_file() else b""
+    begin = before.rfind(_BEGIN)
+    end = before.find(_END, begin)
+    if not 0 <= begin < end:
+        return False
+    newline = b"\r\n" if b"\r\n" in before else b"\n"
+    above, below = before[:begin], before[end + len(_END) :].removeprefix(newline)
+    if above.endswith(2 * newline):
+        above = above.removesuffix(newline)
+    if above or below or path.is_symlink():
+        path.write_bytes(above + below)
+    else:
+        path.unlink()
+    return True

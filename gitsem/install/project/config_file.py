@@ -31,6 +31,11 @@ settle = true  # merge conflicts that have a mechanical answer, such as two chan
 """
 _REGENERATE_EXAMPLE = '# "uv.lock" = "uv lock"\n'
 _OTHER_TABLES = """
+[worktree]
+# dir = "../{repo}.worktrees"  # where `git sem start` makes them
+# setup = "npm ci"             # default: gate.setup
+# copy = [".env"]              # default: gate.copy
+
 [claims]
 # ttl = "30m"       # how long a lease outlasts its holder's last activity
 # enforce = "warn"  # warn: refuse a commit into a held scope once. strict: always

@@ -7,8 +7,9 @@ from gitsem.errors import Hint
 from gitsem.git import drivers
 from gitsem.landing.build import brief, staging
 from gitsem.landing.build.candidate import Divergence
-from gitsem.landing.model import UNDO_PREFIX, Kind, Problem, Reason, Request
+from gitsem.landing.model import Kind, Problem, Reason, Request
 from gitsem.landing.target_view import TargetView
+from gitsem.store.landing_note import UNDO_PREFIX
 
 
 def with_target(

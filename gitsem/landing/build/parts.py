@@ -16,7 +16,6 @@ from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.build.merger import Merger
-from gitsem.landing.model import UNDO_PREFIX
 from gitsem.landing.target_view import TargetView
 from gitsem.pins import owed
 from gitsem.store.intents import stated_intent
@@ -63,12 +62,15 @@ def split(view: TargetView, merger: Merger, candidate: Candidate) -> list[Part]:
         commit=candidate.commit,
         base=own_base,
         source=request.source,
-        agent=request.agent,
+        agent=request.extras.restores or request.agent,
         branch=request.branch,
         intent=request.intent,
         target=view.session.repo.target.name if request.base else view.onto.name,
         via=request.mode.via,
         settled=candidate.settled,
+        undoes=request.extras.undoes,
+        by_person=request.extras.by_person,
+        new_gate=request.extras.new_gate,
     )
     own_changes = candidate.changes
     if parts:
@@ -128,10 +130,7 @@ def new_part(
 ) -> Part:
     """A part, with its agent's paperwork (as it was at `as_of`) and its tests filled in."""
     agent = landing.agent
-    is_an_undo = landing.branch.startswith(UNDO_PREFIX) and not view.session.repo.tip(
-        landing.branch
-    )
-    if is_an_undo:
+    if landing.is_undo and not view.session.repo.tip(landing.branch):
         written = Paperwork()  # the agent's open paperwork is about other work
         named_tests = [path for path in _past_acceptance_tests(view, agent) if path in changes]
     else:

@@ -46,6 +46,7 @@ class Lifted(NamedTuple):
     override: Override
     landing: Landing
     path: str
+    at_stake: Sequence[str] = ()  # what is lost, worded for a reader
 
 
 # A problem bounces the request, a pin is run after the gate, and the rest go to a person.
@@ -80,7 +81,7 @@ def _declared(view: TargetView, part: Part, known: Sequence[Landing]) -> list[Ov
     others = [landing for landing in known if landed.is_anothers(landing, mine)]
     found = overrides.in_paperwork(git, mine, part.paperwork)
     found += overrides.by_trailer(git, mine.agent, part.commits, known=found)
-    return found + overrides.by_revert(git, mine.agent, part.commits, others)
+    return found + overrides.by_revert(git, mine.agent, part.commits, others, known)
 
 
 def _landed_since_work_began(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gitsem import lost_work, text
+from gitsem.accord import overrides
 from gitsem.git import diff, log
 from gitsem.git.log import Commit
 from gitsem.history import file_kinds, landed
@@ -21,11 +22,11 @@ def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
     by_loser: dict[str, list[Loss]] = {}
     for placed in inspection.parts:
         for loss in _losses(view, placed):
-            if _is_only_formatting(inspection, loss):
+            if _is_only_formatting(inspection, loss) or _was_undone_in_passing(view, placed, loss):
                 continue
             covering = (o for o in placed.overrides if o.covers(view.git, loss.landing, loss.path))
             if override := next(covering, None):
-                yield Lifted(override, loss.landing, loss.path)
+                yield Lifted(override, loss.landing, loss.path, _describe(loss))
             else:
                 by_loser.setdefault(loss.landing.agent, []).append(loss)
     for losses in by_loser.values():
@@ -39,6 +40,20 @@ def _is_only_formatting(inspection: Inspection, loss: Loss) -> bool:
     """
     was_formatted = any(x.path == loss.path and x.was_formatted for x in inspection.settled)
     return was_formatted and any(x.commit == loss.landing.commit for x in inspection.lacked)
+
+
+def _was_undone_in_passing(view: TargetView, placed: PlacedPart, loss: Loss) -> bool:
+    """Whether these lines were no part of the dispute for which a whole landing was undone."""
+    restored = overrides.restored_by(loss.landing, placed.known) if loss.landing.undoes else []
+    if not restored:
+        return False
+    pairs = [(landing.base, landing.commit) for landing in restored]
+    patches = [x for found in diff.patches_between(view.git, pairs, [loss.path]) for x in found]
+    hunks = [hunk for patch in patches if patch.path == loss.path for hunk in patch.hunks]
+    disputed = {line.strip() for hunk in hunks for line in (*hunk.added, *hunk.removed)}
+    if not loss.lines:  # a binary file, or a mode
+        return all(patch.path != loss.path for patch in patches)
+    return disputed.isdisjoint(line.strip() for line in loss.lines)
 
 
 def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
@@ -87,7 +102,7 @@ def _problem(view: TargetView, mine: Landing, losses: Sequence[Loss]) -> Problem
     ]
     distinct = {(loss.path, loss.kind, *loss.lines): loss for loss in losses}
     for loss in list(distinct.values())[:_MOST_LOSSES_SHOWN]:
-        lines += _describe(loss)
+        lines += [f"  {line}" for line in _describe(loss)]
     return Problem(
         Reason.LOST_WORK,
         lines,
@@ -101,11 +116,11 @@ def _problem(view: TargetView, mine: Landing, losses: Sequence[Loss]) -> Problem
 def _describe(loss: Loss) -> list[str]:
     what = "dropped" if loss.kind == LossKind.DROPPED else "put back as it was before"
     if not loss.lines:
-        return [f"  {text.shown(loss.path)}, {what}"]
-    lines = [f"  {text.shown(loss.path)}, {what}:"]
-    lines += [f"  | {text.output_line(line)[:160]}" for line in loss.lines[:_MOST_LINES_SHOWN]]
+        return [f"{text.shown(loss.path)}, {what}"]
+    lines = [f"{text.shown(loss.path)}, {what}:"]
+    lines += [f"| {text.output_line(line)[:160]}" for line in loss.lines[:_MOST_LINES_SHOWN]]
     if len(loss.lines) > _MOST_LINES_SHOWN:
-        lines.append(f"  ({len(loss.lines) - _MOST_LINES_SHOWN} more lines)")
+        lines.append(f"({len(loss.lines) - _MOST_LINES_SHOWN} more lines)")
     return lines
 
 

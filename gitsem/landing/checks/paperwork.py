@@ -22,8 +22,8 @@ def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
     if view.has_history_alone or not inspection.parts:
         return
     own = inspection.parts[-1].part
-    if all(map(file_kinds.is_paper, own.changes)):
-        return  # paperwork is owed for code
+    if own.landing.undoes or all(map(file_kinds.is_paper, own.changes)):
+        return  # paperwork is owed for new code
     owed = file_kinds.required(view.settings, inspection.change.request.branch)
     if "plan" in owed and not (own.paperwork.plan or own.paperwork.unsigned):
         yield _no_plan(own)

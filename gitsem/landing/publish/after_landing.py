@@ -4,18 +4,18 @@ import time
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.accord import overlap_notices, records
-from gitsem.accord.review import ReviewKind
+from gitsem.accord import overlap_notices, records, review
+from gitsem.accord.review import ReviewItem, ReviewKind
 from gitsem.claims import leases
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.history import authorship, landed, work_start
-from gitsem.landing import queue
-from gitsem.landing.model import UNDO_PREFIX, Outcome, Request, Result, State
+from gitsem.landing import queue, red
+from gitsem.landing.model import Outcome, Request, Result, State
 from gitsem.landing.publish import announce, release_claims
 from gitsem.landing.publish.release_claims import LandedWork
 from gitsem.store import intents, notices
-from gitsem.store.landing_note import Landing
+from gitsem.store.landing_note import UNDO_PREFIX, Landing
 from gitsem.store.session import Session
 
 
@@ -35,13 +35,26 @@ def follow_up(
         said = [*result.remarks, *remarks]
         if result.landings:
             said += _finish_work(session, request, result.landings, every[-1].commit)
-        for item in result.review:
-            if item.kind == ReviewKind.OVERRIDE:
-                announce.override_item(session, item, accepted=_holds_overrides(session))
-            said.append(f"listed for review ({item.kind}): {item.id}")
+        for landing in result.landings:
+            if landing.by_person:
+                announce.undone(session, landing)
+        said += _announce_review_items(session, result.review)
+        if result.landings and (victims := red.note_pass(session)):
+            waiting = text.listed([victim.branch for victim in victims])
+            said.append(f"the target is green again; to queue {waiting} again: git land --retry")
         finished.append(Outcome(request, state, result._replace(remarks=said)))
     _forget_old(session)
     return finished
+
+
+def _announce_review_items(session: Session, items: Sequence[ReviewItem]) -> list[str]:
+    """Tell those whose work was overridden. Returns the remarks for the lander."""
+    accepted = review.accepted(session.repo) if items else set()
+    for item in items:
+        covers_anothers = item.their_goal is not None and item.against != item.agent
+        if item.kind == ReviewKind.OVERRIDE and covers_anothers:
+            announce.override_item(session, item, accepted=item.id in accepted)
+    return [f"listed for review ({x.kind}): {x.id}" for x in items if x.id not in accepted]
 
 
 def _finish_work(
@@ -67,8 +80,13 @@ def follow_up_from_elsewhere(session: Session, found: Sequence[Landing]) -> None
     for landing in found:
         for message in landing.agreements:
             overlap_notices.deliver(session, landing.agent, message.to, message)
-        for override in landing.overrides:
-            announce.noted_override(session, landing, override, accepted=_holds_overrides(session))
+        if landing.by_person:
+            announce.undone(session, landing)
+        else:
+            accepted = session.config.accord_overrides == "hold"
+            for override in landing.overrides:
+                if override.covers:
+                    announce.noted_override(session, landing, override, accepted=accepted)
         if landing.is_carried and (owner := agents_here.get(landing.agent)):
             announce.carried(session, landing, by="another clone")
             work = _carried_work(landing, owner.id, landing.at)
@@ -78,11 +96,6 @@ def follow_up_from_elsewhere(session: Session, found: Sequence[Landing]) -> None
 
 def _carried_work(landing: Landing, worktree: str | None, sent_at: float) -> LandedWork:
     return LandedWork(landing.agent, landing.branch, landing.source, worktree, sent_at)
-
-
-def _holds_overrides(session: Session) -> bool:
-    """Whether an override lands only once a person has accepted it."""
-    return session.config.accord_overrides == "hold"
 
 
 def _start_afresh(session: Session, work: LandedWork, landing: Landing) -> None:

@@ -11,7 +11,7 @@ from gitsem.git.run import Oid
 from gitsem.landing import queue
 from gitsem.landing.model import Lane
 from gitsem.store import notices
-from gitsem.store.landing_note import LandedOverride, Landing
+from gitsem.store.landing_note import UNDO_PREFIX, LandedOverride, Landing
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 
@@ -63,6 +63,14 @@ def carried(session: Session, landing: Landing, *, by: str) -> None:
     notices.post(
         session.db, landing.agent, Notice("carried", by, words), f"carried {landing.commit}"
     )
+
+
+def undone(session: Session, undo: Landing) -> None:
+    """Tell the agent whose landing a person has taken back."""
+    branch = undo.branch.removeprefix(UNDO_PREFIX)
+    words = f"a person undid your landing of {branch}. To take that in: git claim --catch-up"
+    for agent in {override.to for override in undo.overrides}:
+        notices.post(session.db, agent, Notice("undone", "gitsem", words), f"undone {undo.undoes}")
 
 
 def override_item(session: Session, item: ReviewItem, *, accepted: bool) -> None:

@@ -110,14 +110,14 @@ def _result(
     written = overrides.in_paperwork(git, landing, part.paperwork)
     declared = [override for override in written if override.declared <= request.created]
     declared += overrides.by_trailer(git, agent, commits, known=declared)
-    declared += overrides.by_revert(git, agent, commits, view.protected)
+    declared += overrides.by_revert(git, agent, commits, view.protected, view.protected)
     note, items = notes.for_landing(
         git,
         part.landing,
         GateRecord(GateStatus.LEFT_TO_HOST),
         declared,
         known=[part.landing, *view.protected],
-        lifted_paths={},
+        lifted=[],
     )
     ended_pins = offer.proposal.ended_pins if offer.proposal else []
     written_later = {x.id for x in part.paperwork.messages if x.at > request.created}
@@ -125,7 +125,7 @@ def _result(
         commit=arrival.commit,
         base=arrival.base,
         landings=[note._replace(at=arrival.at, ended_pins=ended_pins)],
-        review=items,
+        review=review.one_per_dispute(items),
         closes=[x for x in parts.used_up(view.session.repo, part) if x.id not in written_later],
     )
 

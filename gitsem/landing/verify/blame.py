@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from gitsem import text
+from gitsem import config, text
 from gitsem.errors import Hint
 from gitsem.gate.run import Gate, GateResult
 from gitsem.git.merge import commit_tree
 from gitsem.git.run import Oid
-from gitsem.landing import advice
+from gitsem.landing import advice, red
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.checks.checklist import Checked
@@ -78,22 +78,31 @@ def _fails_without_it(
     view: TargetView, gate: Gate, candidate: Candidate, failed: GateResult
 ) -> Problem | None:
     """The problem, if the target or the machine is at fault rather than the candidate."""
+    if candidate.request.extras.new_gate:
+        return None  # it claims to be the repair
     # A pass from before the branch was queued says nothing of the machine as it is now.
     without = gate.run(candidate.base, since=candidate.request.created)
     if without.passed:
+        if candidate.base == view.session.repo.destination.tip:
+            red.note_pass(view.session)
         return None
     target = view.onto.name
     if failed.answered or without.answered or without.timed_out:
         cause = Cause.TARGET
         opening = f"the target {target} is already red: it fails the gate without this branch"
-        hint = Hint(f"that is not this branch's fault; a branch that repairs {target} can land")
+        hint = Hint(f"that is not this branch's fault; you will be told when {target} is green")
+        red.note_failure(view.session, candidate.base)
     else:
         cause = Cause.ENVIRONMENT
         opening = f"the gate cannot be run here, with this branch or on {target} alone"
         words = "that is not this branch's fault; tell the person you work for. To try the gate:"
         hint = Hint(words, "git sem doctor --gate")
     first, *rest = failed.failure
-    return Problem(Reason.GATE, [opening, f"  with it, {first}", *rest], hints=[hint], cause=cause)
+    hints = [hint]
+    if config.FILE in candidate.paths:
+        command = text.command("git", "land", "--new-gate", candidate.request.branch)
+        hints.append(Hint(f"if this branch repairs [gate], a person can land it: {command}"))
+    return Problem(Reason.GATE, [opening, f"  with it, {first}", *rest], hints=hints, cause=cause)
 
 
 def _clashing_landing(

@@ -1,0 +1,92 @@
+"""What waits for a person, and carrying out what they decide."""
+
+import time
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.accord import rejections, review
+from gitsem.accord.rejections import Rejection
+from gitsem.accord.review import ReviewItem, ReviewKind
+from gitsem.app import abandoned, landing_report
+from gitsem.errors import Hint, Refusal
+from gitsem.git.run import Oid
+from gitsem.landing import client, commands, undo
+from gitsem.landing.model import Kind, Request, State
+from gitsem.store import audit
+from gitsem.store.session import Session
+
+
+def waiting(session: Session) -> list[ReviewItem]:
+    """One item for each dispute. Work that was dropped over a listed dispute is part of that."""
+    items = review.waiting(session.repo)
+    disputes = {frozenset((item.agent, item.against)) for item in items if item.against}
+    dropped = abandoned.abandoned(session)
+    return items + [x for x in dropped if frozenset((x.agent, x.against)) not in disputes]
+
+
+def can_be_rejected(item: ReviewItem) -> bool:
+    """Whether there is a branch to bounce or a landing to undo."""
+    return bool(item.held_branch or item.commit)
+
+
+def accept_command(item: ReviewItem) -> str:
+    return text.command("git", "plan", "--review", "--accept", item.id)
+
+
+def reject_command(item: ReviewItem, why: str = "rejected") -> str:
+    return text.command("git", "plan", "--review", "--reject", item.id, "-m", why)
+
+
+def accept(session: Session, items: Sequence[ReviewItem]) -> list[Request]:
+    """Returns the held requests that this has set going again."""
+    ids = [item.id for item in items]
+    abandoned.dismiss(session, ids)
+    review.accept(session.repo, ids, session.agent)
+    rejections.lift(session.repo, ids)
+    for item in items:
+        audit.record(session.db, session.agent, "accept", f"{item.id} ({item.kind})")
+    return commands.resume_accepted(session)
+
+
+def reject(
+    session: Session, item: ReviewItem, why: str, *, kind: Kind, patience: float
+) -> Request | None:
+    """Bounce the held branch, or undo the landing. Returns the undo, if there was one.
+
+    Nothing is recorded until the undo has landed, so an item whose undo fails stays open.
+    """
+    undone = None if item.held_branch else _undo(session, item, why, kind, patience)
+    source = undone.extras.undoes if undone else None
+    rejection = Rejection(item, by=session.agent, why=why, at=time.time(), undone=source)
+    rejections.add(session.repo, rejection)
+    audit.record(session.db, session.agent, "reject", f"{item.id}: {text.quoted(why)}")
+    pass_on(session, rejection)
+    return undone
+
+
+def pass_on(session: Session, rejection: Rejection) -> None:
+    """Let the queue and the agents know of a stored rejection. Doing it twice is harmless."""
+    commands.bounce_rejected(session, rejection)
+    rejections.tell(session, rejection)
+
+
+def _undo(session: Session, item: ReviewItem, why: str, kind: Kind, patience: float) -> Request:
+    request = undo.request_for(
+        session, undo.find(session.repo, Oid(item.commit or "")), kind, by_person=True
+    )
+    if item.kind == ReviewKind.OVERRIDE and item.against:
+        # What comes back is the loser's work, to be protected in their name.
+        extras = request.extras._replace(restores=item.against)
+        request = request._replace(extras=extras, intent=item.their_goal or request.intent)
+    queued = client.enqueue(session, request)
+    [request] = client.follow(session, [queued], patience, landing_report.Progress(session))
+    again = reject_command(item, why)
+    if request.is_active:
+        where = landing_report.place(session, request)
+        message = f"timed out waiting for {request.branch}: {where}. {item.id} is still open"
+        raise Refusal(message, [Hint("it keeps its place; to finish:", again)], reason="timeout")
+    client.acknowledge(session, request)
+    if request.state not in (State.LANDED, State.PROPOSED):
+        opening = f"{item.id} stays open, as its undo bounced"
+        raise landing_report.refusal(session, request, again, opening)
+    return request

@@ -1,0 +1,126 @@
+"""git sem uninstall all: take gitsem out of a clone. Tasks' worktrees and remotes stay."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from gitsem import config, text
+from gitsem.accord import signing
+from gitsem.errors import Hint, Refusal
+from gitsem.gate import location
+from gitsem.git.repo import Repo
+from gitsem.git.worktrees import Worktree
+from gitsem.install import git_hooks, server
+from gitsem.install.agents import settings
+from gitsem.install.agents.programs import PROGRAMS
+from gitsem.install.project import agents_md
+from gitsem.landing import worker_control
+from gitsem.landing.model import Lane
+from gitsem.store import ledger
+from gitsem.store.locks import locked
+from gitsem.tasks import removal, unsaved
+
+_OUR_SETTINGS = r"^gitsem\.|^includeif\..*\.path$"
+
+
+class Belongings(NamedTuple):
+    """What `--purge` deletes."""
+
+    paths: list[str]
+    refs: list[str]
+    settings: list[str]  # keys of git's configuration
+
+    def in_words(self) -> list[str]:
+        lines = [text.shown(path) for path in self.paths]
+        if self.refs:
+            lines.append(f"{text.counted(len(self.refs), 'ref')}: {text.listed(self.refs, 8)}")
+        return lines + [f"the git setting {text.shown(key)}" for key in self.settings]
+
+
+def hold_the_queue(repo: Repo, held: ExitStack) -> None:
+    """Keep workers away from the scratch worktrees, or refuse if one is at work."""
+    if not os.path.isdir(repo.state_dir):
+        return
+    for lane in Lane:
+        # An idle worker takes a moment to exit.
+        if not held.enter_context(locked(repo.state_dir, worker_control.lock_name(lane), wait=2)):
+            hint = Hint("wait for it, or cancel what it has:", "git land --queue")
+            raise Refusal(
+                "the queue's worker is running; nothing was removed", [hint], reason="busy"
+            )
+
+
+def take_out(repo: Repo, checkout: Worktree | None) -> tuple[list[str], list[str]]:
+    """Returns what was done, and the files of `checkout` that have changed."""
+    files = []
+    if checkout:
+        wired = [x for x in PROGRAMS.values() if settings.is_installed(checkout.path, x)]
+        files = [file for program in wired for file in settings.uninstall(checkout.path, program)]
+        if agents_md.remove(Path(checkout.path)):
+            files.append(agents_md.FILE)
+    done = [f"took gitsem out of {file}" for file in files] + git_hooks.uninstall(repo)
+    if repo.here.bare and server.is_installed(repo):
+        done += server.uninstall(repo)
+    for scratch in (worktree for worktree in repo.worktrees if worktree.is_scratch):
+        _remove_scratch(scratch)
+        done.append(f"removed {text.shown(scratch.path)}")
+    return done, files
+
+
+def _remove_scratch(scratch: Worktree) -> None:
+    if scratch.present():  # in a copied repository, that folder is the original's
+        location.remove(scratch.path)
+        home = os.path.dirname(scratch.path)
+        if os.listdir(home) == [location.OWNER_FILE]:
+            location.remove(home)
+    location.remove(scratch.git_dir)
+
+
+def belongings(repo: Repo) -> Belongings:
+    git_dirs = [worktree.git_dir for worktree in repo.worktrees if not worktree.is_scratch]
+    paths = [repo.state_dir]
+    paths += [os.path.join(repo.common_dir, name) for name in ("gitsem-clone", signing.KEYS)]
+    paths += [os.path.join(git_dir, "gitsem-signing") for git_dir in git_dirs]
+    refs = _refs(repo, [ledger.PREFIX, "refs/gitsem/"])
+    query = ("config", "--local", "-z", "--get-regexp", _OUR_SETTINGS)
+    entries = [entry.partition("\n") for entry in repo.git.fields(*query, ok=(0, 1))]
+    ours = [k for k, _, v in entries if k.startswith("gitsem.") or v.endswith("/gitsem-signing")]
+    return Belongings(
+        paths=list(filter(os.path.exists, paths)),
+        refs=[ref for ref in refs if not ref.startswith((unsaved.SAVED, removal.CLEANED))],
+        settings=list(dict.fromkeys(ours)),
+    )
+
+
+def saved_work(repo: Repo) -> list[str]:
+    return _refs(repo, [unsaved.SAVED])
+
+
+def _refs(repo: Repo, prefixes: Sequence[str]) -> list[str]:
+    return repo.git.text("for-each-ref", "--format=%(refname)", *prefixes).split()
+
+
+def purge(repo: Repo) -> None:
+    removal.finish_interrupted(repo)
+    found = belongings(repo)
+    for key in found.settings:
+        only_ours = [] if key.startswith("gitsem.") else ["/gitsem-signing$"]
+        repo.git.raw("config", "--local", "--unset-all", key, *only_ours)
+    deletions = "".join(f"delete {ref}\n" for ref in found.refs)
+    repo.git.raw("update-ref", "--stdin", stdin=os.fsencode(deletions))
+    for path in found.paths:
+        if os.path.isdir(path):
+            location.remove(path)
+        else:
+            os.unlink(path)
+
+
+def left_for_the_user(
+    checkout: Worktree | None, files: Sequence[str], *, purged: bool
+) -> list[str]:
+    steps = [f"commit {text.listed(files, 10)}"] if files else []
+    if purged and checkout and os.path.exists(os.path.join(checkout.path, config.FILE)):
+        steps.append(f"delete {config.FILE}, if no other clone uses it")
+    return steps

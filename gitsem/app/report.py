@@ -1,0 +1,197 @@
+"""The morning's page: each task in one of four lists."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.accord import bypass
+from gitsem.accord.review import ReviewItem, ReviewKind
+from gitsem.app import abandoned, decisions
+from gitsem.landing import queue
+from gitsem.landing.model import Cause, Reason, Request, State
+from gitsem.store.intents import intent_of
+from gitsem.store.landing_note import UNDO_PREFIX, Landing
+from gitsem.store.session import Session
+from gitsem.tasks import activity, names, presence, progress
+from gitsem.tasks.activity import Activity
+from gitsem.tasks.standing import Stage, TargetHistory
+
+_MOST_REASONS = 3
+
+
+class Entry(NamedTuple):
+    agent: str
+    goal: str
+    text: str
+    next: Sequence[str] = ()
+
+
+class Report(NamedTuple):
+    landed: list[Entry]
+    decide: list[Entry]
+    stuck: list[Entry]
+    working: list[Entry]
+
+
+def since(session: Session, moment: float) -> Report:
+    """A task goes in the first list that fits: decide, stuck, working, landed."""
+    bypass.scan(session)
+    history = activity.history_for(session, moment)
+    items = [x for x in decisions.waiting(session) if x.kind != ReviewKind.ABANDONED]
+    report = Report([], [_to_decide(item) for item in items], [], [])
+    to_decide = {item.agent for item in items}
+
+    unfinished = _Unfinished(session)
+    for seen in activity.of_everyone(session, history):
+        if seen.member.agent not in to_decide and not seen.member.ignored:
+            unfinished.place(seen, report)
+    report.stuck.extend(x for x in unfinished.without_worktree() if x.agent not in to_decide)
+
+    under_review = {item.commit for item in items}
+    for landing in reversed(history.landings):
+        if landing.at >= moment and landing.commit not in under_review:
+            _place_landing(history, landing, report)
+    return report
+
+
+def _to_decide(item: ReviewItem) -> Entry:
+    against = f" against {item.against}" if item.against else ""
+    state = "is held" if item.held_branch else "has landed"
+    parts = [f"{item.kind}{against}, which {state}: {text.quoted(item.text, 400)}"]
+    if item.their_goal:
+        parts.append(f"{item.against}'s goal: {text.quoted(item.their_goal)}")
+    if item.paths:
+        parts.append(f"in {text.listed(item.paths)}")
+    commands = [decisions.accept_command(item), decisions.reject_command(item, "WHY")]
+    return Entry(item.agent, text.clean(item.goal or ""), "; ".join(parts), commands)
+
+
+def _place_landing(history: TargetHistory, landing: Landing, report: Report) -> None:
+    """A task that has landed something and is not yet done stays in its other list."""
+    words = _about_landing(history, landing)
+    for entries in (report.decide, report.stuck, report.working):
+        for place, entry in enumerate(entries):
+            if entry.agent == landing.agent:
+                earlier = f"{entry.text}. Earlier, {text.quoted(landing.goal, 100)}: {words}"
+                entries[place] = entry._replace(text=earlier)
+                return
+    report.landed.append(Entry(landing.agent, text.clean(landing.goal), words))
+
+
+def _about_landing(history: TargetHistory, landing: Landing) -> str:
+    parts = [f"landed {_ago(landing.at)} as {landing.commit[:12]}"]
+    if landing.is_undo:
+        whose = ", as a person asked" if landing.by_person else ""
+        parts.append(f"it undoes {landing.branch.removeprefix(UNDO_PREFIX)}{whose}")
+    if landing.commit in history.undone:
+        parts.append("since undone")
+    parts += [f"why: {text.quoted(reason)}" for reason in landing.reasons[:_MOST_REASONS]]
+    for step in dict.fromkeys(file.by for file in landing.settled):
+        paths = [file.path for file in landing.settled if file.by == step]
+        parts.append(f"settled by {step}: {text.listed(paths)}")
+    if landing.new_gate:
+        parts.append("judged by its own gate")
+    return "; ".join(parts)
+
+
+def _ago(moment: float) -> str:
+    return f"{text.duration(time.time() - moment)} ago"
+
+
+class _Unfinished:
+    """Sorts the work that has not landed into stuck and working."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._running = session, presence.processes()
+        self._open = abandoned.tasks(session)
+        self._bounces = {x.branch: x for x in queue.standing_bounces(session.db, None)}
+        self._queued = {x.branch for x in queue.bound_for_the_target(session.db)}
+        self._proposed = {x.source for x in queue.in_state(session.db, State.PROPOSED)}
+
+    def place(self, seen: Activity, report: Report) -> None:
+        member, stage = seen.member, seen.standing.stage
+        worktree = member.worktree
+        is_task = names.is_task(self._session, member) or member.is_peer
+        if self._session.repo.is_trunk(worktree.branch):
+            return
+        has_work = bool(seen.uncommitted) or stage is Stage.UNLANDED
+        goal = intent_of(self._session, member.agent, worktree.head if has_work else None)
+        was_started = bool(goal) or (is_task and progress.read(worktree.git_dir) is not None)
+        if not has_work and (stage is Stage.LANDED or not (was_started or stage is Stage.UNDONE)):
+            return
+        resume = [text.command("git", "sem", "start", member.derived)] if is_task else []
+        work = self._in_words(seen)
+        if member.is_peer:
+            report.working.append(Entry(member.agent, goal, f"in another clone; {work}"))
+        elif worktree.branch in self._queued:
+            report.working.append(Entry(member.agent, goal, "in the queue"))
+        elif worktree.head in self._proposed and stage is Stage.UNLANDED:
+            report.working.append(Entry(member.agent, goal, "its pull request is open"))
+        elif (
+            bounce := self._bounces.get(worktree.branch or "")
+        ) and bounce.source == worktree.head:
+            report.stuck.append(_bounced(bounce, resume))
+        elif not member.id:
+            words = f"its folder is gone; {work}"
+            report.stuck.append(Entry(member.agent, goal, words, ["git worktree prune", *resume]))
+        elif stage is Stage.UNDONE and not has_work:
+            again = text.command("git", "land", "--undo", f"{UNDO_PREFIX}{worktree.branch}")
+            words = f"its landing was undone. Redo it, or bring it back as it was with {again}"
+            report.stuck.append(Entry(member.agent, goal, words, resume))
+        elif why := self._why_idle(seen):
+            is_ready = stage is Stage.UNLANDED and not seen.uncommitted and worktree.branch
+            land = [text.command("git", "land", worktree.branch or "")] if is_ready else []
+            report.stuck.append(Entry(member.agent, goal, f"{why}; {work}", resume + land))
+        else:
+            active = f"active {_ago(seen.last_active or time.time())}"
+            report.working.append(Entry(member.agent, goal, f"{work}; {active}"))
+
+    def _why_idle(self, seen: Activity) -> str | None:
+        worktree = seen.member.worktree
+        is_empty = not presence.inside(self._running, worktree.path)
+        done = progress.read(worktree.git_dir)
+        if is_empty and done and not done.is_set_up:
+            return "its set-up has not finished"
+        if is_empty and presence.sessions(worktree.git_dir).have_died:
+            return "its agent has exited"
+        idle = time.time() - (seen.last_active or time.time())
+        return f"idle for {text.duration(idle)}" if idle > self._session.config.claims_ttl else None
+
+    def _in_words(self, seen: Activity) -> str:
+        parts = []
+        if commits := seen.standing.unlanded_commits:
+            parts.append(text.counted(commits, "unlanded commit"))
+        if seen.uncommitted:
+            parts.append(f"uncommitted work in {text.listed(seen.uncommitted, 3)}")
+        for task in self._open:
+            if task.refusals and task.item.agent == seen.member.agent:
+                parts.append(f"was refused {text.listed(task.item.paths, 3)}")
+        return ", ".join(parts) or "nothing written yet"
+
+    def without_worktree(self) -> list[Entry]:
+        """The bounced branches that are checked out nowhere."""
+        checked_out = {member.worktree.branch for member in self._session.members}
+        entries = []
+        for task in self._open:
+            if task.bounce and task.bounce.branch not in checked_out:
+                name = names.in_branch(task.bounce.branch)
+                is_there = name and self._session.repo.tip(task.bounce.branch)
+                resume = (
+                    text.command("git", "sem", "start", name or "") if is_there else task.command
+                )
+                entries.append(_bounced(task.bounce, [resume]))
+        return entries
+
+
+def _bounced(bounce: Request, resume: Sequence[str]) -> Entry:
+    result = bounce.result
+    problem, error = result.first_problem, result.error
+    why = problem.lines[0] if problem else (error.message if error else "")
+    words = (
+        f"bounced {_ago(bounce.created)} ({result.reason or 'refused'}): {text.clean(why)[:300]}"
+    )
+    if result.reason is Reason.GATE and result.cause is not Cause.BRANCH:
+        return Entry(bounce.agent, bounce.intent, words, ["git land --retry"])
+    again = [text.command("git", "land", bounce.branch)]
+    return Entry(bounce.agent, bounce.intent, words, resume or again)

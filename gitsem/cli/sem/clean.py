@@ -1,0 +1,105 @@
+"""git sem clean"""
+
+from collections.abc import Sequence
+
+from gitsem import identity, text
+from gitsem.app import housekeeping
+from gitsem.app.reply import Reply
+from gitsem.cli.parser import Parser
+from gitsem.cli.sem import subparser
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.store.locks import locked
+from gitsem.store.session import Session
+from gitsem.tasks import clean, names, removal, start
+from gitsem.tasks.clean import Kept, Reason, Task
+from gitsem.tasks.standing import TargetHistory
+
+_BEYOND_FORCE = (Reason.LOCKED, Reason.GONE, Reason.IN_USE, Reason.UNREADABLE)
+
+
+def parser() -> Parser:
+    p = subparser("clean")
+    p.add_argument("names", nargs="*", metavar="NAME", help="default: every task")
+    p.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
+    p.add_argument(
+        "--force",
+        action="store_true",
+        help="save the named tasks' work under a ref, then remove them; people only",
+    )
+    return p
+
+
+def run(argv: Sequence[str]) -> Reply:
+    args = parser().parse(argv)
+    if args.force and not args.names:
+        raise UsageError("--force needs the name of a task: git sem clean --force NAME")
+    session = Session()
+    housekeeping.before_command(session)
+    with locked(session.db.folder, "clean"):
+        removed = [] if args.dry_run else removal.finish_interrupted(session.repo)
+        session.refresh()
+        history = TargetHistory(session)
+        left = [name for name in args.names if name not in removed]
+        tasks = clean.tasks(session, history, left) if left or not args.names else []
+        if args.force and tasks and not args.dry_run:
+            _require_a_person(tasks)
+        kept: dict[Task, Kept] = {}
+        saved: dict[str, list[str]] = {}
+        for task in tasks:
+            outcome = _clean(session, history, task, force=args.force, dry_run=args.dry_run)
+            if isinstance(outcome, Kept):
+                kept[task] = outcome
+            else:
+                removed.append(task.name)
+                saved |= {task.name: outcome} if outcome else {}
+    if removed and not args.dry_run:
+        removal.remove_if_empty(names.home_folder(session))
+
+    lines = [f"saved {name}'s work as {ref}" for name, refs in saved.items() for ref in refs]
+    if removed:
+        lines.append(f"{'would remove' if args.dry_run else 'removed'} {text.listed(removed, 100)}")
+    lines += [f"kept {task.name}: {why.words}" for task, why in kept.items()]
+    data = {
+        "removed": removed,
+        "kept": [
+            {"agent": x.name, "reason": why.reason, "text": why.words} for x, why in kept.items()
+        ],
+        "saved": [{"agent": name, "ref": ref} for name, refs in saved.items() for ref in refs],
+    }
+    error = _refusal(kept) if args.names and kept and not args.dry_run else None
+    return Reply(data, lines or ["there is nothing to clean"], error=error, session=session)
+
+
+def _require_a_person(tasks: Sequence[Task]) -> None:
+    listed = text.listed([task.name for task in tasks])
+    if not identity.person_confirms(f"Save the work of {listed} under a ref, and remove it?"):
+        hint = Hint(
+            "tell the person you work for; they can see what is kept with:", "git sem report"
+        )
+        raise Refusal("only a person removes work with --force", [hint], reason="not-a-person")
+
+
+def _clean(
+    session: Session, history: TargetHistory, task: Task, *, force: bool, dry_run: bool
+) -> Kept | list[str]:
+    """Why it is kept, or else the refs that its work was saved under."""
+    with start.turn(session, task.name, wait=False) as is_free:
+        if not is_free:
+            return Kept(Reason.IN_USE, "it is being started")
+        verdict = clean.judge(session, history, task, force=force)
+        if verdict.kept:
+            return verdict.kept
+        try:
+            return [] if dry_run else clean.remove(session, verdict, force=force)
+        except Refusal as refusal:
+            return Kept(Reason.IN_USE, refusal.message)
+
+
+def _refusal(kept: dict[Task, Kept]) -> Refusal:
+    hints = [Hint("", why.remedy) for why in kept.values() if why.remedy]
+    if forcible := [task.name for task, why in kept.items() if why.reason not in _BEYOND_FORCE]:
+        force = text.command("git", "sem", "clean", "--force", *forcible)
+        hints.append(Hint(f"a person can save its work under a ref and remove it: {force}"))
+    return Refusal(
+        f"not removed: {text.listed([task.name for task in kept])}", hints, reason="kept"
+    )

@@ -1,0 +1,80 @@
+"""git sem report"""
+
+import re
+import sys
+import time
+from collections.abc import Sequence
+
+from gitsem import text
+from gitsem.app import housekeeping, report, target_health
+from gitsem.app.reply import Reply
+from gitsem.app.report import Entry
+from gitsem.cli.parser import Parser
+from gitsem.cli.sem import subparser
+from gitsem.store.session import Session
+
+_TITLES = {
+    "decide": "For you to decide",
+    "stuck": "Stuck",
+    "landed": "Landed",
+    "working": "Working",
+}
+
+
+def parser() -> Parser:
+    p = subparser("report")
+    p.add_argument("--since", default="12h", help="how far back landings are listed; default: 12h")
+    return p
+
+
+def run(argv: Sequence[str]) -> Reply:
+    args = parser().parse(argv)
+    seconds = text.parse_duration(args.since)
+    session = Session()
+    title = f"{session.repo.destination.name} in the last {text.duration(seconds)}"
+    housekeeping.before_command(session)
+    lists: dict[str, list[Entry]] = report.since(session, time.time() - seconds)._asdict()
+    data = {name: [entry._asdict() for entry in entries] for name, entries in lists.items()}
+    if args.json:
+        return Reply(data | target_health.as_json(session), session=session)
+    notes = target_health.in_words(session)
+    if not any(lists.values()):
+        notes.append("Nothing has landed, and no task is open.")
+    render = _for_a_terminal if sys.stdout.isatty() else _as_markdown
+    return Reply(data, render(title, notes, lists), session=session)
+
+
+def _for_a_terminal(title: str, notes: Sequence[str], lists: dict[str, list[Entry]]) -> list[str]:
+    lines = [title, *notes]
+    for name, heading in _TITLES.items():
+        lines += ["", f"{heading} ({len(lists[name])})"] if lists[name] else []
+        for entry in lists[name]:
+            goal = f": {text.quoted(entry.goal)}" if entry.goal else ""
+            lines += [f"  {entry.agent}{goal}", f"    {entry.text}"]
+            lines += [f"    $ {command}" for command in entry.next]
+    return lines
+
+
+def _as_markdown(title: str, notes: Sequence[str], lists: dict[str, list[Entry]]) -> list[str]:
+    lines = [f"# {_as_text(title)}"]
+    for note in notes:
+        lines += ["", _as_text(note)]
+    for name, heading in _TITLES.items():
+        lines += ["", f"## {heading} ({len(lists[name])})", ""] if lists[name] else []
+        for entry in lists[name]:
+            goal = f": {_as_text(text.quoted(entry.goal))}" if entry.goal else ""
+            lines += [f"- **{_as_text(entry.agent)}**{goal}", f"  - {_as_text(entry.text)}"]
+            lines += [f"  - {_as_code(command)}" for command in entry.next]
+    return lines
+
+
+def _as_text(words: str) -> str:
+    """So that nobody's words become a link, an image, a tag or a mention."""
+    return re.sub(r"[\\`*\[\]<>&@~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", words)
+
+
+def _as_code(command: str) -> str:
+    if "`" not in command:
+        return f"`{command}`"
+    fence = "`" * (max(map(len, re.findall("`+", command))) + 1)
+    return f"{fence} {command} {fence}"

@@ -1,0 +1,111 @@
+"""git land --undo: a request to land the revert of a landing."""
+
+import time
+
+from gitsem import text
+from gitsem.config import Config
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.git import drivers, log
+from gitsem.git.merge import Merge, merge
+from gitsem.git.replay import Committer
+from gitsem.git.repo import Repo
+from gitsem.git.run import Git, Oid
+from gitsem.history import landed
+from gitsem.landing import client, queue, worker_control
+from gitsem.landing.model import Extras, Kind, Request
+from gitsem.settle import merges
+from gitsem.store import landings
+from gitsem.store.landing_note import UNDO_PREFIX, Landing
+from gitsem.store.session import Session
+
+
+def find(repo: Repo, typed: str) -> Landing:
+    """The latest landing of that branch, else the landing that brought that commit."""
+    branch, noted = typed.removeprefix("refs/heads/"), _noted(repo)
+    found = next((x for x in noted if x.branch == branch), None)
+    if found is None and not repo.tip(branch) and (commit := repo.here.git.resolve(typed)):
+        found = _landing_of(repo, noted, commit)
+    if found is None:
+        hint = Hint("see what has landed:", "git land --log")
+        raise UsageError(f"{text.quoted(branch)} has not landed on {repo.destination.name}", [hint])
+    return found
+
+
+def _noted(repo: Repo) -> list[Landing]:
+    return landed.recent(repo.git, repo.destination.tip, time.time() - text.MAX_DURATION)
+
+
+def _landing_of(repo: Repo, noted: list[Landing], commit: Oid) -> Landing | None:
+    """A commit that gitsem did not land is a landing by itself."""
+    git, tip = repo.git, repo.destination.tip
+    own = landings.log(git, "-1", commit)[commit].landing
+    # By its source, a landing is found again after the target has been rebased.
+    if same := next((x for x in noted if x.source == own.source), None):
+        return same
+    if not git.contains(tip, commit):
+        return None
+    since = {commit, *git.text("rev-list", "--ancestry-path", f"{commit}..{tip}").split()}
+    around = [x for x in noted if x.commit in since and x.base not in since]
+    if around:
+        return around[-1]
+    return own._replace(branch=commit[:12]) if own.base else None
+
+
+def request_for(session: Session, landing: Landing, kind: Kind, *, by_person: bool) -> Request:
+    """A request to take the landing back. It is not yet in the queue."""
+    name = UNDO_PREFIX + landing.branch
+    extras = Extras(undoes=landing.source, by_person=by_person)
+    for earlier in reversed(queue.of_branch(session.db, name)):
+        is_unseen = earlier.is_active or not earlier.reported
+        if is_unseen and earlier.extras.undoes in (None, landing.source):
+            # The same commit again, so that its place or its result is picked up.
+            return earlier._replace(id=0, sandbox=worker_control.this_sandbox(), extras=extras)
+
+    revert = _revert(session.repo, session.config, landing)
+    request = client.draft(session, name, revert, kind)._replace(extras=extras)
+    if landing.is_undo:  # work that is brought back is its owner's again
+        original = landing.branch.removeprefix(UNDO_PREFIX)
+        if restored := next((x for x in _noted(session.repo) if x.branch == original), None):
+            return request._replace(agent=restored.agent, intent=restored.goal)
+    return request._replace(agent=session.agent, intent=f"undo {landing.branch}")
+
+
+def _revert(repo: Repo, settings: Config, landing: Landing) -> Oid:
+    """A commit that takes the landing back; the target's tip if nothing is left of it."""
+    git, onto = repo.here.git, repo.destination
+    brought = log.commits(git, [landing.commit, f"^{landing.base}"])
+    undone = [commit.id for commit in brought if len(commit.parents) == 1]
+    merged = merge(git, onto.tip, landing.base, landing.commit)
+    not_undone = drivers.dropped_changes(
+        git, base=landing.commit, onto=onto.tip, side=landing.base, merged=merged.tree
+    )
+    if not_undone:  # as with merge=union, which never takes a line out of a conflict
+        as_text = git.using(config=drivers.as_text_merges(not_undone))
+        merged = merge(as_text, onto.tip, landing.base, landing.commit)
+    tree, parent = merged.tree, onto.tip
+    if not merged.clean and _may_settle(git, settings, merged):
+        # Made right on the landing, it goes down the same steps as any branch that is behind.
+        tree, parent = git.tree(landing.base), landing.commit
+    elif not merged.clean:
+        by_hand = text.command(*drivers.without_drivers(not_undone), "revert", "--no-edit", *undone)
+        raise Refusal(
+            f"undoing {landing.branch} conflicts with later work in {text.listed(merged.paths)}",
+            [Hint(f"on a new branch from {onto.name}, revert it by hand and land that:", by_hand)],
+            reason="conflict",
+        )
+    elif tree == git.tree(onto.tip):
+        return onto.tip
+    named = "\n".join(f"This reverts commit {commit}." for commit in undone)
+    message = f'Revert "{text.clean(landing.goal)[:200]}"\n\n{named}'
+    committer = Committer(git, sign=repo.enabled("commit.gpgsign"))
+    return committer.commit(tree, [parent], like=None, message=message)
+
+
+def _may_settle(git: Git, settings: Config, merged: Merge) -> bool:
+    if merged.structural or not settings.settles_conflicts:
+        return False
+    left = set(merged.paths) - set(merges.would_settle(git, merged, settings))
+    return (
+        bool(settings.land_format or settings.land_resolve)
+        or not left - settings.regenerators(left).keys()
+    )

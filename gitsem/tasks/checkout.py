@@ -1,0 +1,124 @@
+"""Making a task's worktree, so that a kill at any point leaves what the next call can finish.
+
+The worktree is locked, with a reason of gitsem's own, until all its files are there.
+"""
+
+import glob
+import os
+import shutil
+from pathlib import Path
+
+from gitsem import text
+from gitsem.errors import Hint, UsageError
+from gitsem.git.repo import Repo
+from gitsem.git.run import GitError, Oid, nul_joined
+from gitsem.git.worktrees import Worktree, git_dir_of
+from gitsem.store.locks import locked
+from gitsem.tasks import progress
+
+_UNFINISHED = "git sem start has not finished: "
+
+
+def require_room(repo: Repo, name: str, path: str, branch: str) -> None:
+    """Refuse if a folder or a branch is in the way."""
+    is_free = not os.path.lexists(path) or (os.path.isdir(path) and not os.listdir(path))
+    if not is_free and not _unfinished_git_dir(repo, name):
+        hint = Hint("choose another name, or look at it:", text.command("ls", "-la", path))
+        raise UsageError(f"{text.shown(path)} is in the way, and is not the task {name}", [hint])
+    nearest = next(folder for folder in Path(path).parents if os.path.lexists(folder))
+    if not nearest.is_dir():
+        raise UsageError(f"the file {text.shown(str(nearest))} is in the way of worktree.dir")
+    if repo.tip(prefix := branch.partition("/")[0]):
+        hint = Hint("rename it:", text.command("git", "branch", "-m", prefix, f"{prefix}-old"))
+        raise UsageError(f"git cannot have a branch {branch} beside the branch {prefix}", [hint])
+
+
+def is_unfinished(worktree: Worktree) -> bool:
+    return worktree.locked and _lock_reason(worktree.git_dir).startswith(_UNFINISHED)
+
+
+def make(repo: Repo, name: str, path: str, branch: str, base: Oid) -> list[str]:
+    """Make the worktree, and the branch at `base` unless it exists. Returns warnings."""
+    with locked(repo.state_dir, "worktrees"):  # git trips over a worktree that it is still adding
+        _discard_if_empty(repo, name, path)
+        if not _unfinished_git_dir(repo, name):
+            _register(repo, name, path, branch, base)
+    worktree = Worktree(path, git_dir_of(path) or "", None, branch, detached=False)
+    _write_files(worktree)
+    progress.write(worktree.git_dir, progress.Progress())
+    warnings = _as_git_would(worktree)
+    os.unlink(os.path.join(worktree.git_dir, "locked"))
+    return warnings
+
+
+def _lock_reason(git_dir: str) -> str:
+    lock = Path(git_dir, "locked")
+    return os.fsdecode(lock.read_bytes()).strip() if lock.exists() else ""
+
+
+def _unfinished_git_dir(repo: Repo, name: str) -> str | None:
+    git_dirs = glob.glob(os.path.join(glob.escape(repo.common_dir), "worktrees", "*"))
+    return next((x for x in git_dirs if _lock_reason(x) == _UNFINISHED + name), None)
+
+
+def _discard_if_empty(repo: Repo, name: str, path: str) -> None:
+    """Git may have been killed before it had written all that a worktree needs."""
+    git_dir = _unfinished_git_dir(repo, name)
+    if git_dir and (not os.path.isdir(path) or os.listdir(path) in ([], [".git"])):
+        Path(path, ".git").unlink(missing_ok=True)
+        shutil.rmtree(git_dir)
+
+
+def _register(repo: Repo, name: str, path: str, branch: str, base: Oid) -> None:
+    home = os.path.dirname(path)
+    is_nested = any(f"{home}/".startswith(f"{w.path}/") for w in repo.worktrees if not w.bare)
+    if is_nested and not os.path.exists(home):  # or that checkout would show it as untracked
+        os.makedirs(home)
+        Path(home, ".gitignore").write_text("*\n")
+    place = [path, branch] if repo.tip(branch) else ["-b", branch, path, base]
+    add = ("worktree", "add", "-q", "--no-checkout", "--lock", "--reason", _UNFINISHED + name)
+    try:
+        repo.git.using(config=["core.logAllRefUpdates=true"]).raw(*add, *place)
+    except GitError as error:
+        raise UsageError(f"git cannot make the worktree: {error.said}") from None
+
+
+def _write_files(worktree: Worktree) -> None:
+    git = worktree.git.using(config=["checkout.workers=0", "submodule.recurse=false"])
+    if os.listdir(worktree.path) == [".git"]:
+        git.raw("reset", "-q", "--hard")
+    elif not os.path.exists(os.path.join(worktree.git_dir, "index")):
+        # An earlier call was cut off. What it wrote in part is written again; the rest stays.
+        for lock in ("index.lock", "HEAD.lock"):
+            Path(worktree.git_dir, lock).unlink(missing_ok=True)
+        draft = os.path.join(worktree.git_dir, "gitsem-index")
+        Path(f"{draft}.lock").unlink(missing_ok=True)
+        git = git.using({"GIT_INDEX_FILE": draft})
+        git.raw("read-tree", "HEAD")
+        git.attempt("update-index", "-q", "--refresh")
+        paths = git.fields("ls-files", "-z", "--modified")
+        pairs = zip(paths, git.blobs([f"HEAD:{path}" for path in paths]), strict=True)
+        short = [path for path, whole in pairs if _is_cut_short(Path(worktree.path, path), whole)]
+        git.raw("checkout-index", "-fuz", "--stdin", stdin=nul_joined(short))
+        os.replace(draft, os.path.join(worktree.git_dir, "index"))
+
+
+def _is_cut_short(file: Path, whole: bytes | None) -> bool:
+    if not os.path.lexists(file):
+        return True
+    return file.is_file() and (whole or b"").startswith(file.read_bytes())
+
+
+def _as_git_would(worktree: Worktree) -> list[str]:
+    """Fill the submodules that the user has, and run their post-checkout hook."""
+    git, warnings = worktree.git, []
+    if os.path.exists(os.path.join(worktree.path, ".gitmodules")):
+        filled = git.attempt("submodule", "update", "-q", "--recursive")
+        if filled.returncode:
+            warnings.append(f"submodules are missing: {text.clean(os.fsdecode(filled.stderr))}")
+    head = git.resolve("HEAD") or ""
+    hook = ("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1")
+    ran = git.using(hooks=True).attempt(*hook)
+    if ran.returncode:
+        warnings.append(f"the post-checkout hook failed: {text.clean(os.fsdecode(ran.stderr))}")
+    return warnings

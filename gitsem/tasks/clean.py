@@ -1,0 +1,209 @@
+"""git sem clean: remove the tasks that have landed and hold nothing more."""
+
+import os
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.accord import records, review
+from gitsem.claims import open_work
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.git.run import GitError, Oid
+from gitsem.git.worktrees import Worktree
+from gitsem.landing import queue
+from gitsem.store import audit, notices
+from gitsem.store.intents import note_goal
+from gitsem.store.session import Session
+from gitsem.tasks import backlog, names, presence, removal, unsaved
+from gitsem.tasks.standing import Stage, Standing, TargetHistory
+from gitsem.tasks.unsaved import Unsaved
+
+
+class Reason(StrEnum):
+    """Why a task is kept. `--force` overcomes those from UNCOMMITTED on."""
+
+    LOCKED = "locked"
+    GONE = "gone"
+    IN_USE = "in-use"
+    UNREADABLE = "unreadable"
+    UNCOMMITTED = "uncommitted"
+    UNTRACKED = "untracked"
+    EDITED_COPY = "edited-copy"
+    SUBMODULE = "submodule"
+    UNLANDED = "unlanded"
+    UNDONE = "undone"
+    NEVER_LANDED = "never-landed"
+
+
+class Task(NamedTuple):
+    name: str
+    branch: str | None
+    tip: Oid | None
+    worktree: Worktree | None  # None: only its branch is left
+
+
+class Kept(NamedTuple):
+    reason: Reason
+    words: str
+    remedy: str | None = None  # a command, where --force would not help
+
+
+class Verdict(NamedTuple):
+    task: Task
+    kept: Kept | None  # None: it can go
+    has_landed: bool = False
+    unsaved: Unsaved | None = None
+
+
+def tasks(session: Session, history: TargetHistory, typed: Sequence[str]) -> list[Task]:
+    """Those that are named, or else all. A worktree inside another comes before that one."""
+    members = [member for member in session.members if names.is_task(session, member)]
+    members.sort(key=lambda member: -member.worktree.path.count("/"))
+    found = [Task(m.derived, m.worktree.branch, m.worktree.head, m.worktree) for m in members]
+    found += _branches_left_behind(session, history)
+    if not typed:
+        return found
+    chosen = [task for name in typed for task in _named(session, found, name)]
+    return [task for task in found if task in chosen]
+
+
+def _named(session: Session, found: Sequence[Task], name: str) -> list[Task]:
+    if member := names.worktree_of(session, name):
+        return [task for task in found if task.worktree == member.worktree]
+    if matching := [task for task in found if name in (task.name, task.branch)]:
+        return matching
+    hint = Hint("see the tasks:", "git sem clean --dry-run")
+    raise UsageError(f"there is no task {text.quoted(name)}", [hint])
+
+
+def _branches_left_behind(session: Session, history: TargetHistory) -> list[Task]:
+    """Tasks' branches that no worktree has, and others that stand where `git land` took them."""
+    repo = session.repo
+    listing = ("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/")
+    tips = dict(line.split(" ") for line in repo.git.text(*listing).splitlines())
+    checked_out = {worktree.branch for worktree in repo.worktrees if not worktree.bare}
+    noted = {x.branch for x in history.landings if tips.get(x.branch) in (x.source, x.commit)}
+    return [
+        Task(names.in_branch(branch) or branch, branch, Oid(tip), None)
+        for branch, tip in tips.items()
+        if (names.in_branch(branch) or branch in noted)
+        and branch not in checked_out
+        and not repo.is_trunk(branch)
+    ]
+
+
+def judge(session: Session, history: TargetHistory, task: Task, *, force: bool) -> Verdict:
+    """With `force`, only what saving cannot make up for keeps it."""
+    worktree = task.worktree
+    if worktree and (kept := _out_of_bounds(session, worktree, force=force)):
+        return Verdict(task, kept)
+    if any(request.branch == task.branch for request in queue.active(session.db)):
+        cancel = text.command("git", "land", "--cancel", task.branch or "")
+        return Verdict(task, Kept(Reason.IN_USE, "it is in the queue", cancel))
+    try:
+        if worktree:
+            standing, found = history.of_worktree(worktree), unsaved.find(session, worktree)
+        else:
+            standing, found = history.of_branch(task.branch or "", Oid(task.tip or "")), None
+    except GitError as error:
+        return Verdict(task, Kept(Reason.UNREADABLE, f"git cannot read it: {error.said}"))
+    kept = None if force else _for_its_work(worktree, found) or _for_its_commits(standing)
+    return Verdict(task, kept, standing.stage is Stage.LANDED, found)
+
+
+def _out_of_bounds(session: Session, worktree: Worktree, *, force: bool) -> Kept | None:
+    if worktree.locked:
+        unlock = text.command("git", "worktree", "unlock", worktree.path)
+        return Kept(Reason.LOCKED, "it is locked", unlock)
+    if not worktree.present():
+        return Kept(Reason.GONE, "its folder is gone or has moved", "git worktree prune")
+    for other in session.repo.worktrees:
+        if other.path.startswith(f"{worktree.path}/") and other.present():
+            return Kept(Reason.IN_USE, f"the worktree {text.shown(other.path)} lies inside it")
+    if running := presence.inside(presence.processes(), worktree.path):
+        if any(process.pid == os.getpid() for process in running):
+            return Kept(Reason.IN_USE, "you are inside it")
+        who = text.listed([f"{process.name} (pid {process.pid})" for process in running], 3)
+        return Kept(Reason.IN_USE, f"in use by {who}")
+    if not force and presence.sessions(worktree.git_dir).are_open:
+        return Kept(Reason.IN_USE, "in use by an agent's session")
+    return None
+
+
+def _for_its_work(worktree: Worktree | None, found: Unsaved | None) -> Kept | None:
+    if worktree is None or found is None:
+        return None
+    if operation := worktree.operation():
+        return Kept(Reason.UNCOMMITTED, f"it is in the middle of a {operation}")
+    if found.changed:
+        return Kept(Reason.UNCOMMITTED, f"uncommitted changes in {text.listed(found.changed, 3)}")
+    if found.untracked:
+        return Kept(Reason.UNTRACKED, f"untracked files: {text.listed(found.untracked, 3)}")
+    if found.edited_copies:
+        return Kept(Reason.EDITED_COPY, f"edited here: {text.listed(found.edited_copies, 3)}")
+    if found.repositories:
+        paths = [inner.path.removeprefix(f"{worktree.path}/") for inner in found.repositories]
+        return Kept(Reason.SUBMODULE, f"work that was never pushed, in {text.listed(paths, 3)}")
+    return None
+
+
+def _for_its_commits(standing: Standing) -> Kept | None:
+    if standing.stage is Stage.UNLANDED:
+        return Kept(Reason.UNLANDED, text.counted(standing.unlanded_commits, "unlanded commit"))
+    if standing.stage is Stage.UNDONE:
+        return Kept(Reason.UNDONE, "its landing was undone")
+    if standing.stage is Stage.NOTHING_YET:
+        return Kept(Reason.NEVER_LANDED, "it has never landed")
+    return None
+
+
+def remove(session: Session, verdict: Verdict, *, force: bool) -> list[str]:
+    """Remove a task that can go. With `force` its work is saved first; returns those refs."""
+    repo, task, saved = session.repo, verdict.task, []
+    if force and task.worktree and verdict.unsaved:
+        saved = unsaved.save(session, task.name, task.worktree, verdict.unsaved)
+    elif force and task.tip:
+        saved = [unsaved.save_commit(session, task.name, task.tip)]
+    if verdict.has_landed:
+        _note_in_backlog(session, task, has_landed=True)
+    if task.worktree:
+        try:
+            removal.remove_worktree(repo, task.name, task.worktree)
+        except OSError as error:
+            raise Refusal(f"it cannot be removed: {error.strerror}", reason=Reason.IN_USE) from None
+    elif task.branch and task.tip:
+        removal.remove_branch(repo, task.name, task.branch, task.tip)
+    if not verdict.has_landed:
+        _note_in_backlog(session, task, has_landed=False)
+    session.refresh()
+    if all(member.agent != task.name for member in session.everyone):
+        _forget_agent(session, task)
+    audit.record(session.db, session.agent, "clean", " ".join([task.name, *saved]))
+    return saved
+
+
+def _note_in_backlog(session: Session, task: Task, *, has_landed: bool) -> None:
+    """A task that is removed before it has landed waits for another start."""
+
+    def edit(tasks: backlog.Backlog) -> None:
+        if has_landed:
+            backlog.mark_finished(tasks, [task.name])
+        elif task.name in tasks:
+            tasks[task.name] = tasks[task.name]._replace(start=None, finished=None)
+
+    entry = backlog.read(session.repo).get(task.name)
+    if entry and entry.start and entry.start.branch == task.branch:
+        backlog.change(session, edit, "Finish a task")
+
+
+def _forget_agent(session: Session, task: Task) -> None:
+    """A later task of the same name must not inherit its plan, its overrides or its notices."""
+    db = session.db
+    records.close_all(session.repo, task.name)
+    with db.transaction():
+        note_goal(session, task.name, "")
+        notices.take(db, task.name)
+        open_work.close(db, [refused.id for refused in open_work.listed(db, task.name)])
+        queue.forget_unlanded(db, task.branch or "")
+    review.withdraw_held(session.repo, task.branch or "")

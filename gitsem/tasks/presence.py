@@ -1,0 +1,109 @@
+"""Whether somebody is in a worktree: a process that runs there, or an agent's session.
+
+A session is a file in the worktree's git directory, which names the agent's process.
+"""
+
+import glob
+import json
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitsem import files
+
+if TYPE_CHECKING:  # it takes 20 ms to import, and most calls find no session to look at
+    import psutil
+
+_PREFIX = "gitsem-session-"
+_GO_BETWEENS = ("sh", "bash", "dash", "zsh", "git", "git-sem", "gitsem-hook")
+_UNSEEN_SECONDS = 86400  # how long a session counts when its process cannot be seen from here
+
+
+class Process(NamedTuple):
+    pid: int
+    name: str
+    folder: str
+
+
+class Sessions(NamedTuple):
+    are_open: bool
+    have_died: bool  # there were some, and every one's process has gone
+
+
+def processes() -> list[Process]:
+    """Every process whose current folder can be seen."""
+    import psutil
+
+    found = psutil.process_iter(["pid", "name", "cwd"])
+    return [Process(x.pid, x.info["name"], x.info["cwd"]) for x in found if x.info["cwd"]]
+
+
+def inside(running: list[Process], folder: str) -> list[Process]:
+    real = os.path.realpath(folder)
+    return [x for x in running if f"{x.folder}/".startswith(f"{real}/")]
+
+
+def open_for_this_process(git_dir: str) -> None:
+    """For a process that is about to become the agent."""
+    import psutil
+
+    _open(git_dir, psutil.Process())
+
+
+def open_for_agent(git_dir: str) -> None:
+    """For a hook: the agent is the program that has called it."""
+    _open(git_dir, _calling_agent())
+
+
+def close_for_agent(git_dir: str) -> None:
+    Path(git_dir, f"{_PREFIX}{_calling_agent().pid}").unlink(missing_ok=True)
+
+
+def forget_dead(git_dir: str) -> None:
+    for path in _files(git_dir):
+        if not _is_open(path):
+            Path(path).unlink(missing_ok=True)
+
+
+def sessions(git_dir: str) -> Sessions:
+    states = [_is_open(path) for path in _files(git_dir)]
+    return Sessions(are_open=any(states), have_died=bool(states) and not any(states))
+
+
+def _calling_agent() -> "psutil.Process":
+    import psutil
+
+    me = psutil.Process()
+    return next((x for x in me.parents() if x.name() not in _GO_BETWEENS), me)
+
+
+def _open(git_dir: str, process: "psutil.Process") -> None:
+    forget_dead(git_dir)
+    record = [process.pid, process.create_time(), _pid_namespace()]
+    path = os.path.join(git_dir, f"{_PREFIX}{process.pid}")
+    files.write_atomically(path, json.dumps(record).encode())
+
+
+def _pid_namespace() -> str:
+    """A process id means nothing in another container. Only Linux has those."""
+    link = "/proc/self/ns/pid"
+    return os.readlink(link) if os.path.islink(link) else ""
+
+
+def _files(git_dir: str) -> list[str]:
+    return glob.glob(os.path.join(glob.escape(git_dir), f"{_PREFIX}*[0-9]"))
+
+
+def _is_open(path: str) -> bool:
+    import psutil
+
+    try:
+        pid, created, namespace = json.loads(Path(path).read_text())
+        if namespace != _pid_namespace():
+            return os.path.getmtime(path) > time.time() - _UNSEEN_SECONDS
+        process = psutil.Process(pid)
+        is_the_same = abs(process.create_time() - created) < 2  # it shifts when the clock is set
+        return bool(is_the_same and process.status() != psutil.STATUS_ZOMBIE)
+    except (FileNotFoundError, psutil.NoSuchProcess):
+        return False

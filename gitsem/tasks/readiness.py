@@ -1,0 +1,100 @@
+"""Which backlog tasks can start now, and what each of the others waits for."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from gitsem.accord import records
+from gitsem.claims.arguments import is_within_limits
+from gitsem.claims.scopes import Scope
+from gitsem.store.session import Session
+from gitsem.tasks import names
+from gitsem.tasks.backlog import Backlog, Task
+from gitsem.tasks.standing import Stage, TargetHistory
+
+
+class Wait(NamedTuple):
+    task: str
+    scope: str | None = None  # where their Touches meet; None if it is named in --after
+
+
+class Readiness:
+    """Answers for one version of the backlog."""
+
+    def __init__(self, session: Session, tasks: Backlog) -> None:
+        self._session, self._tasks = session, tasks
+        awaited = {name for task in tasks.values() if not task.start for name in task.after}
+        asked_about = [x for x in tasks.values() if not x.finished or x.name in awaited]
+        since = min((x.start.at for x in asked_about if x.start), default=time.time())
+        self._history = TargetHistory(session, since)
+        self._has_landed: dict[str, bool] = {}
+
+    @property
+    def unstarted(self) -> list[Task]:
+        return [task for task in self._tasks.values() if not task.start]
+
+    @property
+    def in_progress(self) -> list[Task]:
+        started = [task for task in self._tasks.values() if task.start and not task.finished]
+        return [task for task in started if not self.has_landed(task.name)]
+
+    @property
+    def newly_landed(self) -> list[str]:
+        started = [task for task in self._tasks.values() if task.start and not task.finished]
+        return [task.name for task in started if self.has_landed(task.name)]
+
+    def has_landed(self, name: str) -> bool:
+        if name not in self._has_landed:
+            self._has_landed[name] = self._find_whether_landed(name)
+        return self._has_landed[name]
+
+    def _find_whether_landed(self, name: str) -> bool:
+        task, member = self._tasks.get(name), names.worktree_of(self._session, name)
+        if task and not task.start:
+            return False
+        stage = self._history.of_worktree(member.worktree).stage if member else Stage.NOTHING_YET
+        if stage is not Stage.NOTHING_YET:
+            return stage is Stage.LANDED
+        if not (task and task.start):
+            return member is None  # it was never in the backlog, and has been cleaned up
+        if landing := self._history.last_landing(task.start.branch, task.start.at):
+            return landing.commit not in self._history.undone
+        if task.finished or member:
+            return bool(task.finished)
+        tip = self._session.repo.tip(task.start.branch)
+        return bool(tip and self._history.of_branch(task.start.branch, tip).stage is Stage.LANDED)
+
+    def waits(self, task: Task) -> list[Wait]:
+        found = [Wait(name) for name in task.after if not self.has_landed(name)]
+        for name, touches in self._touches_in_progress.items():
+            if name == task.name or name in task.after:
+                continue
+            if (scope := self.where_they_meet(task.touches, touches)) and not self._is_done(name):
+                found.append(Wait(name, scope))
+        return found
+
+    def _is_done(self, name: str) -> bool:
+        """A plan stays open if its work lands by hand."""
+        member = names.worktree_of(self._session, name)
+        if member is None or not self.has_landed(name):
+            return False
+        return not (member.worktree.present() and member.worktree.dirty_paths())
+
+    def where_they_meet(self, mine: Sequence[str], theirs: Sequence[str]) -> str | None:
+        others = [Scope.of_pattern(pattern) for pattern in theirs if is_within_limits(pattern)]
+        ignore_case = self._session.repo.ignore_case
+        for scope in map(Scope.of_pattern, mine):
+            if any(scope.meets(other, ignore_case) for other in others):
+                return scope.text
+        return None
+
+    @cached_property
+    def _touches_in_progress(self) -> dict[str, list[str]]:
+        """Of the backlog's started tasks, and of every other agent that has an open plan."""
+        found = {task.name: list(task.touches) for task in self.in_progress}
+        agents = [member.agent for member in self._session.everyone if not member.ignored]
+        for agent, written in records.read(self._session.repo, agents).items():
+            if written.plans:
+                found.setdefault(agent, []).extend(written.plans[-1].touches)
+        return found

@@ -1,0 +1,188 @@
+"""git sem start: give a task a worktree that is ready to work in, or find the one that it has."""
+
+import hashlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from gitsem import identity, text
+from gitsem.accord import edit_plan, records
+from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.gate import process
+from gitsem.git.run import Oid, neutral_environment
+from gitsem.git.worktrees import Worktree
+from gitsem.history import work_start
+from gitsem.store import audit
+from gitsem.store.intents import noted_goal
+from gitsem.store.locks import locked
+from gitsem.store.roster import Member
+from gitsem.store.session import Session
+from gitsem.store.slots import slot_of
+from gitsem.tasks import checkout, copies, names, presence, progress
+
+
+class Wish(NamedTuple):
+    """What the caller asks for. All but the name and the plan counts only for a new task."""
+
+    name: str
+    goal: str | None = None
+    touches: Sequence[str] = ()
+    parent: str | None = None
+    is_accord: bool = False
+
+
+class Place(NamedTuple):
+    """Where a task is, or will be."""
+
+    path: str
+    branch: str | None
+    base: Oid | None  # where a new branch begins; None if the worktree is there
+
+
+class Started(NamedTuple):
+    agent: str
+    worktree: Worktree
+    goal: str
+    slot: int
+    is_new: bool
+
+    def environment(self) -> dict[str, str]:
+        """For its set-up and its agent. Whoever starts it, that is no person."""
+        env = neutral_environment() | {
+            "GITSEM_AGENT": self.agent,
+            "GITSEM_GOAL": self.goal,
+            "GITSEM_SLOT": str(self.slot),
+            "PWD": self.worktree.path,
+        }
+        env.pop("GITSEM_HUMAN", None)
+        return env
+
+
+def place_for(session: Session, wish: Wish) -> Place:
+    """Decide where the task goes, or refuse. Nothing is changed."""
+    repo, name = session.repo, wish.name
+    base = _base(session, wish.parent)
+    member = names.worktree_of(session, name)
+    if member and not checkout.is_unfinished(member.worktree):
+        _require_folder(member)
+        return Place(member.worktree.path, member.worktree.branch, None)
+    names.checked(session, name)
+    prefix = identity.AGENT_BRANCH if wish.is_accord else names.WORK_BRANCH
+    branch = names.existing_branch(session, name) or prefix + name
+    path = member.worktree.path if member else os.path.join(names.home_folder(session), name)
+    for other in session.everyone:
+        if other != member and (other.agent == name or other.worktree.branch == branch):
+            where = "another clone" if other.is_peer else text.shown(other.worktree.path)
+            raise UsageError(f"{name} is taken by {where}; choose another name")
+    checkout.require_room(repo, name, path, branch)
+    return Place(path, branch, base)
+
+
+def _require_folder(member: Member) -> None:
+    if not member.worktree.present():
+        hints = [
+            Hint("if it was moved, run `git worktree repair` inside it"),
+            Hint("if it was deleted, forget it; its branch stays:", "git worktree prune"),
+        ]
+        raise UsageError(
+            f"{member.agent}'s folder {text.shown(member.worktree.path)} is gone", hints
+        )
+
+
+def _base(session: Session, parent: str | None) -> Oid:
+    repo = session.repo
+    if parent is None:
+        is_staging_behind = repo.git.contains(repo.target.tip, repo.destination.tip)
+        return repo.target.tip if is_staging_behind else repo.destination.tip
+    member = names.worktree_of(session, parent)
+    member = member or next((peer for peer in session.peers if peer.agent == parent), None)
+    tip = member.worktree.head if member else None
+    if tip := tip or repo.tip(names.existing_branch(session, parent) or parent):
+        return tip
+    hint = Hint("see who is here:", "git sem status")
+    raise UsageError(f"--on: there is no task or branch {text.quoted(parent)}", [hint])
+
+
+@contextmanager
+def turn(session: Session, name: str, *, wait: bool = True) -> Iterator[bool]:
+    """Held by whoever starts or removes this task."""
+    digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+    folder = os.path.join(session.db.folder, "tasks")
+    os.makedirs(folder, exist_ok=True)
+    with locked(folder, digest, wait=wait) as is_taken:
+        yield is_taken
+
+
+def begin(session: Session, wish: Wish, say: Callable[[str], None]) -> Started:
+    """Make the worktree unless it is there, and record the plan. The caller has the task's turn."""
+    repo = session.repo
+    place = place_for(session, wish)
+    if place.base and place.branch:
+        for warning in checkout.make(repo, wish.name, place.path, place.branch, place.base):
+            say(f"warning: {warning}")
+    there = Session(place.path)
+    there.stated_name = None  # the caller's name is not the task's
+    there.record_worktrees()
+    worktree = there.repo.here
+    presence.forget_dead(worktree.git_dir)
+    if wish.goal or wish.touches:
+        goal = wish.goal or _goal(there) or wish.name
+        edit_plan.write_plan(there, edit_plan.PlanEdit(goal, wish.touches, (), (), None))
+    else:
+        there.sign_in()
+        work_start.sight(there)
+    audit.record(there.db, there.agent, "start" if place.base else "resume", place.path)
+    slot = slot_of(repo, worktree.git_dir)
+    return Started(there.agent, worktree, _goal(there), slot, is_new=place.base is not None)
+
+
+def _goal(there: Session) -> str:
+    plans = records.read_one(there.repo, there.agent).plans
+    return text.clean(plans[-1].goal if plans else noted_goal(there, there.agent))
+
+
+def set_up(session: Session, task: Started, say: Callable[[str], None]) -> None:
+    """Copy files in and run the set-up command, unless that has been done."""
+    worktree = task.worktree
+    done = progress.read(worktree.git_dir)
+    if done is None or done.is_set_up:
+        return
+    if copied := copies.copy_in(session, worktree.path):
+        say(f"copied {text.listed(copied)}")
+    for path in copies.configured(session):
+        if not os.path.lexists(os.path.join(worktree.path, path)):
+            say(f"warning: there is no {text.shown(path)} to copy in")
+    paths = [*done.copied, *copied]
+    untouched = set(paths) - set(copies.edited(session, worktree.path, paths, done.copied))
+    progress.write(worktree.git_dir, done._replace(copied=copies.stamps(worktree.path, untouched)))
+
+    failure = _run_setup(session, task, say)
+    # What set-up writes into a copied file, such as a port, is not somebody's edit.
+    stamps = copies.stamps(worktree.path, untouched)
+    progress.write(worktree.git_dir, progress.Progress(is_set_up=not failure, copied=stamps))
+    if failure:
+        again = text.command("git", "sem", "start", task.agent)
+        hint = Hint("the worktree stays. Put that right, then repeat only the set-up:", again)
+        raise Refusal(failure, [hint], reason="setup")
+
+
+def _run_setup(session: Session, task: Started, say: Callable[[str], None]) -> str | None:
+    """Returns what went wrong, if anything. Its output goes to stderr as it comes."""
+    settings = session.config
+    command = settings.gate_setup if settings.worktree_setup is None else settings.worktree_setup
+    if not command:
+        return None
+    say(f"setting up {task.agent}: {command}")
+    began, folder = time.monotonic(), task.worktree.path
+    env = task.environment() | {"GITSEM_BASE": session.repo.target.tip}
+    ran = process.run(command, folder, env, settings.gate_timeout, sys.stderr.buffer, lambda: None)
+    took = text.duration(time.monotonic() - began)
+    if ran.code == 0:
+        say(f"set up in {took}")
+        return None
+    how = f"timed out after {took}" if ran.code is None else f"failed with exit code {ran.code}"
+    last_words = ran.tail.strip().rpartition("\n")[2]
+    return f"the set-up {text.quoted(command)} {how}: {text.quoted(last_words)}"

@@ -1,0 +1,163 @@
+"""Finding all that exists only in one worktree, and saving it under a ref."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitsem import text
+from gitsem.errors import Refusal
+from gitsem.git import diff, log
+from gitsem.git.merge import commit_tree
+from gitsem.git.run import Git, GitError, Oid, nul_joined
+from gitsem.git.worktrees import Worktree, git_dir_of
+from gitsem.store.session import Session
+from gitsem.tasks import copies, progress
+
+SAVED = "refs/gitsem/saved/"
+
+_IN_TRANSIT = "refs/gitsem/saving"
+
+
+class Unsaved(NamedTuple):
+    changed: Sequence[str]  # tracked files
+    untracked: Sequence[str]
+    edited_copies: Sequence[str]
+    repositories: Sequence[Worktree]  # submodules and other clones inside, with work of their own
+
+
+def find(session: Session, worktree: Worktree) -> Unsaved:
+    done = progress.read(worktree.git_dir) or progress.Progress()
+    given = list(dict.fromkeys([*copies.listed(session, worktree), *done.copied]))
+    changed, untracked = _uncommitted(worktree)
+    return Unsaved(
+        changed=changed,
+        untracked=[path for path in untracked if path not in set(given)],
+        edited_copies=copies.edited(session, worktree.path, given, done.copied),
+        repositories=list(filter(_has_own_work, _repositories_inside(worktree))),
+    )
+
+
+def _uncommitted(worktree: Worktree) -> tuple[list[str], list[str]]:
+    """The changed and the untracked files, whatever git has been told to overlook."""
+    git = worktree.git.using(config=["core.fsmonitor=false"])
+    untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+    dirty = worktree.dirty_paths("--ignore-submodules=dirty", "--untracked-files=no")
+    return [*dirty, *_edited_out_of_sight(worktree)], untracked
+
+
+def _edited_out_of_sight(worktree: Worktree) -> list[str]:
+    """Edits in files that are marked assume-unchanged or skip-worktree."""
+    marked = {}
+    for entry in worktree.git.fields("ls-files", "-z", "-v", "--stage"):
+        about, _, path = entry.partition("\t")
+        mark, _, blob, _ = about.split()
+        if mark != "H" and os.path.isfile(os.path.join(worktree.path, path)):
+            marked[path] = blob
+    on_disk = diff.hash_files(worktree, list(marked)) if marked else {}
+    return [path for path, blob in marked.items() if on_disk.get(path) != blob]
+
+
+def _repositories_inside(worktree: Worktree) -> list[Worktree]:
+    """Those in its folder, and the submodules' whose folders are gone. All would go with it."""
+    found = {}
+    for folder, folders, files in os.walk(worktree.path):
+        if ".git" in (*folders, *files) and folder != worktree.path:
+            git_dir = git_dir_of(folder)
+            if git_dir and os.path.isdir(git_dir):
+                found[git_dir] = Worktree(folder, git_dir, None, None, detached=True)
+        folders[:] = [name for name in folders if name != ".git"]
+    for git_dir in _submodule_git_dirs(worktree.git_dir):
+        found.setdefault(git_dir, Worktree(git_dir, git_dir, None, None, detached=True, bare=True))
+    return list(found.values())
+
+
+def _submodule_git_dirs(git_dir: str) -> Iterator[str]:
+    for folder, folders, files in os.walk(os.path.join(git_dir, "modules")):
+        if "HEAD" in files and "objects" in folders:
+            yield os.path.realpath(folder)
+            folders[:] = [name for name in folders if name == "modules"]
+
+
+def _git_of(repository: Worktree) -> Git:
+    """For its refs and objects. Its configuration may name a folder that is gone."""
+    return repository.git.using({"GIT_WORK_TREE": repository.path})
+
+
+def _own_commits(repository: Worktree) -> list[Oid]:
+    """Its branches, tags, stashes and HEAD, without those that a remote is known to have."""
+    git = _git_of(repository)
+    stashes = log.past_tips(git, "refs/stash")
+    listing = ("rev-list", "--ignore-missing", "HEAD", "--branches", *stashes, "--not", "--remotes")
+    own = git.text(*listing, "--").split()
+    return (
+        list(map(Oid, git.text("merge-base", "--independent", *own[:1000]).split())) if own else []
+    )
+
+
+def _has_own_work(repository: Worktree) -> bool:
+    try:
+        is_dirty = not repository.bare and any(_uncommitted(repository))
+        return is_dirty or bool(_own_commits(repository))
+    except GitError:
+        return True  # what cannot be read cannot be vouched for
+
+
+def save(session: Session, name: str, worktree: Worktree, unsaved: Unsaved) -> list[str]:
+    """Save its commits and files. Returns the refs: its own, then one for each repository."""
+    repo = session.repo
+    branch_tip = repo.tip(worktree.branch) if worktree.branch else None  # differs in a rebase
+    tips = [tip for tip in (worktree.head, branch_tip) if tip]
+    own = _snapshot(worktree, tips, unsaved.edited_copies)
+    refs = [save_commit(session, name, own)]
+    for number, inner in enumerate(unsaved.repositories, 1):
+        refs.append(f"{refs[0]}-{number}")
+        try:
+            git = _git_of(inner)
+            parents = [*filter(None, [git.resolve("HEAD")]), *_own_commits(inner)]
+            git.raw("update-ref", _IN_TRANSIT, _snapshot(inner, parents, []))
+            fetch = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+            local = repo.git.using(config=["protocol.file.allow=always", "safe.bareRepository=all"])
+            local.raw(*fetch, "--", inner.git_dir, f"+{_IN_TRANSIT}:{refs[-1]}")
+            repo.git.raw("rev-parse", "--verify", refs[-1])  # git skips a shallow one's in silence
+        except GitError as error:
+            message = f"the work in {text.shown(inner.path)} cannot be saved: {error.said}"
+            raise Refusal(message, reason="submodule") from None
+    return refs
+
+
+def save_commit(session: Session, name: str, commit: Oid) -> str:
+    """Returns the new ref."""
+    word = "".join(letter if letter.isalnum() else "-" for letter in name)
+    ref = f"{SAVED}{word}/{time.strftime('%Y%m%d')}-{commit[:8]}"
+    session.repo.git.raw("update-ref", ref, commit)
+    return ref
+
+
+def _snapshot(worktree: Worktree, parents: Sequence[Oid], also: Sequence[str]) -> Oid:
+    """A commit of the files on disk, with `also` although they are ignored.
+
+    If what is staged differs from that and from HEAD, a commit of it is the last parent.
+    """
+    git, parents = _git_of(worktree), list(dict.fromkeys(parents))
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ["core.splitIndex=false", "core.sparseCheckout=false", "core.safecrlf=false"]
+        afresh = git.using({"GIT_INDEX_FILE": os.path.join(folder, "index")}, settings)
+        afresh.raw("read-tree", parents[0] if parents else "--empty")
+        if not worktree.bare:
+            changed, untracked = _uncommitted(worktree)
+            paths = [path for path in (*changed, *untracked, *also) if not path.endswith("/")]
+            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            afresh.raw(*update, stdin=nul_joined(_without_folders(worktree, paths)))
+        on_disk = afresh.text("write-tree")
+    staged = git.text("write-tree", ok=(0, 128))  # 128: it has conflicts, which are on disk
+    if staged and staged != on_disk and not (parents and staged == git.tree(parents[0])):
+        parents.append(commit_tree(git, staged, parents[:1], "What was staged"))
+    return commit_tree(git, on_disk, parents, f"Work saved from {text.shown(worktree.path)}")
+
+
+def _without_folders(worktree: Worktree, paths: Sequence[str]) -> list[str]:
+    """Git refuses a file that is now a folder, and drops it when given that folder's files."""
+    places = {path: os.path.join(worktree.path, path) for path in paths}
+    return [x for x, place in places.items() if os.path.islink(place) or not os.path.isdir(place)]

@@ -1,0 +1,184 @@
+"""A person's say: rejecting, and undoing."""
+
+import killing
+import pytest
+from team import numbered
+
+TEST = "tests/acceptance/ann.sh"
+GATE = {"run": "true", "test": "sh {paths}"}
+WORDS = "keep ann's `default`"
+
+
+def dispute(team, **accord):
+    """ann has landed a change with its test. bo has replaced both, and declared it."""
+    team.configure(gate=GATE, accord={"require": [], **accord})
+    ann, bo = team.agents("ann", "bo")
+    ann.plan("-m", "ascending")
+    ann.commit({"api.py": numbered(l3="ascending order"), TEST: "grep -q ascending api.py"})
+    bo.plan("-m", "descending")
+    ann.land()
+    bo.git("merge", "-q", "main")
+    bo.commit({"api.py": numbered(l3="descending", l20="harmless"), TEST: None, "new": "mine"})
+    bo.plan("--override", "ann", "-m", "newest first")
+    return ann, bo
+
+
+def reject(team, item):
+    return team.main.as_person().try_plan("--review", "--reject", item["id"], "-m", WORDS)
+
+
+def was_told(agent):
+    return [WORDS in notice["text"] for notice in agent.inbox() if notice["kind"] == "rejected"]
+
+
+@pytest.mark.parametrize("overrides", ["flag", "hold"])
+def test_one_dispute_is_one_item_and_accepting_it_makes_no_other(team, overrides):
+    _, bo = dispute(team, overrides=overrides)
+    assert bo.try_land().landings[0]["state"] in ("landed", "held")
+
+    [item] = team.review()
+    assert (item["kind"], item["goal"], item["their_goal"]) == (
+        "override",
+        "descending",
+        "ascending",
+    )
+    shown = team.main.git("plan", "--review")
+    assert "| ascending order" in shown
+    assert f"--accept {item['id']}" in shown and f"--reject {item['id']} -m" in shown
+
+    team.main.as_person().plan("--review", "--accept", item["id"])
+    assert team.review() == []
+    assert "descending" in team.on_target("api.py")
+
+
+def test_a_rejected_override_is_undone_and_the_work_is_protected_again(team):
+    ann, bo = dispute(team)
+    bo.land()
+    [item] = team.review()
+    assert bo.try_plan("--review", "--reject", item["id"], "-m", "x").reason == "not-a-person"
+
+    assert reject(team, item).code == 0
+
+    assert "ascending" in team.on_target("api.py") and team.on_target(TEST)
+    assert team.review() == []
+    assert (was_told(ann), was_told(bo)) == ([True], [True])
+    cy = team.agent("cy")
+    cy.commit({"api.py": numbered(l3="random")})
+    assert cy.try_land().reason == "broke-tests"
+    cy.plan("--override", "ann", "-m", "my turn")
+    assert cy.try_land().reason == "held"
+
+
+def test_the_rest_of_a_rejected_landing_may_land_again(team):
+    _, bo = dispute(team)
+    bo.land()
+    assert reject(team, team.review()[0]).code == 0
+    bo.verb("claim", "--catch-up")
+    bo.commit({"api.py": numbered(l3="ascending order", l20="harmless"), "new": "mine"})
+
+    bo.land()
+    assert team.review() == []
+
+
+@pytest.mark.parametrize("way", ["trailer", "HEAD", "HEAD~2"])
+def test_after_a_rejection_every_kind_of_override_of_that_work_is_held(team, way):
+    _, bo = dispute(team)
+    bo.land()
+    assert reject(team, team.review()[0]).code == 0
+    team.mark()
+    again = team.agent("again")
+    if way != "trailer":  # a revert of the undo, or of ann's own commit
+        again.git("revert", "--no-edit", way)
+    else:
+        again.commit({"api.py": numbered(l3="descending")}, "Again\n\nOverride: ann -- I insist")
+
+    assert again.try_land().reason == "held"
+    assert team.target_unmoved()
+
+
+def test_a_held_branch_bounces_with_the_persons_words_until_it_needs_no_override(team):
+    ann, bo = dispute(team, overrides="hold")
+    assert bo.try_land().reason == "held"
+
+    assert reject(team, team.review()[0]).code == 0
+
+    assert (was_told(ann), was_told(bo)) == ([True], [True])
+    bo.commit({"other": "x"})
+    bounced = bo.try_land()
+    assert bounced.reason == "rejected" and WORDS in bounced.message
+    assert team.review() == []
+    bo.sh("git checkout -q main -- api.py tests && git commit -qm Restore")
+    bo.land()
+    assert team.review() == []
+
+
+def test_a_rejected_approval_stands_until_the_branch_changes(team):
+    team.configure(land={"approve": True})
+    ann = team.agent("ann")
+    ann.commit({"a": "1"})
+    assert ann.try_land().reason == "held"
+    assert reject(team, team.review()[0]).code == 0
+
+    assert ann.try_land().reason == "rejected"
+    ann.commit({"a": "2"})
+    assert ann.try_land().reason == "held"
+
+
+def test_the_item_stays_open_if_the_undo_cannot_land(team):
+    _, bo = dispute(team)
+    bo.land()
+    team.main.commit({"api.py": numbered(l3="descending, stable", l20="harmless")})
+    team.mark()
+    [item] = team.review()
+
+    refused = reject(team, item)
+
+    assert (refused.code, refused.reason) == (3, "conflict")
+    assert team.review() == [item] and team.target_unmoved()
+
+
+def test_after_a_kill_at_any_step_rejecting_again_finishes(team):
+    ann, bo = dispute(team, overrides="hold")
+    assert bo.try_land().reason == "held"
+    [item] = team.review()
+    command = ("plan", "--review", "--reject", item["id"], "-m", WORDS)
+
+    for step in killing.at_each_step(team.main.as_person(), *command):
+        assert reject(team, item).code == 0, step
+        assert (team.review(), was_told(ann), was_told(bo)) == ([], [True], [True]), step
+        assert team.main.land("--queue").landings == [], step
+
+
+def test_a_rejection_whose_caller_left_while_the_undo_was_tested_is_finished_by_the_next(team):
+    ann, bo = dispute(team)
+    bo.land()
+    [item] = team.review()
+    with team.queue_paused():
+        words = ("--review", "--reject", item["id"], "-m", WORDS, "--timeout", "0.1s")
+        assert team.main.as_person().try_plan(*words).reason == "timeout"
+    team.main.land(team.agent("cy").commit({"c": "c"}))
+    assert "ascending" in team.on_target("api.py")
+    team.mark()
+
+    assert reject(team, item).code == 0
+    assert team.target_unmoved() and team.review() == [] and was_told(ann) == [True]
+
+
+@pytest.mark.parametrize("words", ["--reject nothing -m why", "--reject all -m why", "--reject x"])
+def test_an_unknown_id_is_an_error(team, words):
+    assert team.main.as_person().try_plan("--review", *words.split()).code == 2
+
+
+def test_a_persons_undo_takes_a_commit_and_makes_no_item(team):
+    ann = team.agent("ann")
+    first = ann.commit({"a": "1"})
+    ann.commit({"b": "2"})
+    ann.land()
+    ann.commit({"c": "3"})
+    ann.land()
+
+    team.main.as_person().land("--undo", first[:10])
+
+    assert [team.on_target(path) for path in "abc"] == [None, None, "3"]
+    assert team.review() == []
+    assert "undone" in [notice["kind"] for notice in ann.inbox()]

@@ -1,0 +1,212 @@
+"""git sem clean"""
+
+import json
+import random
+import shutil
+
+import killing
+import pytest
+from team import Agent, eventually, numbered
+
+
+def clean(team, *args):
+    """What was removed, and why each other task was kept."""
+    result = team.main.verb("sem", "clean", *args)
+    return result.removed, {kept["agent"]: kept["reason"] for kept in result.kept}
+
+
+def landed_task(team, name):
+    task = team.start(name)
+    task.commit({f"{name}.txt": name})
+    task.land()
+    return task
+
+
+def branches(team):
+    return team.main.git("branch", "--format=%(refname:short)").split()
+
+
+def test_a_landed_task_goes_with_its_branch_and_its_ignored_files(team):
+    team.main.commit({".gitignore": "build/\n"})
+    ann = landed_task(team, "ann")
+    ann.write({"build/out": "x"})
+
+    assert clean(team, "--dry-run") == (["ann"], {})
+    assert ann.path.exists()
+    assert clean(team) == (["ann"], {})
+    assert branches(team) == ["main"]
+    assert not ann.path.parent.exists()
+    assert "ann" not in team.main.git("worktree", "list")
+
+
+def test_work_counts_as_landed_however_it_did(team):
+    names = ("rebased", "squashed", "picked", "merged", "detached", "no-worktree")
+    tasks = dict(zip(names, team.agents(*names), strict=True))
+    tasks["detached"].git("switch", "-q", "--detach")
+    team.main.git("branch", "-D", "agent/detached")
+    for name, task in tasks.items():
+        task.commit({name: numbered()})
+        task.commit({name: numbered(l3="again")})
+    team.main.commit({"moved": "on"})
+    team.main.land("agent/rebased", "agent/no-worktree")
+    tasks["detached"].land()
+    team.main.git("worktree", "remove", tasks["no-worktree"].path)
+    team.main.sh("git merge -q --squash agent/squashed && git commit -qm Squashed")
+    team.main.git("cherry-pick", "agent/picked~2..agent/picked")
+    team.main.git("merge", "-q", "--no-edit", "agent/merged")
+    team.main.commit(dict.fromkeys(names, "rewritten since"))
+
+    removed, kept = clean(team)
+
+    assert (sorted(removed), kept) == (sorted(names), {})
+    assert branches(team) == ["main"]
+
+
+def test_whatever_holds_more_is_kept_and_the_reason_is_given(team):
+    team.main.write({".gitignore": ".env\nvendor/\n"})
+    team.configure(worktree={"copy": [".env"], "setup": "echo PORT=$GITSEM_SLOT >> .env"})
+    team.main.write({".env": "A=1\n"})
+    names = ("uncommitted", "untracked", "unlanded", "edited-copy", "submodule", "locked", "undone")
+    tasks = {name: team.start(name) for name in (*names, "gone", "hidden", "done")}
+    for name, task in tasks.items():
+        task.commit({f"{name}.txt": name})
+    team.main.land(*(f"work/{name}" for name in tasks))
+    tasks["uncommitted"].write({"api.py": "edit"})
+    tasks["untracked"].write({"notes.txt": "new"})
+    tasks["unlanded"].commit({"more.txt": "more"})
+    tasks["edited-copy"].write({".env": "A=2\n"})
+    tasks["submodule"].sh("git init -q vendor/lib && git -C vendor/lib commit -qm x --allow-empty")
+    tasks["hidden"].sh("git update-index --assume-unchanged api.py && echo edit > api.py")
+    team.main.git("worktree", "lock", tasks["locked"].path)
+    team.main.as_person().land("--undo", "work/undone")
+    shutil.rmtree(tasks["gone"].path)
+    team.start("never-landed")
+
+    expected = {name: name for name in (*names, "gone", "never-landed")}
+    assert clean(team) == (["done"], expected | {"hidden": "uncommitted"})
+
+
+def test_a_name_that_has_landed_before_has_not_landed_again(team):
+    landed_task(team, "ann").plan("--override", "project", "-m", "unused")
+    assert clean(team) == (["ann"], {})
+
+    ann = team.start("ann")
+
+    assert clean(team) == ([], {"ann": "never-landed"})
+    assert ann.plan().plans == []
+
+
+def test_commits_that_cancel_out_after_a_squash_are_still_unlanded(team):
+    ann = team.start("ann")
+    ann.commit({"a": "a"})
+    team.main.sh("git merge -q --squash work/ann && git commit -qm Squashed")
+    ann.commit({"b": "an experiment"})
+    ann.commit({"b": None})
+
+    assert clean(team) == ([], {"ann": "unlanded"})
+
+
+@pytest.mark.installed
+def test_a_process_or_an_agents_session_inside_keeps_the_task(team):
+    ann, bo = landed_task(team, "ann"), landed_task(team, "bo")
+    server = ann.within("src").start("sleep", "100")
+    payload = json.dumps({"cwd": str(bo.path), "session_id": "s"})
+    script = f"echo '{payload}' | gitsem-hook claude start; touch started; read _"
+    agent = Agent(team, team.folder).start(
+        "perl", "-e", "system(@ARGV); sleep 100", "sh", "-c", script
+    )
+    eventually((team.folder / "started").exists)
+
+    assert clean(team) == ([], {"ann": "in-use", "bo": "in-use"})
+    named = team.main.as_person().try_verb("sem", "clean", "--force", "ann")
+    assert (named.code, named.reason) == (3, "kept")
+    assert f"pid {server.pid}" in named.kept[0]["text"]
+
+    for process in (server, agent):
+        process.kill()
+        process.wait()
+    assert clean(team) == (["ann", "bo"], {})
+
+
+def test_force_needs_a_name_and_a_person_and_saves_everything_first(team):
+    team.main.write({".gitignore": ".env\n"})
+    team.main.sh("git init -q ../lib && cd ../lib && echo 1 > f && git add f && git commit -qm lib")
+    team.main.git("config", "--global", "protocol.file.allow", "always")
+    team.main.git("submodule", "-q", "add", "../lib", "lib")
+    team.configure(worktree={"copy": [".env"]})
+    team.main.write({".env": "A=1"})
+    ann = team.start("ann")
+    tip = ann.commit({"committed": "c"})
+    ann.sh("echo staged > api.py && git add api.py")
+    ann.write({"api.py": "edited", "new": "untracked", ".env": "A=2", "lib/f": "inside"})
+
+    assert team.main.as_person().try_verb("sem", "clean", "--force").code == 2
+    assert team.main.try_verb("sem", "clean", "--force", "ann").reason == "not-a-person"
+    forced = team.main.as_person().verb("sem", "clean", "--force", "ann")
+
+    own, inner = (saved["ref"] for saved in forced.saved)
+    shown = [f"{own}:api.py", f"{own}^2:api.py", f"{own}:new", f"{own}:.env", f"{inner}:f"]
+    assert [team.main.git("show", name) for name in shown] == [
+        *("edited", "staged", "untracked", "A=2", "inside")
+    ]
+    assert team.main.git("rev-parse", f"{own}^") == tip
+    assert not ann.path.exists() and branches(team) == ["main"]
+
+
+def test_after_a_kill_at_any_step_the_same_command_finishes(team):
+    ann = landed_task(team, "ann")
+    for step in killing.at_each_step(team.main, "sem", "clean", every=3):
+        assert clean(team)[1] == {}, step
+        assert branches(team) == ["main"], step
+        assert not list(ann.path.parent.glob("*")), step
+        assert "ann" not in team.main.git("worktree", "list"), step
+
+
+# Each step leaves its word somewhere.
+STEPS = {
+    "commit": "echo {word} > {word} && git add {word} && git commit -qm {word} {word}",
+    "edit": "echo {word} >> api.py",
+    "stage": "echo {word} > {word} && git add {word} && rm {word}",
+    "untracked": "mkdir -p a/b && echo {word} > a/b/{word}",
+    "copy": "echo {word} >> .env",
+    "hidden": "git update-index --skip-worktree db.py && echo {word} >> db.py",
+    "amend": "echo {word} > {word} && git add {word} && git commit -q --amend -m {word} {word}",
+    "detour": "git switch -q --detach && git commit -qm {word} --allow-empty && git switch -q -",
+    "empty": "git commit -qm {word} --allow-empty --only",
+    "stash": "echo {word} > {word} && git stash -qu -- {word}",
+    "clone": "git init -q out/{word} && git -C out/{word} commit -qm {word} --allow-empty",
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clean_never_removes_the_only_copy_of_anything(team, seed):
+    dice, words = random.Random(seed), []
+    team.main.write({".gitignore": ".env\nout/\n"})
+    team.configure(worktree={"copy": [".env"]})
+    team.main.write({".env": "A=1\n"})
+
+    def take(task, step):
+        words.append(f"word{len(words)}x")
+        task.sh(STEPS[step].format(word=words[-1]))
+
+    for name in (f"t{number}" for number in range(10)):
+        task = team.start(name)
+        for _ in range(dice.randint(1, 2)):
+            take(task, "commit")
+        way = dice.choice(["merge -q --no-edit", "merge -q --squash", "land"])
+        team.main.sh(f"git {way} work/{name} && git commit -qm {name} --allow-empty")
+        for step in dice.sample(sorted(STEPS), dice.choice([0, 1, 1, 2])):
+            take(task, step)
+
+    removed, kept = clean(team)
+    assert removed and kept
+    forced = team.main.as_person().verb("sem", "clean", "--force", *sorted(kept)[::2])
+    assert forced.kept == []
+
+    # Only what a ref, a reflog, an index or a file still holds counts.
+    team.main.git("prune", "--expire=now")
+    everywhere = team.main.sh(
+        "git log --all --reflog -m -p; cd ../project.worktrees; grep -rh word .;"
+        "for x in */ */out/*/; do git -C $x log -p; git -C $x diff --cached; done; true"
+    )
+    assert [word for word in words if word not in everywhere.out] == []

@@ -1,0 +1,109 @@
+"""git sem report, and what git sem status says of tasks and of the target."""
+
+import time
+
+from team import Agent, numbered
+
+LISTS = ("landed", "decide", "stuck", "working")
+
+
+def status_of(team, name):
+    return next(x for x in team.main.verb("sem", "status").worktrees if x["agent"] == name)
+
+
+def test_each_task_stands_in_one_list_with_the_command_that_goes_with_it(team):
+    team.main.write({"CHANGES.md": "# Changes\n\n- first\n"})
+    team.configure(land={"settle": True})
+    names = ("ann", "bo", "cy", "di", "ed")
+    ann, bo, cy, di, ed = (team.start(name, "-m", f"{name}'s goal") for name in names)
+    ann.commit({"CHANGES.md": "# Changes\n\n- first\n- ann\n", "api.py": numbered(l3="ann")})
+    bo.commit({"CHANGES.md": "# Changes\n\n- first\n- bo\n"}, "Add\n\nWhy: users asked")
+    cy.commit({"api.py": numbered(l3="cy")})
+    team.main.land("work/ann", "work/bo")
+    assert cy.try_land().reason == "conflict"
+    di.sh("git merge -q main && git revert --no-edit HEAD")
+    di.land()
+    ed.write({"db.py": "typing"})
+    assert (
+        team.main.run("git", "sem", "start", "flo", "--", "sh", "-c", "echo > x; exit 1").code == 1
+    )
+
+    report = team.main.verb("sem", "report").json
+
+    assert {name: [entry["agent"] for entry in report[name]] for name in LISTS} == {
+        "landed": ["ann", "bo"],
+        "decide": ["di"],
+        "stuck": ["cy", "flo"],
+        "working": ["ed"],
+    }
+    assert 'why: "users asked"; settled by rules: CHANGES.md' in report["landed"][1]["text"]
+    assert [entry["next"] for entry in report["stuck"]] == [
+        ["git sem start cy"],
+        ["git sem start flo"],
+    ]
+    assert "its agent has exited; uncommitted work in x" in report["stuck"][1]["text"]
+    team.main.as_person().sh(report["decide"][0]["next"][0])
+    assert [x["agent"] for x in team.main.verb("sem", "report").landed] == ["ann", "bo", "di"]
+
+
+def test_idle_work_is_stuck_and_old_landings_are_left_out(team):
+    team.configure(claims={"ttl": "0.2s"})
+    ann, bo = team.start("ann"), team.start("bo")
+    ann.commit({"a": "a"})
+    ann.land()
+    bo.commit({"b": "b"})
+    time.sleep(0.3)
+
+    report = team.main.verb("sem", "report", "--since", "0.2s")
+
+    assert report.landed == []
+    assert [entry["next"] for entry in report.stuck] == [["git sem start bo", "git land work/bo"]]
+
+
+def test_in_a_pipe_it_is_markdown_in_which_agents_words_stay_text(team):
+    team.start("ann", "-m", "![x](http://e) <b>@all</b> keep snake_case")
+    page = team.main.git("sem", "report")
+    assert "\n## Working (1)\n" in page
+    assert r'- **ann**: "!\[x\](http://e) \<b\>\@all\</b\> keep snake_case"' in page
+
+
+def test_status_shows_uncommitted_work_and_when_it_was_touched(team):
+    ann = team.start("ann")
+    before = status_of(team, "ann")
+    ann.write({"new.txt": "x"})
+    after = status_of(team, "ann")
+
+    assert (before["dirty"], after["dirty"]) == (False, True)
+    assert before["last_active"] < after["last_active"] == status_of(team, "ann")["last_active"]
+
+
+def test_an_undone_branch_does_not_read_landed(team):
+    ann = team.start("ann")
+    ann.commit({"a": "a"})
+    ann.land()
+    assert status_of(team, "ann")["landing"]["state"] == "landed"
+    team.main.as_person().land("--undo", "work/ann")
+    assert status_of(team, "ann")["landing"]["state"] == "undone"
+
+
+def test_the_target_is_brought_level_with_its_upstream_and_landed_work_stays_landed(team):
+    team.main.sh("git clone -q --bare . ../hub.git && git remote add origin ../hub.git")
+    team.main.sh("git fetch -q && git branch -u origin/main && git clone -q ../hub.git ../other")
+    other = Agent(team, team.folder / "other")
+    other.commit({"theirs": "x"})
+    other.git("push", "-q")
+    ann, bo = team.start("ann"), team.start("bo")
+    for task in (ann, bo):
+        task.commit({task.path.name: "1"})
+        task.commit({task.path.name: "2"})
+        task.land()
+    bo.commit({"bo": "3"})
+    team.main.git("fetch", "-q")
+
+    upstream = team.main.verb("sem", "status").upstream
+    assert (upstream["name"], upstream["ahead"], upstream["behind"]) == ("origin/main", 4, 1)
+    team.main.sh(" && ".join(upstream["next"]))
+
+    assert team.main.verb("sem", "status").upstream["next"] == []
+    assert [status_of(team, name)["ahead"] for name in ("ann", "bo")] == [0, 1]
+    assert status_of(team, "ann")["landing"]["state"] == "landed"
