@@ -26,6 +26,15 @@ def test_equal_folder_names_get_a_suffix_and_keep_it(team):
     assert [name(agent) for agent in agents] == names
 
 
+def test_worktrees_named_after_the_checkout_go_by_the_folder_above(team):
+    agents = [Agent(team, team.folder / "codex" / key / "project") for key in ("a1b2", "c3d4")]
+    for agent in agents:
+        team.main.git("worktree", "add", "-q", "--detach", agent.path)
+    assert [name(agent) for agent in (*agents, team.main)] == ["a1b2", "c3d4", "project"]
+    agents[0].git("switch", "-c", "codex/limits")
+    assert name(agents[0]) == "a1b2"
+
+
 def test_the_name_holds_through_a_rebase_and_a_detached_head(team):
     team.main.git("worktree", "add", "-qb", "agent/ann", team.folder / "elsewhere")
     ann = Agent(team, team.folder / "elsewhere")

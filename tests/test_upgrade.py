@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from agent_hooks import before, naming, stop
 from releases import RELEASES, Installation, source_of
-from team import ROOT, Team, eventually, numbered
+from team import ROOT, Agent, Team, eventually, numbered
 
 GATE = {
     "run": 'test ! -e bad && for t in tests/*/*.sh; do [ ! -e "$t" ] || sh "$t" || exit 1; done',
@@ -53,7 +53,10 @@ def work_with_the_release(team):
     assert ann.plan("--note", "holder", "-m", "mind the limits").ok
 
     queued.commit({"queued.py": "queued\n"})
+    codex = Agent(team, team.folder / "a1b2" / main.path.name)
+    main.git("worktree", "add", "-q", "--detach", codex.path)
     reported = {
+        "codex": (codex, codex.verb("sem", "status").agent),
         "review": team.review(),
         "log": main.land("--log").landings,
         "claims": main.verb("claim").claims,
@@ -203,6 +206,13 @@ def test_the_agents_hooks_refuse_as_they_were_installed(old):
     assert "held by holder" in decision["permissionDecisionReason"]
     assert before(old.holder, "src/app.py") == ""
     assert "agent/bounced" in stop(old.bounced)
+
+
+def test_a_worktree_that_would_now_be_named_otherwise_keeps_its_name(old):
+    codex, name = old.codex
+    assert codex.verb("sem", "status").agent == name != "a1b2"
+    codex.git("switch", "-c", "codex/limits")
+    assert codex.verb("sem", "status").agent == name
 
 
 def only_adds(old, new):

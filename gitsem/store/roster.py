@@ -134,7 +134,7 @@ def _members(
                 worktree=worktree,
             )
         else:
-            name = _wanted(worktree, None)
+            name = _wanted(worktree, None, listed)
             member = Member(id="", agent=name, derived=name, ignored=False, worktree=worktree)
         members.append(member)
     return members
@@ -164,10 +164,28 @@ def _stamp(repo: Repo, git_dir: str) -> str | None:
     return f"{os.path.basename(git_dir)}/{made}"
 
 
-def _wanted(worktree: Worktree, row: _Row | None) -> str:
+def _wanted(worktree: Worktree, row: _Row | None, listed: list[Worktree]) -> str:
     if worktree.branch is None and row:
         return row.wanted
-    return identity.name_in_branch(worktree.branch) or identity.name_of_folder(worktree.path)
+    if name := identity.name_in_branch(worktree.branch):
+        return name
+    folder = identity.name_of_folder(worktree.path)
+    above = identity.name_of_folder(os.path.dirname(worktree.path))
+    if row and row.wanted in (folder, above):
+        return row.wanted
+    return above if _is_named_like_the_rest(worktree, listed) else folder
+
+
+def _is_named_like_the_rest(worktree: Worktree, listed: list[Worktree]) -> bool:
+    """Whether a launcher has named its folder after the checkout, as in Codex's ID/REPO."""
+    main, *linked = listed
+    if worktree == main:
+        return False
+    models = [] if main.bare else [main]
+    if worktree.branch is None:  # Codex's are, and it may have been started in a linked one
+        models += [other for other in linked if other != worktree]
+    folder = os.path.basename(worktree.path)
+    return any(os.path.basename(other.path) == folder for other in models)
 
 
 def _outdated(row: _Row, worktree: Worktree) -> bool:
@@ -183,7 +201,7 @@ def _compare(
     kept_names = {
         stamp: row.name
         for stamp, row in rows.items()
-        if stamp not in stale or _wanted(stale[stamp], row) == row.wanted
+        if stamp not in stale or _wanted(stale[stamp], row, listed) == row.wanted
     }
 
     def precedence(stamp: str) -> tuple[bool, bool]:
@@ -196,7 +214,7 @@ def _compare(
     for stamp in sorted(stale, key=precedence):
         old = rows.get(stamp)
         id_ = old.id if old else os.urandom(8).hex()
-        wanted = _wanted(stale[stamp], old)
+        wanted = _wanted(stale[stamp], old, listed)
         free_name = f"{wanted}-{id_[:4]}" if wanted in taken else wanted
         new = _Row(
             id=id_,
