@@ -208,7 +208,7 @@ class Copilot(Claude):
 
     def launch(self, team, home, url):
         (home / ".copilot").mkdir()
-        trusted = {"trustedFolders": [str(team.folder)]}
+        trusted = {"trustedFolders": [str(team.main.path)]}
         (home / ".copilot/config.json").write_text(json.dumps(trusted))
         env = {
             "COPILOT_OFFLINE": "true",

@@ -42,6 +42,8 @@ def set_up(team):
 def test_an_agent_is_denied_claimed_for_told_and_reminded(team, set_up, program):
     if program.name == "copilot":  # it runs Claude Code's hooks as well
         team.main.git("sem", "install", "claude")
+    protocol = "<!-- gitsem:begin -->\nFinish by landing.\n<!-- gitsem:end -->\n"
+    team.main.write({"AGENTS.md": protocol, "CLAUDE.md": "Use tabs."})
     set_up(program)
     ann, bo = team.agents("ann", "bo")
     bo.claim("held/", intent="move the parser")
@@ -58,7 +60,7 @@ def test_an_agent_is_denied_claimed_for_told_and_reminded(team, set_up, program)
     )
 
     assert not (ann.path / "held/new.py").exists()
-    assert model.first_heard("you are ann") == 0
+    assert model.first_heard("you are ann") == model.first_heard("Finish by landing") == 0
     assert model.heard[0].count("you are ann") == 1
     assert model.first_heard("write refused: api.py is held by bo") == 4
     assert ann.read("api.py") == bo.read("api.py")

@@ -6,6 +6,10 @@ import tomllib
 
 import pytest
 
+from gitsem.install.agents import claude, settings
+from gitsem.install.agents.model import Options
+from gitsem.install.project import agents_md
+
 OWN_HOOK = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint \\u00e9"}]}'
 THEIRS = {
     "claude": {
@@ -71,6 +75,43 @@ def test_landing_is_approved_on_request_and_what_codex_adds_later_survives(team)
     assert (server["default_tools_approval_mode"], server["tool_timeout_sec"]) == ("approve", 9)
     me.git("sem", "uninstall", "codex")
     assert tomllib.loads(me.read(config)) == {"features": {"mine": True}}
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "line"),
+    [
+        ("CLAUDE.md", b"Use tabs.\r\n", b"\r\n@AGENTS.md\r\n"),
+        ("CLAUDE.md", b"caf\xe9, and no line break", b"\n@AGENTS.md"),
+        (".claude/CLAUDE.md", b"Use tabs.\n", b"\n@../AGENTS.md\n"),
+        ("CLAUDE.md", b"See @AGENTS.md\n", None),
+        ("CLAUDE.md", "Use tabs.".encode("utf-16"), None),
+    ],
+)
+def test_the_protocol_is_imported_once_and_taken_out_again(tmp_path, name, own, line):
+    agents_md.write(tmp_path)
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    path.write_bytes(own)
+
+    for _ in range(2):
+        settings.install(str(tmp_path), claude.PROGRAM, Options())
+    added = path.read_bytes().removeprefix(own)
+    assert (added.endswith(line) and added.count(b"@") == 1) if line else not added
+    settings.uninstall(str(tmp_path), claude.PROGRAM)
+    assert path.read_bytes() == own
+
+
+def test_a_protocol_written_later_is_imported_only_where_it_is_not_seen(team):
+    me = team.main
+    (me.path / "CLAUDE.md").symlink_to("AGENTS.md")
+    me.git("sem", "install", "claude")
+    assert "GEMINI.md" not in me.verb("sem", "install", "gemini").files
+
+    assert "imported AGENTS.md into GEMINI.md" in me.git("sem", "init", "--no-hooks")
+    assert "@AGENTS.md" in me.read("GEMINI.md") and "@AGENTS.md" not in me.read("CLAUDE.md")
+    me.git("sem", "uninstall", "gemini")
+    assert not (me.path / "GEMINI.md").exists()
+    me.write({".gemini/settings.json": '{"context": {"fileName": ["AGENTS.md"]}}'})
+    assert me.verb("sem", "install", "gemini").files == [".gemini/settings.json"]
 
 
 def test_the_users_own_server_for_codex_is_neither_replaced_nor_removed(team):

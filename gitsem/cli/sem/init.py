@@ -14,6 +14,8 @@ from gitsem.errors import UsageError
 from gitsem.git.repo import Target
 from gitsem.git.run import Git
 from gitsem.install import git_hooks
+from gitsem.install.agents import settings as agent_settings
+from gitsem.install.agents.programs import PROGRAMS
 from gitsem.install.project import (
     agents_md,
     config_file,
@@ -178,6 +180,10 @@ def _share_with_team(file: _ConfigFile, target: Target | None, name: str | None)
     if agents_md.write(root):
         lines.append(f"added the agents' protocol to {agents_md.FILE}")
         uncommitted += _changed_by_writing(root, agents_md.FILE)
+    for program in PROGRAMS.values():
+        for importing in agent_settings.show_protocol(str(root), program):
+            lines.append(f"imported {agents_md.FILE} into {importing}")
+            uncommitted += _changed_by_writing(root, importing)
     if not uncommitted:
         return lines
     if not (target and target.remote):

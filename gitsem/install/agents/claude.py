@@ -85,4 +85,16 @@ def _trust_faults(repo: Repo) -> Iterator[Fault]:
         yield fault, Hint(_STEPS[0])
 
 
-PROGRAM = Program(files=_files, manual_steps=_STEPS, trust_faults=_trust_faults, has_mcp_guard=True)
+def _instruction_files(root: str) -> list[str]:
+    """Without either, Claude Code reads AGENTS.md."""
+    names = ("CLAUDE.md", ".claude/CLAUDE.md")
+    return [name for name in names if os.path.exists(os.path.join(root, name))]
+
+
+PROGRAM = Program(
+    files=_files,
+    manual_steps=_STEPS,
+    trust_faults=_trust_faults,
+    instruction_files=_instruction_files,
+    has_mcp_guard=True,
+)

@@ -20,8 +20,7 @@ from gitsem.install.agents.model import (
 )
 
 _STEPS = [
-    "start `copilot` in each worktree, or a folder above them, and trust it for good; "
-    "headless, pass --trust-folder"
+    "start `copilot` in the main checkout and trust it for good; headless, pass --trust-folder"
 ]
 _TOOLS = "create|edit|str_replace_editor|apply_patch|bash"
 
@@ -54,7 +53,8 @@ def _trust_faults(repo: Repo) -> Iterator[Fault]:
         for name in ("config.json", "settings.json")
         for folder in user_settings.read_json(os.path.join(home, name), "trustedFolders") or ()
     ]
-    if not any(user_settings.is_within(repo.here.path, folder) for folder in trusted):
+    checkouts = (repo.worktrees[0].path, repo.here.path)
+    if not any(user_settings.is_within(path, folder) for path in checkouts for folder in trusted):
         yield "Copilot does not trust this worktree, so it skips the hooks", Hint(_STEPS[0])
 
 

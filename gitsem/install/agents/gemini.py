@@ -55,6 +55,18 @@ def _trust_faults(repo: Repo) -> Iterator[Fault]:
         yield "Gemini does not trust this worktree, so it skips the hooks", Hint(_STEPS[0])
 
 
+def _instruction_files(root: str) -> list[str]:
+    """`context.fileName` is only read, since a project's takes the place of the user's own."""
+    settings = os.path.join(root, ".gemini", "settings.json")
+    stated = user_settings.read_json(settings, "context", "fileName")
+    names = stated if isinstance(stated, list) else [stated]
+    return [*(name for name in names if name and isinstance(name, str)), "GEMINI.md"]
+
+
 PROGRAM = Program(
-    files=_files, manual_steps=_STEPS, trust_faults=_trust_faults, has_json_comments=True
+    files=_files,
+    manual_steps=_STEPS,
+    trust_faults=_trust_faults,
+    instruction_files=_instruction_files,
+    has_json_comments=True,
 )

@@ -99,6 +99,8 @@ class Program(NamedTuple):
     files: Callable[[Options], Files]  # by path from the root; the first one holds the hooks
     manual_steps: Sequence[str]  # what only the user can do
     trust_faults: Callable[[Repo], Iterator[Fault]] | None = None  # finds those not taken
+    # Given the root, the files that it reads there in place of AGENTS.md.
+    instruction_files: Callable[[str], Sequence[str]] = lambda _root: ()
     has_allow_list: bool = True
     has_mcp_guard: bool = False
     has_json_comments: bool = False

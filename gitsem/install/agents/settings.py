@@ -8,7 +8,7 @@ from typing import Any
 from gitsem import text
 from gitsem.errors import UsageError
 from gitsem.install import file_changes
-from gitsem.install.agents import model, toml_file
+from gitsem.install.agents import instructions, model, toml_file
 from gitsem.install.agents.json_file import JsonFile
 from gitsem.install.agents.model import Options, Program, Settings
 
@@ -22,6 +22,13 @@ def install(root: str, program: Program, options: Options) -> list[str]:
 
 def uninstall(root: str, program: Program) -> list[str]:
     return _apply(root, _edited(root, program, None))
+
+
+def show_protocol(root: str, program: Program) -> list[str]:
+    """For a protocol that was written after the installation. Returns the files that changed."""
+    if not is_installed(root, program):
+        return []
+    return _apply(root, instructions.with_import(root, program.instruction_files(root)))
 
 
 def is_installed(root: str, program: Program) -> bool:
@@ -58,6 +65,10 @@ def _edited(root: str, program: Program, options: Options | None) -> dict[str, s
             raise UsageError(message) from None
         if after != before:
             edited[name] = after
+    if options is None:
+        edited |= instructions.without_import(root, program.instruction_files(root))
+    elif options.with_additions:
+        edited |= instructions.with_import(root, program.instruction_files(root))
     return edited
 
 
@@ -159,7 +170,11 @@ def _apply(root: str, edited: dict[str, str]) -> list[str]:
                     made.make_folder(folder)
                 mode = file_changes.mode_of(path) if os.path.exists(path) else 0o644
                 empty = "{}\n" if name.endswith(".json") else ""
-                made.write(os.path.realpath(path), (content or empty).encode(), mode)
+                made.write(
+                    os.path.realpath(path),
+                    (content or empty).encode(errors="surrogateescape"),
+                    mode,
+                )
                 continue
             made.remove(path)
             for folder in reversed(folders):
