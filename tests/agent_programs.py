@@ -251,10 +251,10 @@ def serving(program, *steps):
         model.shutdown()
 
 
-def drive(program, agent, *steps):
+def drive(program, agent, *steps, flags=()):
     with serving(program, *steps) as model:
         env, options = program.launch(agent.team, agent.team.folder / "home", model.url)
-        result = agent.with_env(**env).run(program.name, *options)
+        result = agent.with_env(**env).run(program.name, *options, *flags)
     assert result.code == 0, result
     assert not model.steps, result
     return model

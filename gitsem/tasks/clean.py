@@ -1,7 +1,7 @@
 """git sem clean: remove the tasks that have landed and hold nothing more."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -93,10 +93,20 @@ def _branches_left_behind(session: Session, history: TargetHistory) -> list[Task
     ]
 
 
-def judge(session: Session, history: TargetHistory, task: Task, *, force: bool) -> Verdict:
-    """With `force`, only what saving cannot make up for keeps it."""
+def judge(
+    session: Session,
+    history: TargetHistory,
+    task: Task,
+    *,
+    force: bool,
+    leaving: Collection[int] = (),
+) -> Verdict:
+    """With `force`, only what saving cannot make up for keeps it.
+
+    The processes whose ids are in `leaving` do not count as using it.
+    """
     worktree = task.worktree
-    if worktree and (kept := _out_of_bounds(session, worktree, force=force)):
+    if worktree and (kept := _out_of_bounds(session, worktree, leaving, force=force)):
         return Verdict(task, kept)
     if any(request.branch == task.branch for request in queue.active(session.db)):
         cancel = text.command("git", "land", "--cancel", task.branch or "")
@@ -112,7 +122,9 @@ def judge(session: Session, history: TargetHistory, task: Task, *, force: bool) 
     return Verdict(task, kept, standing.stage is Stage.LANDED, found)
 
 
-def _out_of_bounds(session: Session, worktree: Worktree, *, force: bool) -> Kept | None:
+def _out_of_bounds(
+    session: Session, worktree: Worktree, leaving: Collection[int], *, force: bool
+) -> Kept | None:
     if worktree.locked:
         unlock = text.command("git", "worktree", "unlock", worktree.path)
         return Kept(Reason.LOCKED, "it is locked", unlock)
@@ -121,7 +133,8 @@ def _out_of_bounds(session: Session, worktree: Worktree, *, force: bool) -> Kept
     for other in session.repo.worktrees:
         if other.path.startswith(f"{worktree.path}/") and other.present():
             return Kept(Reason.IN_USE, f"the worktree {text.shown(other.path)} lies inside it")
-    if running := presence.inside(presence.processes(), worktree.path):
+    staying = [process for process in presence.processes() if process.pid not in leaving]
+    if running := presence.inside(staying, worktree.path):
         if any(process.pid == os.getpid() for process in running):
             return Kept(Reason.IN_USE, "you are inside it")
         who = text.listed([f"{process.name} (pid {process.pid})" for process in running], 3)

@@ -60,6 +60,16 @@ def close_for_agent(git_dir: str) -> None:
     Path(git_dir, f"{_PREFIX}{_calling_agent().pid}").unlink(missing_ok=True)
 
 
+def is_open_for_agent(git_dir: str) -> bool:
+    return Path(git_dir, f"{_PREFIX}{_calling_agent().pid}").exists()
+
+
+def of_calling_agent() -> set[int]:
+    """The ids of its process and of those under it, such as its MCP servers and this hook."""
+    agent = _calling_agent()
+    return {agent.pid, *(child.pid for child in agent.children(recursive=True))}
+
+
 def forget_dead(git_dir: str) -> None:
     for path in _files(git_dir):
         if not _is_open(path):

@@ -97,6 +97,30 @@ def test_claude_codes_worktree_subagents_get_their_own_names_and_the_mcp_guard(t
     assert model.first_heard("your work is not finished") == 8
 
 
+def test_claude_codes_worktree_is_a_task_that_starts_from_the_target(team, set_up):
+    team.configure(worktree={"setup": "echo ready > built.txt"})
+    set_up(claude := Claude())
+    team.main.git("update-ref", "refs/remotes/origin/HEAD", "HEAD~")
+    task = {"description": "look", "prompt": "look", "isolation": "worktree"}
+    subagent = ("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
+
+    model = drive(
+        claude,
+        team.main,
+        claude.write("new.py"),
+        subagent,
+        claude.shell("rm built.txt"),
+        None,
+        flags=["Bash(rm *)", "--worktree", "limits"],
+    )
+
+    [limits] = (team.folder / "project.worktrees").iterdir()  # the subagent left no work
+    assert (limits.name, (limits / "built.txt").read_text()) == ("limits", "ready\n")
+    assert team.main.git("rev-parse", "work/limits") == team.tip()
+    assert model.first_heard("you are limits") == 0
+    assert ("limits", "new.py", "intent") in claims(team)
+
+
 def test_doctor_knows_what_codex_does_not_trust_and_cannot_write(team, set_up):
     set_up(codex := Codex())
     ann = team.agent("ann")

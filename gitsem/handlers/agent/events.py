@@ -1,4 +1,8 @@
-"""`git-sem agent-hook PROGRAM EVENT`. It always exits 0: to these programs, 2 means "block"."""
+"""`git-sem agent-hook PROGRAM EVENT`.
+
+It exits 0 whatever happens, since to these programs 2 means "block". Only the hooks that make
+and remove a worktree can fail.
+"""
 
 import json
 import os
@@ -23,6 +27,11 @@ def run(argv: Sequence[str]) -> Reply:
         usage = f"usage: gitsem-hook {'|'.join(dialects.PROGRAMS)} {'|'.join(Event)} <PAYLOAD"
         return Reply(remarks=[usage])
     program, event = argv[0], Event(argv[1])
+    if event in (Event.CREATE_WORKTREE, Event.REMOVE_WORKTREE):
+        from gitsem.handlers.agent import worktrees
+
+        act = worktrees.create if event is Event.CREATE_WORKTREE else worktrees.remove
+        return act(Call(program, payloads.loads(sys.stdin.buffer.read())))
     near = "."
     try:
         call = Call(program, payloads.loads(sys.stdin.buffer.read()))
@@ -43,6 +52,11 @@ def _answer(call: Call, event: Event) -> dict[str, object]:
     if event is Event.AFTER:
         return call.context("PostToolUse", _after(call, home))
     if not home or not (event is Event.START or _takes_part(home)):
+        return {}
+    if event is Event.TIDY_WORKTREES:
+        from gitsem.handlers.agent import worktrees
+
+        worktrees.tidy(call)
         return {}
     session = _open(home)
     housekeeping.after_command(session)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
-from gitsem.install.agents import user_settings
+from gitsem.install.agents import claude_worktrees, user_settings
 from gitsem.install.agents.model import (
     LAND_RULES,
     MCP_GUARD,
@@ -45,6 +45,8 @@ def _files(options: Options) -> Files:
         "SubagentStop": [_HOOKS.group(Event.STOP)],
         **_HOOKS.lifecycle(prompt="UserPromptSubmit", stop="Stop"),
     }
+    if options.with_additions:
+        hooks["SessionEnd"].append(claude_worktrees.tidying())
     allowed = [
         *(f"Bash({prefix} *)" for prefix in SAFE_PREFIXES),
         *(f"Bash({command})" for command in SAFE_COMMANDS),
@@ -57,7 +59,10 @@ def _files(options: Options) -> Files:
         arguments.append("--guard")
     return {
         ".claude/settings.json": Settings(
-            hooks=hooks, allow_list=("permissions", "allow"), allowed=allowed
+            hooks=hooks,
+            sole_hooks=claude_worktrees.hooks() if options.with_additions else {},
+            allow_list=("permissions", "allow"),
+            allowed=allowed,
         ),
         ".mcp.json": Settings(server={**SERVER, "args": arguments, "alwaysLoad": True}),
     }

@@ -54,9 +54,18 @@ class Event(StrEnum):
     PROMPT = "prompt"
     STOP = "stop"  # the agent thinks that it has finished
     END = "end"  # the program exits
+    CREATE_WORKTREE = "worktree-create"  # these three are for Claude Code
+    REMOVE_WORKTREE = "worktree-remove"
+    TIDY_WORKTREES = "worktree-tidy"
 
 
-_TIMEOUT_SECONDS = {Event.BEFORE: 10, Event.STOP: STOP_SECONDS + 60, Event.END: 3}
+_TIMEOUT_SECONDS = {
+    Event.BEFORE: 10,
+    Event.STOP: STOP_SECONDS + 60,
+    Event.END: 3,
+    Event.CREATE_WORKTREE: 3600,
+    Event.REMOVE_WORKTREE: 600,
+}
 _USUAL_TIMEOUT_SECONDS = 30
 
 
@@ -82,6 +91,7 @@ class Settings(NamedTuple):
     """Our part of one JSON file."""
 
     hooks: Mapping[str, Sequence[object]] = {}  # groups, by the program's name for the event
+    sole_hooks: Mapping[str, Sequence[object]] = {}  # all left out if the user has any of these
     server: Mapping[str, object] | None = None
     allow_list: tuple[str, ...] = ()  # where it is
     allowed: Sequence[str] = ()

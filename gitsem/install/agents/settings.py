@@ -102,6 +102,10 @@ def _merged(file: JsonFile, ours: Settings, before: str, *, keep: bool) -> str:
         file.put(("version",), ours.version)
     for event, groups in ours.hooks.items():
         _set_items(file, ("hooks", event), list(groups) if keep else [], _is_our_group)
+    present = [group for event in ours.sole_hooks for group in file.items(("hooks", event))]
+    is_ours_alone = keep and all(map(_is_our_group, present))
+    for event, groups in ours.sole_hooks.items():
+        _set_items(file, ("hooks", event), list(groups) if is_ours_alone else [], _is_our_group)
     if ours.allow_list:
         # What the user allowed earlier stays through a plain reinstall.
         wanted = list(ours.allowed) if keep else []
