@@ -4,6 +4,9 @@ The agents are scripts and no models: see scripted.py. They take turns in a seed
 the real commands, so wall time is the cost of all their calls, one after another. With every
 second seed, a quarter of the team (at least one) ignores the protocol.
 
+With --cost, they are the agents of obedient.py, on light branches and on accord branches, and
+the figures are the gitsem calls that each makes and the bytes that it is shown.
+
 With --agent-cmd, that shell command does each task instead, all at once, each in its worktree. It
 gets its instructions on stdin. What it leaves unlanded stays undone.
 """
@@ -17,10 +20,12 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from statistics import median
 
 import chart
 import workshop
 from measure import sandbox
+from obedient import CHANGELOG, Obedient
 from scripted import MODES, Agent
 
 FIGURES = {
@@ -37,20 +42,31 @@ CHARTED = list(FIGURES)[:5]
 
 
 class Run:
-    def __init__(self, box, mode, size, seed):
+    def __init__(self, box, mode, size, seed, obedient=False):
         self.box, self.mode, self.tally = box, MODES[mode], Counter()
         self.random, self.main = random.Random(f"{size} {seed}"), box.folder / "shop"
         tasks = workshop.tasks(self.random, size)
         ignorers = self.random.sample(range(size), max(size // 4, 1) * (seed % 2))
         box.git(box.folder, "init", "-qb", "main", self.main)
         workshop.write(self.main, workshop.PROGRAM)
-        if self.mode.queue:
+        if obedient:
+            gate = self.mode.configuration.partition("[claims]")[0]
+            files = {
+                ".gitsem.toml": f"{gate}[land]\nsettle = true\n",
+                CHANGELOG: "# News\n\n- Open\n",
+            }
+            workshop.write(self.main, files)
+            box.git(self.main, "sem", "init")
+        elif self.mode.queue:
             workshop.write(self.main, {".gitsem.toml": self.mode.configuration})
             box.git(self.main, "sem", "init")
         box.git(self.main, "add", "-A")
         box.git(self.main, "commit", "-qm", "Open the shop")
         self.agents = [
-            Agent(self, f"a{n}", task, n not in ignorers) for n, task in enumerate(tasks)
+            Obedient(self, f"a{n}", task)
+            if obedient
+            else Agent(self, f"a{n}", task, n not in ignorers)
+            for n, task in enumerate(tasks)
         ]
         self.judge, self.worked = box.folder / "judge", set()
         box.git(box.folder, "clone", "-q", self.main, self.judge)
@@ -107,6 +123,33 @@ def shown(tally, live):
     return figures | dict.fromkeys(("conflicts", "catch-ups", "bytes") * live, "not seen")
 
 
+def cost(sizes, seeds):
+    """Prints a table, and returns whether every limit is met."""
+    is_met = True
+    print("| branch | agents | calls | bytes, no clash | bytes, a clash | silent | gave up |")
+    print("|---|---|---|---|---|---|---|")
+    for branch, mode, most_calls in (("light", "queue", 1), ("accord", "everything", 3)):
+        calls, shown_bytes, tally = [], {False: [], True: []}, Counter()
+        for size, seed in itertools.product(sizes, range(seeds)):
+            with sandbox() as box:
+                run = Run(box, mode, size, seed, obedient=True)
+                run.play()
+                tally.update(run.score())
+            for agent in run.agents:
+                others = [other.task for other in run.agents if other is not agent]
+                calls.append(agent.calls)
+                shown_bytes[workshop.clashes(agent.task, others)].append(agent.bytes)
+        quiet, loud = (
+            f"{median(found):.0f} (most {max(found)}; {len(found)} agents)"
+            for found in shown_bytes.values()
+        )
+        figures = (len(calls), median(calls), quiet, loud, tally["silent"], tally["gave up"])
+        print(f"| {branch} | {' | '.join(map(str, figures))} |", flush=True)
+        is_met &= median(calls) <= most_calls and not tally["silent"]
+        is_met &= median(shown_bytes[False]) <= 300 and median(shown_bytes[True]) <= 2048
+    return is_met
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -116,7 +159,10 @@ def main():
     parser.add_argument("--seeds", type=int, default=4, help="how many for each size and mode")
     parser.add_argument("--chart", metavar="FILE.svg")
     parser.add_argument("--agent-cmd", metavar="CMD")
+    parser.add_argument("--cost", action="store_true")
     options = parser.parse_args()
+    if options.cost:
+        return not cost(options.sizes, options.seeds)
     groups = {"all follow the protocol": {}, "a quarter ignore it": {}}
     for size, seed, mode in itertools.product(options.sizes, range(options.seeds), options.modes):
         with sandbox() as box:

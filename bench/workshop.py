@@ -117,6 +117,14 @@ def tasks(random, size):
     return random.sample(found, size)
 
 
+def clashes(task, others):
+    """Whether the task conflicts with one of the others, or breaks with it."""
+    if isinstance(task, Entry):
+        return any(isinstance(other, Entry) and other[:2] == task[:2] for other in others)
+    rival = Report if isinstance(task, Rename) else Rename
+    return any(isinstance(other, rival) for other in others)
+
+
 def failing(box, folder):
     said = box.run(folder, *PYTHON, "check.py", ok=(0, 1)).stdout.decode()
     return [line.split()[1] for line in said.splitlines()]

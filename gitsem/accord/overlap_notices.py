@@ -82,11 +82,11 @@ def tell_overlaps(session: Session, mine: Work, found: Sequence[Overlap]) -> lis
 def _agreement_hint(unagreed: Sequence[Overlap]) -> list[str]:
     if not unagreed:
         return []
-    theirs, paths = unagreed[0]
-    others = ", and likewise for the others" if len(unagreed) > 1 else ""
+    agents = list(dict.fromkeys(theirs.agent for theirs, _ in unagreed))
+    shared = [path for _, paths in unagreed for path in paths]
     return [
-        f"hint: before you land, record how your work and theirs fit together{others}:",
-        f"hint:   {work.agree_command(theirs.agent, paths)}",
+        "hint: before you land, record how your work and theirs fit together:",
+        f"hint:   {work.agree_command(agents, shared)}",
     ]
 
 

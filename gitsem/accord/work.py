@@ -160,16 +160,18 @@ def of_landings(git: Git, landings: Sequence[Landing]) -> list[Work]:
     return [of_landing(x, paths) for x, paths in zip(landings, files, strict=True)]
 
 
-def agree_command(agent: str, shared: Sequence[str]) -> str:
-    words = f"I keep your changes to {text.listed(shared, 2)} working"
-    option = [f"--agree={agent}"] if agent.startswith("-") else ["--agree", agent]
-    return text.command("git", "plan", *option, "-m", words)
+def agree_command(agents: Sequence[str], shared: Sequence[str]) -> str:
+    """One command for all of them."""
+    words = f"I keep your changes to {text.listed(dict.fromkeys(shared), 2)} working"
+    if any(agent.startswith("-") for agent in agents):
+        return text.command("git", "plan", *(f"--agree={agent}" for agent in agents), "-m", words)
+    return text.command("git", "plan", "--agree", *agents, "-m", words)
 
 
 def needs_no_agreement(settings: Config) -> Callable[[str], bool]:
     """The test for files that two agents may both change without a word."""
     is_unguarded = file_kinds.unguarded(settings)
-    return lambda path: is_unguarded(path) or (settings.land_settle and file_kinds.is_prose(path))
+    return lambda path: is_unguarded(path) or file_kinds.is_prose(path)
 
 
 def overlap(

@@ -20,7 +20,7 @@ from gitsem.store.landing_note import UNDO_PREFIX
 from gitsem.store.session import Session
 
 _QUIET_SECONDS = 1  # a quick landing needs no commentary
-_REMINDER_SECONDS = 30
+_REMINDER_SECONDS = 60
 _STAGING = "git sem init --staging staging"
 
 
@@ -114,7 +114,7 @@ def place(session: Session, request: Request) -> str:
 
 
 class Progress:
-    """A line whenever the request's standing changes. A terminal gets the gate's output too."""
+    """A terminal gets each change and the gate's output. A pipe, which a model reads, little."""
 
     def __init__(self, session: Session) -> None:
         self._session, self._started = session, time.monotonic()
@@ -127,13 +127,15 @@ class Progress:
         live = os.isatty(2)
         self._next = now + (0.2 if live else 2)
         standing = place(self._session, request)
-        reminder = now > self._said_at + _REMINDER_SECONDS
-        if standing != self._said or reminder:
+        is_first = not self._said
+        is_due = now > self._said_at + _REMINDER_SECONDS
+        if is_first or is_due or (live and standing != self._said):
             say([f"{request.branch}: {standing} ({text.duration(now - self._started)})"])
             self._said, self._said_at = standing, now
-        if live or reminder:
-            output = self._new_output(request)
-            say(f"  | {text.output_line(line)[:240]}" for line in output[-200 if live else -1 :])
+        if live:
+            say(f"  | {text.output_line(line)[:240]}" for line in self._new_output(request)[-200:])
+        elif is_due and not is_first:
+            say(f"  | {text.output_line(line)[:100]}" for line in self._new_output(request)[-1:])
 
     def _new_output(self, request: Request) -> list[str]:
         testing = progress.current(self._session.db, request.lane)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from gitsem import text
 from gitsem.claims import aliases, grant, leases
 from gitsem.claims.leases import Mode, Origin
 from gitsem.claims.scopes import Scope
@@ -26,6 +27,17 @@ def claim_written(session: Session, scopes: Sequence[Scope], intent: str) -> Non
     with session.db.transaction():  # what a grant would also have done
         leases.renew(session.db, session.agent)
         session.sign_in()
+
+
+def name_intent(session: Session, subject: str) -> None:
+    """Let a commit's subject speak for the automatic claims of an agent that has said nothing."""
+    if subject:
+        session.db.run(
+            "UPDATE leases SET intent = ? WHERE agent = ? AND ending IS NULL AND origin = 'auto' "
+            "AND intent GLOB 'work on *'",
+            text.clean(subject)[:200],
+            session.agent,
+        )
 
 
 def _needs_claim(session: Session, scope: Scope, mode: Mode) -> bool:

@@ -192,7 +192,8 @@ def _write(
     ids, new = set(), False
     for scope, origin in wanted.items():
         old = mine.get(scope)
-        ttl = request.ttl or (old.ttl if old else default_ttl)
+        has_own_ttl = old is not None and old.origin is not Origin.PLAN  # a plan's is a whole day
+        ttl = request.ttl or (old.ttl if old and has_own_ttl else default_ttl)
         terms = (request.intent, here.worktree.branch, here.id, ttl, now + ttl)
         if old and old.mode == request.mode:
             db.run(

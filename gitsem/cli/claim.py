@@ -145,17 +145,13 @@ def _data(found: Sequence[Lease]) -> dict[str, object]:
 
 
 def listing(found: Sequence[Lease], indent: str = "") -> list[str]:
-    now = time.time()
-    rows = [
-        (
-            text.shown(x.scope.text),
-            x.agent,
-            x.mode,
-            f"{text.duration(x.expires - now)} left",
-            text.quoted(x.intent, 100),
-        )
-        for x in found
-    ]
+    """An intent is shown once, on the first of the rows that share it."""
+    now, rows, last = time.time(), [], None
+    for x in sorted(found, key=lambda lease: (lease.agent, lease.intent)):
+        said = "" if last == (x.agent, x.intent) else text.quoted(x.intent, 100)
+        left = f"{text.duration(x.expires - now)} left"
+        rows.append((text.shown(x.scope.text), x.agent, x.mode, left, said))
+        last = (x.agent, x.intent)
     return table(rows, indent)
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from gitsem import text
-from gitsem.accord import edit_plan, overlap_notices, paperwork, records
+from gitsem.accord import duties, edit_plan, overlap_notices, paperwork, records
 from gitsem.accord.edit_plan import PlanEdit
 from gitsem.accord.paperwork import Paperwork
 from gitsem.accord.work import Survey, Work
@@ -66,7 +66,13 @@ def parser() -> Parser:
     action = p.add_mutually_exclusive_group()
     action.add_argument("--all", action="store_true", help="show all plans")
     action.add_argument("--note", metavar="AGENT", help="leave that agent a note")
-    action.add_argument("--agree", metavar="AGENT", help="record how your work and theirs fit")
+    action.add_argument(
+        "--agree",
+        metavar="AGENT",
+        nargs="+",
+        action="extend",
+        help="record how your work and theirs fit",
+    )
     action.add_argument("--override", metavar="AGENT", help="declare that you replace their work")
     action.add_argument("--direction", action="store_true", help="set the shared direction")
     action.add_argument("--review", action="store_true", help="list what waits for a person")
@@ -101,7 +107,8 @@ def run(argv: Sequence[str]) -> Reply:
     elif job in ("add", "backlog", "drop"):
         reply = _backlog(session, args, words)
     elif words and job in _MESSAGES:
-        reply = _send(session, _MESSAGES[job], getattr(args, job), words)
+        names = args.agree if job == "agree" else [getattr(args, job)]
+        reply = _send(session, _MESSAGES[job], names, words)
     elif words and job == "direction":
         housekeeping.before_command(session)
         is_shown = edit_plan.write_direction(session, words)
@@ -154,14 +161,16 @@ def _if_unsigned(is_shown: bool) -> list[str]:
     return [] if is_shown else [_UNSIGNED]
 
 
-def _send(session: Session, kind: MessageKind, typed_name: str, words: str) -> Reply:
-    to = _recipient(session, typed_name)
+def _send(session: Session, kind: MessageKind, typed: Sequence[str], words: str) -> Reply:
+    names = list(dict.fromkeys(_recipient(session, name) for name in typed))
     housekeeping.before_command(session)
-    message, is_shown = edit_plan.write_message(session, kind, to, words)
-    line = f"recorded your {kind} for {to}"
+    written = [edit_plan.write_message(session, kind, to, words) for to in names]
+    line = f"recorded your {kind} for {text.listed(names)}"
     if kind is MessageKind.OVERRIDE:
         line += "; it covers what they have landed so far, and a person will review it"
-    return Reply({kind.value: _message_json(message)}, [line], _if_unsigned(is_shown))
+    messages = [_message_json(message) for message, _ in written]
+    _, is_shown = written[0]
+    return Reply({kind.value: messages[0], f"{kind}s": messages}, [line], _if_unsigned(is_shown))
 
 
 def _recipient(session: Session, typed: str) -> str:
@@ -187,6 +196,7 @@ def _write(session: Session, args: argparse.Namespace, goal: str | None) -> Repl
     mine = Work(session.agent, repo.here.branch, (), Paperwork(plan))
     remarks = _if_unsigned(shown)
     if session.repo.target_if_any and not args.json:
+        remarks += duties.untold(session, besides=["plan", *(["test"] if plan.tests else [])])
         seen = overlap_notices.survey(session)
         others = overlap_notices.others_work(session, seen, work_start.noted(session))
         mine = seen.work(session.agent, mine.branch, session.repo.here.head) if shown else mine

@@ -40,7 +40,8 @@ def remember(session: Session, commit: Commit) -> None:
     """Record that the caller has just made this commit."""
     branch = session.repo.here.branch
     scripted = session.stated_name or any(map(os.environ.get, _AGENT_PROGRAMS))
-    is_agent = bool(scripted or file_kinds.is_accord_branch(session.config, branch))
+    is_for_agents = file_kinds.is_accord_branch(session.config, branch)
+    is_agent = bool(scripted or (is_for_agents and not session.repo.is_trunk(branch)))
     is_agent &= not identity.switched_on("GITSEM_HUMAN")
     row = (commit.id, mark(commit.authored, commit.message), session.agent, branch, is_agent)
     session.db.run(

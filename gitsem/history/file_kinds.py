@@ -12,7 +12,8 @@ ACCEPTANCE = "tests/acceptance/"
 _CHANGELOG = r"(change(s|log)?|history|news|releases?([-_]?notes)?|whatsnew)(\b|_)"
 _PLAIN_PROSE = rf"({_CHANGELOG}|(authors|contributors|credits|thanks|readme|todo)\b)[^.]*(\.txt)?"
 _PROSE = rf".*\.(md|markdown|rst|adoc|asciidoc|rdoc)|{_PLAIN_PROSE}"
-_WHY = r"(?im)^[ \t]*why[ \t]*:[ \t]*(\S.*)"
+# It runs on to a blank line, a trailer, a list or a comment.
+_WHY = r"(?im)^[ \t]*why[ \t]*:[ \t]*(\S.*(?:\n(?![\w-]+: |[ \t]*(?:[-*] |#|\(cherry))[ \t]*\S.*)*)"
 _NEEDS_NO_WHY = r'(Revert|Reapply) "|(fixup|squash|amend)! '
 _TEST_FOLDER = r"(^|/)(tests?|__tests__|spec)/"
 _TEST_NAME = r"(^|/)(test[_-][^/]*|[^/]*([._-](test|spec)|[a-z]Tests?))\.\w+$"
@@ -30,12 +31,14 @@ def required(config: Config, branch: str | None) -> tuple[str, ...]:
 def is_accord_branch(config: Config, branch: str | None) -> bool:
     from fnmatch import fnmatchcase
 
-    return branch is not None and any(fnmatchcase(branch, p) for p in config.accord_branches)
+    if branch is None:  # a detached HEAD
+        return "*" in config.accord_branches
+    return any(fnmatchcase(branch, pattern) for pattern in config.accord_branches)
 
 
 def why(message: str) -> str | None:
     found = re.search(_WHY, message)
-    return found[1].strip() if found else None
+    return " ".join(found[1].split()) if found else None
 
 
 def needs_why(message: str) -> bool:
@@ -65,6 +68,13 @@ def unguarded(config: Config) -> Callable[[str], bool]:
     """The test for files whose lines are nobody's work: generated ones, plans and notes."""
     is_generated, is_paperwork = generated(config), _matcher([f"{PAPERS}plans/", f"{PAPERS}notes/"])
     return lambda path: is_generated(path) or is_paperwork(path)
+
+
+def merges_by_itself(config: Config) -> Callable[[str], bool]:
+    """The test for files that everybody changes and a landing settles, so nobody needs warning."""
+    return lambda path: (
+        config.land_settle and (is_changelog(path) or bool(config.regenerators([path])))
+    )
 
 
 def _matcher(patterns: list[str]) -> Callable[[str], bool]:

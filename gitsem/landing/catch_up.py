@@ -11,7 +11,7 @@ from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
 from gitsem.git.working_tree.carry import Unmergeable, carry
 from gitsem.git.working_tree.checkout import Blocked
-from gitsem.history import work_start
+from gitsem.history import settled_before, work_start
 from gitsem.history.unlanded import unlanded_paths
 from gitsem.landing.taking_in import combine, stacks, stop_in_merge
 from gitsem.landing.taking_in.combine import Conflict
@@ -122,6 +122,7 @@ def catch_up(session: Session, goal: Goal, *, resolve: bool = False) -> bool:
 
     _move_worktree(session, rules, goal, new, resolve=resolve)
     session.refresh()
+    settled_before.note(session, old, goal.commit, rules.settled)
     notices.withdraw_moves(session.db, session.agent, lambda x: git.contains(new, Oid(x)))
     if goal.agent:
         _record_hand_over(session, goal, goal.agent, came)

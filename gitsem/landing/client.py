@@ -176,6 +176,8 @@ def acknowledge(session: Session, request: Request) -> None:
         queue.mark_reported(session.db, request)
         if request.mode.is_plain_land and request.agent == session.agent:
             notices.withdraw(session.db, request.agent, queue.notice_topic(request))
+            if request.result.reason is Reason.CONFLICT:  # the bounce says it all, and what to do
+                notices.withdraw_moves(session.db, request.agent, lambda _: True)
 
 
 def run_to_the_end(
@@ -202,4 +204,5 @@ def bring_up_to_date(session: Session, request: Request) -> bool:
     except (checkout.Blocked, Overtaken, GitError):
         return False
     work_start.note(session, request.branch, request.worktree, new, begun=False)
+    notices.withdraw_moves(session.db, request.agent, lambda x: here.git.contains(new, Oid(x)))
     return True

@@ -60,7 +60,7 @@ def extend(scopes: Sequence[str] = (), ttl: str = "", worktree: str = "") -> Ans
 
 
 def report_intent(scopes: list[str], intent: str, worktree: str = "") -> Answer:
-    """Say where you work, blocking nobody."""
+    """Say where you work."""
     return claim(scopes, intent, "intent", worktree=worktree)
 
 
@@ -76,7 +76,7 @@ def enqueue_land(branch: str = "", wait: bool = False, worktree: str = "") -> An
 
 
 def land_status(worktree: str = "") -> Answer:
-    """Queued landings, then the latest results."""
+    """The queue, and results."""
     queued = _verb(worktree, "land", "--queue")
     if not queued["ok"]:
         return queued
@@ -103,18 +103,19 @@ def note(agent: str, text: str, worktree: str = "") -> Answer:
     return _verb(worktree, "plan", f"--note={agent}", f"--message={text}")
 
 
-def agree(agent: str, text: str, worktree: str = "") -> Answer:
+def agree(agent: str | list[str], text: str, worktree: str = "") -> Answer:
     """Record how your work and theirs fit."""
-    return _verb(worktree, "plan", f"--agree={agent}", f"--message={text}")
+    agents = [agent] if isinstance(agent, str) else agent
+    return _verb(worktree, "plan", *(f"--agree={name}" for name in agents), f"--message={text}")
 
 
 def override(agent: str, text: str, worktree: str = "") -> Answer:
-    """Say why you replace their work. A person reviews it."""
+    """Say why you replace their work."""
     return _verb(worktree, "plan", f"--override={agent}", f"--message={text}")
 
 
 def catch_up(agent: str = "", resolve: bool = False, worktree: str = "") -> Answer:
-    """Take in the target, or an agent's commits. resolve: stop at true conflicts."""
+    """Take in the target or an agent. resolve: stop at conflicts."""
     operands = _operands([agent] if agent else [])
     return _verb(worktree, "claim", "--catch-up", *_flags(resolve=resolve), *operands)
 

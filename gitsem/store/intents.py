@@ -7,14 +7,17 @@ from gitsem.store.session import Session
 
 
 def stated_intent(session: Session, agent: str) -> str:
-    """The intent of the agent's newest live claim, else its plan's goal, or nothing."""
+    """The goal that its task was started with, else its newest claim's intent, else its plan's."""
+    goal = noted_goal(session, agent)
+    if goal and goal == session.db.get(f"task {agent}"):
+        return goal
     intent = session.db.value(
         "SELECT intent FROM leases WHERE agent = ? AND ending IS NULL AND expires > ? "
         "AND origin != 'auto' ORDER BY id DESC LIMIT 1",
         agent,
         time.time(),
     )
-    return str(intent or noted_goal(session, agent))
+    return str(intent or goal)
 
 
 def noted_goal(session: Session, agent: str) -> str:
@@ -24,6 +27,11 @@ def noted_goal(session: Session, agent: str) -> str:
 def note_goal(session: Session, agent: str, goal: str) -> None:
     """A copy for those who have no time to read the plan. An empty goal clears it."""
     session.db.put(f"goal {agent}", goal)
+
+
+def note_task(session: Session, agent: str, goal: str) -> None:
+    """This goal says what the whole task is for, and a claim's intent only what a step is."""
+    session.db.put(f"task {agent}", goal)
 
 
 def intent_of(session: Session, agent: str, tip: Oid | None) -> str:

@@ -46,6 +46,11 @@ def withdraw_moves(db: Sidecar, agent: str, is_taken_in: Callable[[str], bool]) 
             withdraw(db, agent, topic)
 
 
+def withdraw_conflicts(db: Sidecar, agent: str) -> None:
+    """Drop the unread warnings of a conflict that this agent has, or that others have with it."""
+    db.run("DELETE FROM notices WHERE kind = 'conflict' AND ? IN (agent, sender)", agent)
+
+
 def pending(db: Sidecar, agent: str) -> int:
     return int(db.value("SELECT count(*) FROM notices WHERE agent = ?", agent))
 

@@ -16,7 +16,7 @@ from gitsem.git.run import Oid, neutral_environment
 from gitsem.git.worktrees import Worktree
 from gitsem.history import work_start
 from gitsem.store import audit
-from gitsem.store.intents import noted_goal
+from gitsem.store.intents import note_task, noted_goal
 from gitsem.store.locks import locked
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
@@ -131,6 +131,7 @@ def begin(session: Session, wish: Wish, say: Callable[[str], None]) -> Started:
     if wish.goal or wish.touches:
         goal = wish.goal or _goal(there) or wish.name
         edit_plan.write_plan(there, edit_plan.PlanEdit(goal, wish.touches, (), (), None))
+        note_task(there, there.agent, goal)
     else:
         there.sign_in()
         work_start.sight(there)

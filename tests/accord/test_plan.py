@@ -77,10 +77,10 @@ def test_eight_agents_writing_at_once_lose_nothing_also_without_the_sidecar(team
 
 def test_code_waits_for_a_plan_and_each_commit_for_its_reason(accord):
     ann = accord.agent("ann")
-    for lacking in ("plan comes before code", "`Why:` line"):
-        refused = ann.try_commit({"api.py": "v2"})
+    for message, lacking in ((WHY, "give a plan,"), ("Change", "give a `Why:` line,")):
+        refused = ann.try_commit({"api.py": "v2"}, message)
         assert (refused.code, lacking in refused.err) == (1, True)
-        assert ann.sh(refused.err.splitlines()[-1].removeprefix("hint:")).code == 0
+        assert ann.sh(refused.err.splitlines()[1].removeprefix("hint:")).code == 0
     assert "Why:" in ann.git("log", "-1", "--format=%b")
     ann.git("revert", "--no-edit", "HEAD")
     ann.git("commit", "--allow-empty", "--fixup", "HEAD")
@@ -95,6 +95,7 @@ def test_conflict_markers_are_not_committed(accord):
 
 @pytest.mark.installed
 def test_a_landing_lists_all_missing_paperwork_and_its_hints_supply_it(team):
+    team.main.write({"tests/test_api.py": "old"})
     team.configure(accord={})
     ann, bo = team.agents("ann", "bo")
     bo.plan("-m", "read the API", "--depends", "api.py")
@@ -146,7 +147,7 @@ def test_plain_files_work_as_well_and_close_when_they_land(accord):
     assert (said.code, "split it" in said.err) == (0, True)
     assert ["mind the limits" in n["text"] for n in bo.inbox()].count(True) == 1
     assert ann.land().ok
-    assert "plan comes before code" in ann.try_commit({"api.py": "v3"}, WHY).err
+    assert "give a plan" in ann.try_commit({"api.py": "v3"}, WHY).err
 
 
 def test_an_unreadable_plan_file_is_refused_with_the_cause(accord):

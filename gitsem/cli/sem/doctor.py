@@ -17,6 +17,7 @@ from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.gate import location
 from gitsem.guard import paths
+from gitsem.history import file_kinds
 from gitsem.install import git_hooks
 from gitsem.install.agents import model, programs, settings
 from gitsem.install.project import gate_risks, lock_files
@@ -251,6 +252,23 @@ def _worktrees(session: Session) -> Iterator[Finding]:
         yield Finding(text.listed([member.agent for member in session.members], 8))
 
 
+def _paperwork(session: Session) -> Iterator[Finding]:
+    """No fault either way: it is for the reader to see whether the patterns fit the launcher."""
+    settings = session.config
+    owing: list[str] = []
+    free: list[str] = []
+    for member in session.members:
+        branch = member.worktree.branch
+        if member.id and not member.worktree.bare and not session.repo.is_trunk(branch):
+            group = owing if file_kinds.required(settings, branch) else free
+            group.append(member.agent)
+    if owing:
+        yield Finding(f"{', '.join(settings.accord_require)}: owed by {text.listed(owing, 64)}")
+    if free:
+        advice = 'To ask it of every branch, set `branches = ["*"]` under [accord]'
+        yield Finding(f"none is owed by {text.listed(free, 64)}. {advice}")
+
+
 _CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "programs": _programs,
     "sidecar": _sidecar,
@@ -264,4 +282,5 @@ _CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "agents": _agents,
     "guard": _guard,
     "worktrees": _worktrees,
+    "paperwork": _paperwork,
 }

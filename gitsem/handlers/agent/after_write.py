@@ -11,7 +11,7 @@ from gitsem.claims.write_policy import Obstacles
 from gitsem.errors import describe
 from gitsem.guard import told
 from gitsem.guard.paths import WorktreePaths, signature
-from gitsem.history import work_start
+from gitsem.history import file_kinds, work_start
 from gitsem.store import audit, notices
 from gitsem.store.session import Session
 
@@ -39,7 +39,9 @@ def account_for(session: Session, named: Sequence[str] | None) -> list[str]:
     parents = [touched.at(here.git, here.head)] if here.head else []
     judged, written = touched.by_writer(session, paths, parents, touched.on_disk(here.path))
     lines = _remarks(session, judged[:_MOST_JUDGED], guarded=named is not None)
-    automatic.claim_written(session, written, write_policy.own_intent(session))
+    is_quiet = file_kinds.merges_by_itself(session.config)
+    claimed = [scope for scope in written if not is_quiet(scope.path)]
+    automatic.claim_written(session, claimed, write_policy.own_intent(session))
     if paths and here.head and repo.target_if_any:
         if not repo.is_trunk(here.branch):
             work_start.begin(session, here.head)

@@ -72,16 +72,17 @@ def _answer(call: Call, event: Event) -> dict[str, object]:
         return {}
     if event is Event.PROMPT:
         return call.context("UserPromptSubmit", _notices(session))
+    from gitsem.accord import duties
     from gitsem.handlers.agent import after_write
     from gitsem.tasks import presence
 
     presence.open_for_agent(session.repo.git_dir)
     after_write.take_stock(session)
     greeting = (
-        f"gitsem: other agents may work in this repository; you are {session.agent}. "
-        "`git sem status` shows who holds what. News reaches you unasked, so do not poll."
+        f"gitsem: other agents work here too; you are {session.agent}. Finish with `git land`."
     )
-    return call.context("SessionStart", [greeting, *_notices(session)])
+    told = [f"gitsem: {line}" for line in duties.untold(session)]
+    return call.context("SessionStart", [greeting, *told, *_notices(session)])
 
 
 def _after(call: Call, home: str | None) -> list[str]:

@@ -1,30 +1,21 @@
-"""commit-msg: on an accord branch, each commit says why."""
+"""commit-msg: on an accord branch, a plan comes first and each commit says why."""
 
 import re
 from collections.abc import Sequence
 
-from gitsem import text
+from gitsem.accord import duties
 from gitsem.app.reply import Reply
-from gitsem.claims.write_policy import own_intent
-from gitsem.errors import Hint, Refusal
-from gitsem.history import file_kinds
+from gitsem.handlers.git import paperwork
+from gitsem.store import audit
 from gitsem.store.session import Session
 
 
 def run(session: Session, args: Sequence[str]) -> Reply:
-    here = session.repo.here
-    is_required = "why" in file_kinds.required(session.config, here.branch)
-    if not is_required or session.repo.is_trunk(here.branch):
+    if not duties.owed(session):
         return Reply()
-    lines = _message_lines(args[0])
-    if not lines or here.operation() in ("merge", "revert"):
-        return Reply()
-    if not file_kinds.needs_why("\n".join(lines)):
-        return Reply()
-    refusal = f"commit refused: on {here.branch} each message has a `Why:` line, for other agents"
-    command = text.command("git", "commit", "-m", lines[0], "-m", f"Why: {own_intent(session)}")
-    hint = Hint("commit as before, with the reason in your own words:", command)
-    return Reply(error=Refusal(refusal, [hint], reason="no-why"))
+    if refusal := paperwork.with_the_message(session, _message_lines(args[0])):
+        audit.record(session.db, session.agent, "commit-refused", refusal.message.split("\n")[0])
+    return Reply(error=refusal)
 
 
 def _message_lines(path: str) -> list[str]:

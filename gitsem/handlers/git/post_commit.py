@@ -1,18 +1,22 @@
 """post-commit: whose work overlaps the caller's, and any conflict between committed tips."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from gitsem import text
 from gitsem.accord import overlap_notices
+from gitsem.accord.overlap_notices import Overlap
 from gitsem.accord.work import Work
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
+from gitsem.claims import automatic
+from gitsem.claims.scopes import Scope
 from gitsem.config import Config
 from gitsem.git import log
 from gitsem.git.merge import Merge, merge_many
 from gitsem.git.objects import throwaway_objects
-from gitsem.git.run import Git
-from gitsem.history import authorship, work_start
+from gitsem.git.run import Git, Oid
+from gitsem.history import authorship, file_kinds, work_start
 from gitsem.settle.merges import would_settle
 from gitsem.store import notices
 from gitsem.store.session import Session
@@ -35,39 +39,91 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
         session, seen, work_start.begin(session, head, seen.landed_sources)
     )
     mine = seen.work(session.agent, repo.here.branch, head)
+    automatic.name_intent(session, mine.intent)
     found = overlap_notices.overlaps(session, mine, others)
-    lines = overlap_notices.tell_overlaps(session, mine, found)
+    trials = _trial_merges(session, mine, others)
+    lines = overlap_notices.tell_overlaps(session, mine, _not_settling(session, found, trials))
     overlap_notices.collect_messages(session, others)
-    return Reply(remarks=lines + _conflicts(session, mine, others), session=session)
+    return Reply(remarks=lines + _conflicts(session, mine, others, trials), session=session)
 
 
-def _conflicts(session: Session, mine: Work, others: Sequence[Work]) -> list[str]:
+class _Trial(NamedTuple):
+    """The conflicted paths of a merge."""
+
+    by_hand: set[str]
+    settling: set[str]
+
+
+def _rival(session: Session, theirs: Work) -> tuple[str, Oid]:
+    """Whom a conflict with that work is with, and at which commit. Landed work is the target's."""
+    if theirs.tip is None:
+        return session.repo.target.name, session.repo.front
+    return theirs.agent, theirs.tip
+
+
+def _trial_merges(session: Session, mine: Work, others: Sequence[Work]) -> dict[Oid, _Trial]:
     """With those who changed the same files. The radar is the one to look further."""
-    repo, db, agent = session.repo, session.db, session.agent
-    rivals = {
-        (theirs.agent, theirs.tip or repo.front): shared
-        for theirs in others
-        if (shared := set(theirs.files).intersection(mine.files))
-        and not all(notices.was_told(db, agent, f"conflict {theirs.agent} {p}") for p in shared)
-    }
-    if not rivals or not mine.tip:
-        return []
-
+    repo, tips = session.repo, set()
+    is_quiet = file_kinds.merges_by_itself(session.config)
+    for theirs in others:
+        name, tip = _rival(session, theirs)
+        for path in set(theirs.files).intersection(mine.files):
+            was_told = notices.was_told(session.db, session.agent, f"conflict {name} {path}")
+            if not was_told and not is_quiet(path):
+                tips.add(tip)
+    if not tips or not mine.tip:
+        return {}
     with throwaway_objects(repo, repo.here.git) as git:
-        merges = merge_many(git, [(mine.tip, tip) for _, tip in rivals])
-        by_hand = [_paths_to_merge_by_hand(git, merged, session.config) for merged in merges]
+        merges = merge_many(git, [(mine.tip, tip) for tip in tips])
+        return {
+            x: _trial(git, merged, session.config) for x, merged in zip(tips, merges, strict=True)
+        }
+
+
+def _trial(git: Git, merged: object, settings: Config) -> _Trial:
+    if not isinstance(merged, Merge):
+        return _Trial(set(), set())
+    settling = {*would_settle(git, merged, settings), *settings.regenerators(merged.paths)}
+    return _Trial(set(merged.paths) - settling, settling)
+
+
+def _not_settling(
+    session: Session, found: Sequence[Overlap], trials: Mapping[Oid, _Trial]
+) -> list[Overlap]:
+    kept = []
+    for theirs, names in found:
+        trial = trials.get(_rival(session, theirs)[1])
+        if rest := [x for x in names if not (trial and Scope(x).path in trial.settling)]:
+            kept.append(Overlap(theirs, rest))
+    return kept
+
+
+def _conflicts(
+    session: Session, mine: Work, others: Sequence[Work], trials: Mapping[Oid, _Trial]
+) -> list[str]:
+    """Each is told once. One with the target is not also charged to a peer who is further on."""
+    repo, db, agent = session.repo, session.db, session.agent
     lines = []
-    for ((rival, _), shared), conflicted in zip(rivals.items(), by_hand, strict=True):
-        paths = shared & conflicted
+    for theirs in sorted(others, key=lambda theirs: not theirs.landed):
+        name, tip = _rival(session, theirs)
+        paths = set(theirs.files).intersection(
+            mine.files, trials[tip].by_hand if tip in trials else ()
+        )
+        if not theirs.landed:
+            told = (
+                p for p in paths if notices.was_told(db, agent, f"conflict {repo.target.name} {p}")
+            )
+            if (known := set(told)) and repo.git.merge_base(tip, repo.front) != _fork(
+                session, mine
+            ):
+                paths -= known
         if new := [
-            p for p in sorted(paths) if notices.first_time(db, agent, f"conflict {rival} {p}")
+            p for p in sorted(paths) if notices.first_time(db, agent, f"conflict {name} {p}")
         ]:
-            lines.append(f"gitsem: your commits conflict with {rival}'s in {text.listed(new, 3)}")
+            whose = name if theirs.landed else f"{name}'s"
+            lines.append(f"gitsem: your commits conflict with {whose} in {text.listed(new, 3)}")
     return [*lines[:6], "hint: see both sides: git radar --mine --diff"] if lines else []
 
 
-def _paths_to_merge_by_hand(git: Git, merged: object, settings: Config) -> set[str]:
-    if not isinstance(merged, Merge):
-        return set()
-    settling = [*would_settle(git, merged, settings), *settings.regenerators(merged.paths)]
-    return set(merged.paths).difference(settling)
+def _fork(session: Session, mine: Work) -> Oid | None:
+    return session.repo.git.merge_base(mine.tip, session.repo.front) if mine.tip else None

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from gitsem.accord.overrides import Override
 from gitsem.accord.records import RecordId
 from gitsem.accord.review import ReviewItem
+from gitsem.history import file_kinds
 from gitsem.landing import change
 from gitsem.landing.build import parts
 from gitsem.landing.build.candidate import Candidate
@@ -25,7 +26,7 @@ from gitsem.landing.checks import (
     signatures,
     withdrawn,
 )
-from gitsem.landing.checks.inspection import Finding, Inspection, Lifted, inspect
+from gitsem.landing.checks.inspection import Finding, Inspection, Lifted, inspect, inspect_unmerged
 from gitsem.landing.model import Problem, Request
 from gitsem.landing.target_view import TargetView
 from gitsem.pins.owed import Pin
@@ -89,7 +90,10 @@ def check(
 def check_unmerged(view: TargetView, request: Request) -> list[Problem]:
     """What else is wrong with a branch that does not merge, so that one bounce says it all."""
     inspection = Inspection(change.on_its_branch(view.git, request, view.onto.tip))
-    return [x for x in _findings(view, inspection) if isinstance(x, Problem)]
+    findings = _findings(view, inspection)
+    if file_kinds.required(view.settings, request.branch):
+        findings += paperwork.check(view, inspect_unmerged(view, inspection.change))
+    return [finding for finding in findings if isinstance(finding, Problem)]
 
 
 def _findings(view: TargetView, inspection: Inspection) -> list[Finding]:

@@ -1,13 +1,16 @@
 """What every check is given, and what it may find."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gitsem.accord import overrides
 from gitsem.accord.overrides import Override
 from gitsem.accord.review import ReviewItem
+from gitsem.git import log
 from gitsem.git.log import Commit
-from gitsem.history import landed, work_start
+from gitsem.git.merge import Merge, merge_many
+from gitsem.history import authorship, landed, work_start
 from gitsem.history.work_start import Start
 from gitsem.landing.build import parts
 from gitsem.landing.build.candidate import Candidate
@@ -17,7 +20,8 @@ from gitsem.landing.change import Change
 from gitsem.landing.model import Problem
 from gitsem.landing.target_view import TargetView
 from gitsem.pins.owed import Pin
-from gitsem.store.landing_note import Landing, Settled
+from gitsem.settle.merges import would_settle
+from gitsem.store.landing_note import Landing, Settled, SettledBy
 
 
 class PlacedPart(NamedTuple):
@@ -73,6 +77,46 @@ def inspect(
         ahead=ahead,
         lacked=candidate.divergence.lacked,
         settled=candidate.settled,
+    )
+
+
+def inspect_unmerged(view: TargetView, change: Change) -> Inspection:
+    """A branch that does not merge, as far as its paperwork can be judged from where it forks.
+
+    One that has others' commits, or commits that have landed, is left for when it merges.
+    """
+    request, git = change.request, view.git
+    lacked = view.landed_since(change.before)
+    commits = log.commits(git, [request.source, f"^{view.onto.tip}"])
+    reflogs = partial(authorship.from_reflogs, view.session)
+    authors = authorship.authors(view.session, commits, request.branch, reflogs).values()
+    has_landed_in_part = not {x.source for x in lacked}.isdisjoint(x.id for x in commits)
+    if has_landed_in_part or any(author.agent != request.agent for author in authors):
+        return Inspection(change)
+    landing = Landing(
+        commit=request.source,
+        base=change.before,
+        source=request.source,
+        agent=request.agent,
+        branch=request.branch,
+        intent=request.intent,
+    )
+    [changes] = log.changes_between(git, [(change.before, change.after)])
+    part = parts.new_part(
+        view,
+        landing,
+        change.before,
+        change.after,
+        commits=commits,
+        changes=changes,
+        as_of=request.created,
+    )
+    [merged] = merge_many(git, [(request.source, view.onto.tip)])
+    settling = would_settle(git, merged, view.settings) if isinstance(merged, Merge) else []
+    return Inspection(
+        change=change,
+        parts=[PlacedPart(part, concurrent=lacked, earlier=(), known=lacked, overrides=())],
+        settled=[Settled(path, SettledBy.RULES) for path in settling],
     )
 
 

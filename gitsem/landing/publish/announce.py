@@ -8,6 +8,7 @@ from gitsem.claims import leases
 from gitsem.claims.scopes import Scope
 from gitsem.git import log
 from gitsem.git.run import Oid
+from gitsem.history import file_kinds
 from gitsem.landing import queue
 from gitsem.landing.model import Lane
 from gitsem.store import notices
@@ -19,7 +20,9 @@ from gitsem.store.session import Session
 def target_moved(session: Session, landed: Sequence[Landing]) -> None:
     """Tell each agent that works on paths which these landings (oldest first) changed."""
     changes = log.changes_between(session.repo.git, [(x.base, x.commit) for x in landed])
-    if not (paths := sorted({path for changed in changes for path in changed})):
+    is_quiet = file_kinds.merges_by_itself(session.config)
+    _withdraw_outdated(session, landed)
+    if not (paths := sorted({x for changed in changes for x in changed if not is_quiet(x)})):
         return
     at_work = _paths_by_agent(session, paths, landed[-1].commit)
     others = at_work.keys() - {landing.agent for landing in landed}
@@ -34,6 +37,13 @@ def target_moved(session: Session, landed: Sequence[Landing]) -> None:
                     )
                     notice = Notice(notices.MOVED, landing.agent, words)
                     notices.post(session.db, agent, notice, f"moved by {landing.commit}")
+
+
+def _withdraw_outdated(session: Session, landed: Sequence[Landing]) -> None:
+    """Unread warnings about work in progress are untrue once that work has landed."""
+    with session.db.transaction():
+        for agent in {landing.agent for landing in landed if not landing.is_carried}:
+            notices.withdraw_conflicts(session.db, agent)
 
 
 def _paths_by_agent(session: Session, paths: Sequence[str], tip: Oid) -> dict[str, set[str]]:

@@ -8,7 +8,7 @@ from gitsem.git import drivers, naming, trees
 from gitsem.git.merge import Merge, merge
 from gitsem.git.run import GitError, Oid
 from gitsem.git.working_tree import obstacles, unmerged
-from gitsem.history import landed
+from gitsem.history import landed, settled_before
 from gitsem.landing.build import brief, formatting
 from gitsem.landing.taking_in import combine
 from gitsem.landing.taking_in.goal import Goal
@@ -53,6 +53,7 @@ def stop(
         raise goal.refusal(f"git would not begin the merge ({said})", [], again)
 
     left = Rules(settings).apply(git, by_git)
+    settled_before.note(session, old, goal.commit, set(by_git.paths) - set(left.paths))
     # A generated file is made again from the other side's version, and never edited.
     to_regenerate = settings.regenerators(left.text_conflicts)
     tree = trees.edited(git, left.tree, {x: left.text_conflicts[x].theirs for x in to_regenerate})
