@@ -232,6 +232,8 @@ def _is_loose_list(addition: Addition) -> bool:
         return False
     bullet = lines[first][: len(lines[first]) - len(lines[first].lstrip()) + 2]
     for blank, beyond in ((first - 1, first - 2), (last + 1, last + 2)):
+        while 0 < beyond < blank and edits.indent(lines[beyond]) > edits.indent(bullet):
+            beyond -= 1  # from the last line of the bullet above to its first
         if (
             0 <= beyond < len(lines)
             and not lines[blank].strip()

@@ -148,12 +148,34 @@ def _verify(read: Reader, lines: Sequence[Line], ours: Side, theirs: Side) -> No
     allowed = _names(ours) | _names(theirs)
     if any(count > max(allowed[name], 1) for name, count in merged.names(edited).items()):
         raise Unsettled("one name would be defined twice")
+    _require_lists_in_step(merged, lines, ours, theirs)
     for side in (ours, theirs):
         _require_added_lines(side, lines)
 
 
+def _written(side: Side) -> list[int]:
+    return [line for edit in side.edits for line in side.written(edit)]
+
+
 def _names(side: Side) -> Counter[Hashable]:
-    return side.layout.names([line for edit in side.edits for line in side.written(edit)])
+    return side.layout.names(_written(side))
+
+
+def _require_lists_in_step(merged: Layout, lines: Sequence[Line], ours: Side, theirs: Side) -> None:
+    """Two lists of one length may be read side by side, so both sides' items must line up."""
+    lists = merged.lists_around([number for number, line in enumerate(lines) if line.side])
+    if len({len(items) for items in lists}) == len(lists):
+        return
+    our_items, their_items = (
+        {item for items in side.layout.lists_around(_written(side)) for item in items}
+        for side in (ours, theirs)
+    )
+    owners_by_length: dict[int, list[tuple[bool, bool]]] = {}
+    for items in lists:
+        owners = [(item in our_items, item in their_items) for item in items]
+        has_both_sides = (True, False) in owners and (False, True) in owners
+        if has_both_sides and owners_by_length.setdefault(len(items), owners) != owners:
+            raise Unsettled("both add to two lists that may belong together")
 
 
 def _require_added_lines(side: Side, lines: Sequence[Line]) -> None:

@@ -37,6 +37,7 @@ def both(template):
 
 ONE_AFTER_THE_OTHER = [
     ("CHANGES.md", "# Log\n\n## Unreleased\n\n- old\n«- ann\n¦- bo\n  goes on\n»\n## 1.0\n\n- a\n"),
+    ("CHANGES", "* old\n  goes on\n«\n* ann\n¦\n* bo\n»"),
     ("CHANGES", "Version 2\n---------\n\n* old\n«* ann\n¦* bo\n»"),
     ("README.md", "# P\n\nText.\n«\n## Ann\n\n```\nrun\n```\n¦\n## Bo\n\n```\nrun\n```\n»"),
     ("a.rst", "P\n===\n\nText.\n«\nOne more.\n¦\nAnd another.\n»"),
@@ -385,3 +386,17 @@ def test_a_slow_machine_comes_to_the_same_answer(monkeypatch):
     monkeypatch.setattr(grammar, "parse", parse_and_dawdle)
     template = "x = 1\n«def f():\n    a()\n¦def g():\n    b()\n»"
     assert merged("a.py", template) == (both(template).encode(), "")
+
+
+@pytest.mark.parametrize("gap", [" ", "\n    "])
+def test_two_lists_that_are_read_side_by_side_stay_in_step(gap):
+    template = f"NAMES = [{gap}'a',{gap}'b',«{gap}'d',¦{gap}'c',»{gap}]\n"
+    template += f"\n\nSIZES = [{gap}'s',{gap}'m',«{gap}'xl',¦{gap}'xs',»{gap}]\n"
+    assert "two lists" in merged("a.py", template).unsettled
+    in_step = merged("a.py", template.replace("'d'", "'bb'"))
+    assert not in_step.unsettled and re.search(rb"(?s)'bb'.*'c'.*'xl'.*'xs'", in_step.content)
+
+
+def test_an_import_of_a_submodule_binds_its_package():
+    assert "twice" in merged("a.py", "import a\n«import b.x\n¦def b(): pass\n»").unsettled
+    assert not merged("a.py", "import b\n«import b.x\n¦import b.y\n»").unsettled

@@ -74,6 +74,10 @@ class Layout:
     def lists_on(self, line: int) -> list[InlineList]:
         return []
 
+    def lists_around(self, edited: Collection[int]) -> list[list[bytes]]:
+        """The items of each list that begins on one of those lines, or encloses it."""
+        return []
+
     def may_move(self, old: Place, new: Place) -> bool:
         """Whether a line may end up in another place than its author gave it."""
         return False

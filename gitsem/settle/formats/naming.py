@@ -1,6 +1,7 @@
 """The names that a node defines. Two sides must not both define one."""
 
 import re
+from collections.abc import Sequence
 
 from tree_sitter import Node
 
@@ -100,6 +101,14 @@ def used_names(item: Node) -> list[bytes]:
 def bound_name(item: Node) -> bytes:
     """The name under which one item of an import is known."""
     return text(item).split()[-1]
+
+
+def packages_bound(statements: Sequence[Node]) -> set[bytes]:
+    """The names that only Python's `import a.b` binds here. Any number of those share `a`."""
+    imports = (x for x in statements if x.type == "import_statement")
+    modules = [x for statement in imports for x in statement.children_by_field_name("name")]
+    plain = {text(module) for module in modules if module.type == "dotted_name"}
+    return {module.partition(b".")[0] for module in plain} - plain
 
 
 def declared_by_call(node: Node) -> list[bytes]:

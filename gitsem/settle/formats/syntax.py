@@ -221,6 +221,14 @@ class SyntaxTree(Layout):
             found.append(InlineList(content[:first], texts, content[last:], separator, unique))
         return found
 
+    def lists_around(self, edited: Collection[int]) -> list[list[bytes]]:
+        found: dict[int, Node] = {}
+        for line in edited:
+            if token := self._token(line):
+                near = (*nodes.ancestors(token), *self._nodes_on(line))
+                found |= {node.id: node for node in near if node.type in node_types.LISTS}
+        return [[nodes.text(item) for item in nodes.members(node)] for node in found.values()]
+
     def _nodes_on(self, line: int) -> list[Node]:
         """Those that begin and end on the line."""
         found, todo = [], [self._root]
@@ -268,4 +276,5 @@ def _defined_in(container: Node) -> list[bytes]:
     if container.type in node_types.BODIES and not free_order.is_scope(container):
         # In a body, a variable may well be set twice.
         members = [x for x in members if nodes.unwrapped(x).type not in node_types.VARIABLES]
-    return [name for member in members for name in free_order.member_names(container, member)]
+    names = [name for member in members for name in free_order.member_names(container, member)]
+    return [*names, *naming.packages_bound(members)]
