@@ -284,3 +284,16 @@ def test_the_radar_marks_what_settles_and_the_hooks_keep_quiet(team):
     cy.write({"CHANGES.md": None})
     found = {(x["a"], x["b"]): x["settles"] for x in ann.radar().conflicts}
     assert found == {("ann", "bo"): True, ("ann", "cy"): False, ("bo", "cy"): False}
+
+
+def test_a_conflict_names_only_those_whose_lines_are_in_it(team):
+    def with_values(first="0", last="0"):
+        return {"a.py": f"FIRST = {first}\n" + "\n" * 8 + f"LAST = {last}\n"}
+
+    settling(team, with_values())
+    bo = in_conflict(team, with_values(first="1"), with_values(first="2"))
+    [cy] = team.agents("cy")
+    cy.commit(with_values(first="1", last="3"), "Cy's change")
+    cy.land()
+    bounced = bo.try_land()
+    assert "ann landed a.py" in bounced.message and "cy" not in bounced.message

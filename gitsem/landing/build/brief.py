@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from gitsem import text
 from gitsem.accord import work
-from gitsem.git import log
+from gitsem.git import diff, log
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge
 from gitsem.git.run import Git
@@ -15,18 +15,45 @@ from gitsem.store.landing_note import Landing
 _MOST_LANDINGS_READ = 500
 _MOST_LANDINGS_NAMED = 5
 _MOST_HUNK_CHARACTERS = 20_000  # of one file
+_MARKED = r"(?ms)^<{7} .*?^>{7} "
 _HUNK = r"(?ms)(?:^[^\n]*\n){0,3}^<{7} .*?^>{7} [^\n]*\n?(?:[^\n]*\n){0,3}?"
 
 
 def landings_in(
-    git: Git, landings: Sequence[Landing], paths: Sequence[str]
+    git: Git, landings: Sequence[Landing], merged: Merge, paths: Sequence[str]
 ) -> list[tuple[Landing, list[str]]]:
-    """The newest few of these landings that changed some of the paths, each with those paths."""
+    """The newest few of these landings that have a part in a conflict, each with its paths."""
     newest = landings[:_MOST_LANDINGS_READ]
-    changes = log.changes_between(git, [(x.base, x.commit) for x in newest])
-    shared = (sorted(changed.keys() & paths) for changed in changes)
-    found = [(landing, both) for landing, both in zip(newest, shared, strict=True) if both]
+    spans = [(x.base, x.commit) for x in newest]
+    changes = log.changes_between(git, spans)
+    parts = [set(changed.keys() & paths) for changed in changes]
+    crowded = [x for x in paths if x in merged.text_stages and sum(x in part for part in parts) > 1]
+    if crowded:
+        patches = diff.patches_between(git, spans, crowded)
+        for path, hunks in zip(crowded, _hunks(git, merged, crowded), strict=True):
+            marked = {x.strip() for hunk in re.findall(_MARKED, hunks) for x in hunk.split("\n")}
+            involved = [_may_be_in(marked, path, of_landing) for of_landing in patches]
+            for part, is_involved in zip(parts, involved, strict=True):
+                if any(involved) and not is_involved:
+                    part.discard(path)
+    found = [(landing, sorted(part)) for landing, part in zip(newest, parts, strict=True) if part]
     return found[:_MOST_LANDINGS_NAMED]
+
+
+def _may_be_in(marked: Set[str], path: str, patches: Sequence[diff.FilePatch]) -> bool:
+    """Whether a landing wrote one of the lines between markers, or took such a line out."""
+    hunks = (hunk for patch in patches if patch.path == path for hunk in patch.hunks)
+    for hunk in hunks:
+        lines = {line.strip() for line in hunk.added + hunk.removed if re.search(r"\w", line)}
+        if lines & marked or not hunk.added:  # what it deleted may be there in a changed form
+            return True
+    return False
+
+
+def _hunks(git: Git, merged: Merge, paths: Sequence[str]) -> list[str]:
+    """Each file's conflicts, with a few lines around them."""
+    contents = git.blobs([f"{merged.tree}:{path}" for path in paths])
+    return ["...\n".join(re.findall(_HUNK, os.fsdecode(content or b""))) for content in contents]
 
 
 def markdown(
@@ -50,15 +77,13 @@ def markdown(
         "## The first side of each conflict: what has landed",
         "",
     ]
-    for landing, _ in landings_in(git, lacked, paths):
+    for landing, _ in landings_in(git, lacked, merged, paths):
         lines.append(f"- {text.quoted(landing.agent)} landed {text.quoted(landing.goal, 1000)}")
         lines += _reasons(landing.reasons)
     lines += ["", "## The second side: the branch", ""]
     lines.append(f"- {text.quoted(branch)} is for {text.quoted(goal, 1000)}")
     lines += _reasons(work.reasons(commits) or [commit.subject for commit in commits[:10]])
-    contents = git.blobs([f"{merged.tree}:{path}" for path in paths])
-    for path, content in zip(paths, contents, strict=True):
-        hunks = "...\n".join(re.findall(_HUNK, os.fsdecode(content or b"")))
+    for path, hunks in zip(paths, _hunks(git, merged, paths), strict=True):
         hunks = hunks[:_MOST_HUNK_CHARACTERS].rstrip("\n")
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", hunks)), 0)
         lines += ["", f"## {text.quoted(path, 4096)}", "", fence, hunks, fence]

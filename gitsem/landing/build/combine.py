@@ -140,7 +140,7 @@ def _combine(
     if dropped:  # a command can make those files again
         merged = merged._replace(clean=False, paths=tuple(sorted({*merged.paths, *dropped})))
     if request.mode.host_merges and not merged.clean and not settings.settles_conflicts:
-        return conflicts.with_target(view, request, divergence, merged.paths)
+        return conflicts.with_target(view, request, divergence, merged)
 
     so_far = settling.at_once(view, merger, gate, request, onto, merged)
     may_rebase = divergence.can_rebase and strategy is not Strategy.KEEP_COMMITS and not dropped
@@ -151,7 +151,7 @@ def _combine(
     if so_far.awaits_resolver:
         return AwaitsResolver()
     if not so_far.merged.clean:
-        problem = conflicts.with_target(view, request, divergence, so_far.merged.paths)
+        problem = conflicts.with_target(view, request, divergence, so_far.merged)
         return problem._replace(lines=[*problem.lines, *so_far.failure])
     commit = _commit(view, merger, request, onto, divergence, so_far.merged.tree, strategy)
     return _Combined(commit, settled=so_far.settled)

@@ -1,10 +1,11 @@
 """Wording the bounces of a branch that cannot be combined with the target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from gitsem import text
 from gitsem.errors import Hint
 from gitsem.git import drivers
+from gitsem.git.merge import Merge
 from gitsem.landing.build import brief, staging
 from gitsem.landing.build.candidate import Divergence
 from gitsem.landing.model import Kind, Problem, Reason, Request
@@ -13,14 +14,14 @@ from gitsem.store.landing_note import UNDO_PREFIX
 
 
 def with_target(
-    view: TargetView, request: Request, divergence: Divergence, paths: Sequence[str]
+    view: TargetView, request: Request, divergence: Divergence, merged: Merge
 ) -> Problem:
-    """A conflict in these paths, with the landings that changed them."""
-    target = view.onto.name
+    """What is left in conflict, with the landings that have a part in it."""
+    target, paths = view.onto.name, merged.paths
     where = f" in {text.listed(paths, 10)}" if paths else ""
     lines = [f"it conflicts with {target}{where}"]
     against: list[str] = []
-    for landing, shared in brief.landings_in(view.git, divergence.lacked, paths):
+    for landing, shared in brief.landings_in(view.git, divergence.lacked, merged, paths):
         against.append(landing.agent)
         origin = f" from {landing.branch}" if landing.branch else ""
         goal = text.quoted(landing.goal)

@@ -73,7 +73,8 @@ def _what_is_left(session: Session, goal: Goal, old: Oid, left: Merge) -> Refusa
         theirs = text.quoted(intent_of(session, goal.agent, goal.commit))
         lines.append(f"  {goal.agent}'s intent (second side): {theirs}")
     else:
-        for landing, _ in brief.landings_in(git, landed.between(git, old, goal.commit), left.paths):
+        lacked = landed.between(git, old, goal.commit)
+        for landing, _ in brief.landings_in(git, lacked, left, left.paths):
             lines.append(f"  {landing.agent}'s intent (second side): {text.quoted(landing.goal)}")
             lines += [f"    why: {text.quoted(reason)}" for reason in landing.reasons[:2]]
 
