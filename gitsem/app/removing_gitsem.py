@@ -1,6 +1,7 @@
 """git sem uninstall all: take gitsem out of a clone. Tasks' worktrees and remotes stay."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +24,7 @@ from gitsem.store.locks import locked
 from gitsem.tasks import removal, unsaved
 
 _OUR_SETTINGS = r"^gitsem\.|^includeif\..*\.path$"
+_SCRATCH_HOME = re.compile("[0-9a-f]{16}")  # as `location.home` names it
 
 
 class Belongings(NamedTuple):
@@ -57,16 +59,24 @@ def take_out(repo: Repo, checkout: Worktree | None) -> tuple[list[str], list[str
     files = []
     if checkout:
         wired = [x for x in PROGRAMS.values() if settings.is_installed(checkout.path, x)]
+        for program in wired:
+            settings.require_removable(checkout.path, program)
         files = [file for program in wired for file in settings.uninstall(checkout.path, program)]
         if agents_md.remove(Path(checkout.path)):
             files.append(agents_md.FILE)
     done = [f"took gitsem out of {file}" for file in files] + git_hooks.uninstall(repo)
     if repo.here.bare and server.is_installed(repo):
         done += server.uninstall(repo)
-    for scratch in (worktree for worktree in repo.worktrees if worktree.is_scratch):
+    for scratch in filter(_is_the_gates, repo.worktrees):
         _remove_scratch(scratch)
         done.append(f"removed {text.shown(scratch.path)}")
     return done, files
+
+
+def _is_the_gates(worktree: Worktree) -> bool:
+    """Its name is not enough: a user may well call a worktree of their own gitsem-scratch."""
+    home = os.path.basename(os.path.dirname(worktree.path))
+    return worktree.is_scratch and bool(_SCRATCH_HOME.fullmatch(home))
 
 
 def _remove_scratch(scratch: Worktree) -> None:

@@ -314,3 +314,23 @@ def test_a_hook_that_is_switched_off_is_a_fault(team):
 
     [fault] = call(team.main, "faults")
     assert "hook.gitsem-pre-push.enabled" in fault
+
+
+@older_git
+@pytest.mark.parametrize("verb", ["install", "uninstall"])
+def test_what_was_written_into_the_dispatchers_folder_is_saved(team, verb):
+    use_folder(team, "tracked")
+    call(team.main, "install")
+    folder = team.git_dir / "gitsem-dispatch"
+    (folder / "pre-commit").write_text("my lint")
+    with (folder / "pre-push").open("a") as hook:
+        hook.write("my check")
+    script(folder / "lib/helper", "my helper")
+
+    assert "hooks.saved/pre-commit" in "".join(call(team.main, verb))
+    call(team.main, "uninstall")
+
+    saved = team.git_dir / "hooks.saved"
+    assert sorted(os.listdir(saved)) == ["lib", "pre-commit", "pre-push"]
+    assert (saved / "pre-commit").read_text() == "my lint"
+    assert not folder.exists()

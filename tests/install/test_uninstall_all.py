@@ -57,3 +57,23 @@ def test_nothing_is_removed_while_a_gate_runs(team):
     assert team.main.try_verb("sem", "uninstall", "all").reason == "busy"
     gate.open()
     assert ann.land().landings[0]["state"] == "landed"
+
+
+def test_a_users_worktree_that_is_named_like_the_gates_stays(team):
+    folder = team.folder / "gitsem-scratch"
+    team.main.git("worktree", "add", "-q", "--detach", str(folder))
+    (folder / "notes").write_text("mine")
+
+    team.main.verb("sem", "uninstall", "all")
+
+    assert (folder / "notes").read_text() == "mine"
+    assert str(folder) in team.main.git("worktree", "list")
+
+
+def test_nothing_is_removed_if_one_programs_settings_cannot_be_edited(team):
+    team.main.verb("sem", "install", "claude")
+    team.main.verb("sem", "install", "codex")
+    team.main.write({".codex/config.toml": "not = = toml"})
+
+    assert team.main.try_verb("sem", "uninstall", "all").code == 2
+    assert "gitsem" in team.main.read(".claude/settings.json")

@@ -24,6 +24,11 @@ def uninstall(root: str, program: Program) -> list[str]:
     return _apply(root, _edited(root, program, None))
 
 
+def require_removable(root: str, program: Program) -> None:
+    """Refuse as `uninstall` would, and change nothing."""
+    _edited(root, program, None)
+
+
 def show_protocol(root: str, program: Program) -> list[str]:
     """For a protocol that was written after the installation. Returns the files that changed."""
     if not is_installed(root, program):

@@ -11,6 +11,7 @@ from gitsem.install.git_hooks.shim import HOOKS
 
 _FOLDER = "gitsem-dispatch"  # the shim knows this name too
 _ADOPTED = ".lefthook"  # and this one
+_SAVED = "hooks.saved"  # beside it, for what others have written into it
 _ONLY_FORWARDED = (
     "applypatch-msg",
     "p4-changelist",
@@ -50,6 +51,7 @@ def put_in(repo: Repo, changes: Changes) -> str:
     changes.make_folder(folder)
     reseat(repo, changes)
     hooks = _hook_names(repo, git_config.hooks_paths(repo))
+    _save_others_files(repo, changes, [*hooks, *_TAKE_OVER])
     for hook in hooks:
         shim.write(changes, os.path.join(folder, hook), hook, "forward")
     for name in set(names_in(folder)) & set(_TAKE_OVER) - set(hooks):
@@ -72,7 +74,31 @@ def take_out(repo: Repo, changes: Changes) -> None:
         git_config.include(changes, config, f"{_FOLDER}/config", [])
     if any(name.endswith((_ADOPTED, ".old")) for name in names_in(_folder(repo))):
         changes.notes.append("run `lefthook install` to bring your own hooks folder up to date")
+    _save_others_files(repo, changes, names_in(_folder(repo)))
     changes.remove_folder(_folder(repo))
+
+
+def _save_others_files(repo: Repo, changes: Changes, names: list[str]) -> None:
+    """Git names our folder as the place for hooks, so people and their tools write there."""
+    for name in names:
+        path = os.path.join(_folder(repo), name)
+        if not os.path.lexists(path) or _can_be_made_again(path):
+            continue
+        saved = os.path.join(repo.common_dir, _SAVED, name)
+        changes.make_folder(os.path.dirname(saved))
+        while os.path.lexists(saved):
+            saved += ".saved"
+        changes.move(path, saved)
+        changes.notes.append(
+            f"{text.shown(name)}, which somebody wrote into {_FOLDER}/, does not run, "
+            f"and is now {text.shown(saved)}"
+        )
+
+
+def _can_be_made_again(path: str) -> bool:
+    if shim.is_ours(path):
+        return not shim.was_added_to(path)
+    return path.endswith(("/config", _ADOPTED)) or shim.is_lefthooks(path)
 
 
 def faults(repo: Repo) -> list[str]:

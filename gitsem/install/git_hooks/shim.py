@@ -28,6 +28,10 @@ def is_ours(path: str) -> bool:
     return not os.path.islink(path) and read(path).startswith(_START)
 
 
+def is_lefthooks(path: str) -> bool:
+    return not os.path.islink(path) and b"\ncall_lefthook run " in read(path)
+
+
 def was_added_to(path: str) -> bool:
     return not read(path).rstrip().endswith(_END.rstrip())
 
