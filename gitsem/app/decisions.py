@@ -12,8 +12,10 @@ from gitsem.errors import Hint, Refusal
 from gitsem.git.run import Oid
 from gitsem.landing import client, commands, undo
 from gitsem.landing.model import Kind, Request, State
-from gitsem.store import audit
+from gitsem.store import audit, notices
+from gitsem.store.notices import Notice
 from gitsem.store.session import Session
+from gitsem.tasks.standing import TargetHistory
 
 
 def waiting(session: Session) -> list[ReviewItem]:
@@ -42,10 +44,24 @@ def accept(session: Session, items: Sequence[ReviewItem]) -> list[Request]:
     ids = [item.id for item in items]
     abandoned.dismiss(session, ids)
     review.accept(session.repo, ids, session.agent)
+    for rejection in rejections.read(session.repo):
+        if (item := rejection.item).id in ids:
+            words = f"a person has accepted your {item.kind} after all{way_back(session, item)}"
+            notices.post(session.db, item.agent, Notice("accepted", session.agent, words), item.id)
     rejections.lift(session.repo, ids)
     for item in items:
         audit.record(session.db, session.agent, "accept", f"{item.id} ({item.kind})")
     return commands.resume_accepted(session)
+
+
+def way_back(session: Session, item: ReviewItem) -> str:
+    """The end of a sentence, with the command that lands a rejected item's work after all."""
+    if item.held_branch:
+        return f"; to land it: {text.command('git', 'land', item.held_branch)}"
+    landings = TargetHistory(session)
+    if undoing := landings.undone.get(Oid(item.commit or "")):
+        return f"; to bring it back: {text.command('git', 'land', '--undo', undoing.commit[:12])}"
+    return ""
 
 
 def reject(
@@ -58,10 +74,25 @@ def reject(
     undone = None if item.held_branch else _undo(session, item, why, kind, patience)
     source = undone.extras.undoes if undone else None
     rejection = Rejection(item, by=session.agent, why=why, at=time.time(), undone=source)
+    _tell_the_other_losers(session, rejection)
     rejections.add(session.repo, rejection)
     audit.record(session.db, session.agent, "reject", f"{item.id}: {text.quoted(why)}")
     pass_on(session, rejection)
     return undone
+
+
+def _tell_the_other_losers(session: Session, rejection: Rejection) -> None:
+    """They were promised a review, and their items go with the landing that is undone."""
+    item = rejection.item
+    if item.held_branch:
+        return
+    others = {x.against for x in review.waiting(session.repo) if x.commit == item.commit}
+    why = text.quoted(rejection.why, 1000)
+    words = (
+        f"a person rejected {item.agent}'s landing, which changed your work: {why}. Yours stands"
+    )
+    for agent in filter(None, others - {item.agent, item.against}):
+        notices.post(session.db, agent, Notice("rejected", rejection.by, words), item.id)
 
 
 def pass_on(session: Session, rejection: Rejection) -> None:

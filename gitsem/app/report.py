@@ -13,7 +13,7 @@ from gitsem.landing.model import Cause, Reason, Request, State
 from gitsem.store.intents import intent_of
 from gitsem.store.landing_note import UNDO_PREFIX, Landing
 from gitsem.store.session import Session
-from gitsem.tasks import activity, names, presence, progress
+from gitsem.tasks import activity, checkout, names, presence, progress
 from gitsem.tasks.activity import Activity
 from gitsem.tasks.standing import Stage, TargetHistory
 
@@ -133,8 +133,7 @@ class _Unfinished:
         ) and bounce.source == worktree.head:
             report.stuck.append(_bounced(bounce, resume))
         elif not member.id:
-            words = f"its folder is gone; {work}"
-            report.stuck.append(Entry(member.agent, goal, words, ["git worktree prune", *resume]))
+            report.stuck.append(_gone(seen, goal, resume))
         elif stage is Stage.UNDONE and not has_work:
             again = text.command("git", "land", "--undo", f"{UNDO_PREFIX}{worktree.branch}")
             words = f"its landing was undone. Redo it, or bring it back as it was with {again}"
@@ -182,6 +181,16 @@ class _Unfinished:
                 )
                 entries.append(_bounced(task.bounce, [resume]))
         return entries
+
+
+def _gone(seen: Activity, goal: str, resume: Sequence[str]) -> Entry:
+    """Nothing is said about its files, which cannot be seen."""
+    if_moved, if_deleted = checkout.hints_for_a_gone_folder(seen.member.worktree)
+    parts = ["its folder is gone"]
+    if commits := seen.standing.unlanded_commits:
+        parts.append(text.counted(commits, "unlanded commit"))
+    words = "; ".join([*parts, f"{if_moved.text} instead of these commands"])
+    return Entry(seen.member.agent, goal, words, [if_deleted.command or "", *resume])
 
 
 def _bounced(bounce: Request, resume: Sequence[str]) -> Entry:

@@ -306,6 +306,14 @@ def _together(errors: list[GitsemError]) -> GitsemError | None:
     return worst
 
 
+def _catch_up(session: Session, request: Request) -> str:
+    """The command for the branch's worktree, which need not be the caller's."""
+    owner = session.member(request.worktree)
+    if owner and owner.worktree.git_dir != session.repo.git_dir:
+        return text.command("git", "-C", owner.worktree.path, "claim", "--catch-up")
+    return "git claim --catch-up"
+
+
 def _success(session: Session, request: Request) -> list[str]:
     repo, result, branch = session.repo, request.result, request.branch
     commit = (result.commit or "")[:12]
@@ -322,7 +330,7 @@ def _success(session: Session, request: Request) -> list[str]:
 
     is_behind = request.worktree and result.commit != request.source
     if is_behind and not client.bring_up_to_date(session, request):
-        remarks.append(f"  {branch} was left as it is; to move it: git claim --catch-up")
+        remarks.append(f"  {branch} was left as it is; to move it: {_catch_up(session, request)}")
     if result.commit == result.base:
         return ["nothing to land", *remarks]
     onto = repo.target if request.mode.skips_staging else repo.destination

@@ -14,12 +14,13 @@ from gitsem.landing.model import Kind, State
 from gitsem.store.session import Session
 
 _LOOK = "git plan --review"
+_NOTHING = "nothing waits for review"
 
 
 def show(session: Session) -> Reply:
     items = _look(session)
     lines = [line for item in items for line in (*describe(item), *_commands(item))]
-    return Reply(_data(items), lines or ["nothing waits for review"])
+    return Reply(_data(items), lines or [_NOTHING])
 
 
 def accept(session: Session, typed: Sequence[str], patience: float) -> Reply:
@@ -36,10 +37,10 @@ def accept(session: Session, typed: Sequence[str], patience: float) -> Reply:
 
     resumed = decisions.accept(session, chosen)
     found = client.follow(session, resumed, patience, landing_report.Progress(session))
-    lines = [f"accepted {text.counted(len(chosen), 'item')}"]
+    lines = [f"accepted {text.counted(len(chosen), 'item')}" if chosen else _NOTHING]
     lines += [f"{request.branch}: {codec.shown_state(request)}" for request in found]
     lines += [
-        f"{item.id} is no longer rejected; {item.agent} may land it again" for item in rejected
+        f"{item.id} is no longer rejected{decisions.way_back(session, item)}" for item in rejected
     ]
     data = {
         "accepted": [item.id for item in chosen],
@@ -92,7 +93,8 @@ def _look(session: Session) -> list[ReviewItem]:
 
 
 def _unknown(ids: Sequence[str]) -> UsageError:
-    return UsageError(f"no review item has the id {text.listed(ids)}", [Hint("", _LOOK)])
+    listed = text.listed([text.quoted(id_) for id_ in ids])
+    return UsageError(f"no review item has the id {listed}", [Hint("see the list:", _LOOK)])
 
 
 def _unless_a_person(items: Sequence[ReviewItem], question: str, verb: str) -> Refusal | None:
@@ -140,7 +142,7 @@ def describe(item: ReviewItem) -> list[str]:
     lines = [f"{item.id}  {item.kind} by {who}{held}: {text.quoted(item.text, 400)}"]
     if item.goal:
         lines.append(f"  {item.agent}'s goal: {text.quoted(item.goal)}")
-    if item.their_goal:
+    if item.their_goal and (item.against, item.their_goal) != (item.agent, item.goal):
         lines.append(f"  {item.against}'s goal: {text.quoted(item.their_goal)}")
     if item.at_stake:
         lines += ["  at stake:", *(f"    {text.shown(line)}" for line in item.at_stake)]

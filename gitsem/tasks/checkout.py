@@ -33,6 +33,15 @@ def require_room(repo: Repo, name: str, path: str, branch: str) -> None:
         raise UsageError(f"git cannot have a branch {branch} beside the branch {prefix}", [hint])
 
 
+def hints_for_a_gone_folder(worktree: Worktree) -> list[Hint]:
+    """Not `git worktree prune`, which also forgets every other worktree that has been moved."""
+    forget = text.command("git", "worktree", "remove", worktree.path)
+    return [
+        Hint("if it was moved, run `git worktree repair` inside it"),
+        Hint("if it was deleted, forget it; its branch stays:", forget),
+    ]
+
+
 def is_unfinished(worktree: Worktree) -> bool:
     return worktree.locked and _lock_reason(worktree.git_dir).startswith(_UNFINISHED)
 

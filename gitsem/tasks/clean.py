@@ -15,7 +15,7 @@ from gitsem.landing import queue
 from gitsem.store import audit, notices
 from gitsem.store.intents import note_goal
 from gitsem.store.session import Session
-from gitsem.tasks import backlog, names, presence, removal, unsaved
+from gitsem.tasks import backlog, checkout, names, presence, removal, unsaved
 from gitsem.tasks.standing import Stage, Standing, TargetHistory
 from gitsem.tasks.unsaved import Unsaved
 
@@ -46,7 +46,7 @@ class Task(NamedTuple):
 class Kept(NamedTuple):
     reason: Reason
     words: str
-    remedy: str | None = None  # a command, where --force would not help
+    remedies: Sequence[Hint] = ()  # where --force would not help
 
 
 class Verdict(NamedTuple):
@@ -110,7 +110,7 @@ def judge(
         return Verdict(task, kept)
     if any(request.branch == task.branch for request in queue.active(session.db)):
         cancel = text.command("git", "land", "--cancel", task.branch or "")
-        return Verdict(task, Kept(Reason.IN_USE, "it is in the queue", cancel))
+        return Verdict(task, Kept(Reason.IN_USE, "it is in the queue", [Hint("", cancel)]))
     try:
         if worktree:
             standing, found = history.of_worktree(worktree), unsaved.find(session, worktree)
@@ -127,9 +127,10 @@ def _out_of_bounds(
 ) -> Kept | None:
     if worktree.locked:
         unlock = text.command("git", "worktree", "unlock", worktree.path)
-        return Kept(Reason.LOCKED, "it is locked", unlock)
+        return Kept(Reason.LOCKED, "it is locked", [Hint("", unlock)])
     if not worktree.present():
-        return Kept(Reason.GONE, "its folder is gone or has moved", "git worktree prune")
+        hints = checkout.hints_for_a_gone_folder(worktree)
+        return Kept(Reason.GONE, "its folder is gone or has moved", hints)
     for other in session.repo.worktrees:
         if other.path.startswith(f"{worktree.path}/") and other.present():
             return Kept(Reason.IN_USE, f"the worktree {text.shown(other.path)} lies inside it")

@@ -11,7 +11,7 @@ from gitsem.store.locks import locked
 from gitsem.store.session import Session
 from gitsem.tasks import backlog, checkout, names, progress, start
 from gitsem.tasks.backlog import Backlog, Start, Task
-from gitsem.tasks.readiness import Readiness
+from gitsem.tasks.readiness import Readiness, Wait
 from gitsem.tasks.start import Wish
 
 _LOOK = Hint("see the backlog:", "git plan --backlog")
@@ -28,6 +28,9 @@ def add(session: Session, new: Task) -> None:
         if names.worktree_of(session, new.name) or names.existing_branch(session, new.name):
             hint = Hint("if it has landed:", text.command("git", "sem", "clean", new.name))
             raise UsageError(f"{new.name} has been started; choose another name", [hint])
+        if other := next((x for x in session.members if x.agent == new.name), None):
+            where = text.shown(other.worktree.path)
+            raise UsageError(f"{new.name} is taken by {where}; choose another name")
         if sum(not task.finished for task in tasks.values()) >= backlog.MOST_OPEN:
             raise UsageError(f"the backlog takes at most {backlog.MOST_OPEN} open tasks")
         old = tasks.get(new.name)
@@ -51,6 +54,13 @@ def drop(session: Session, name: str) -> None:
 
     backlog.change(session, edit, "Drop a task")
     audit.record(session.db, session.agent, "drop", name)
+
+
+def waits_of(session: Session, name: str) -> list[Wait]:
+    """What the backlog's task of that name waits for, if it has yet to start."""
+    tasks = backlog.read(session.repo)
+    task = tasks.get(name)
+    return Readiness(session, tasks).waits(task) if task and not task.start else []
 
 
 def take_named(session: Session, wish: Wish) -> Wish:
@@ -122,7 +132,12 @@ def _take_oldest_ready(session: Session, wish: Wish) -> Task:
             )
             raise Refusal(message, [_LOOK], reason="none-ready")
         backlog.mark_finished(tasks, readiness.newly_landed)
-        tasks[ready.name] = _as_started(session, ready, wish._replace(name=ready.name))
+        try:
+            tasks[ready.name] = _as_started(session, ready, wish._replace(name=ready.name))
+        except UsageError as error:
+            drop_it = text.command("git", "plan", "--drop", ready.name)
+            error.hints.append(Hint("it is next in the backlog; to go on without it:", drop_it))
+            raise
         taken.append(ready)
 
     backlog.change(session, edit, "Start a task")

@@ -83,10 +83,7 @@ def place_for(session: Session, wish: Wish) -> Place:
 
 def _require_folder(member: Member) -> None:
     if not member.worktree.present():
-        hints = [
-            Hint("if it was moved, run `git worktree repair` inside it"),
-            Hint("if it was deleted, forget it; its branch stays:", "git worktree prune"),
-        ]
+        hints = checkout.hints_for_a_gone_folder(member.worktree)
         raise UsageError(
             f"{member.agent}'s folder {text.shown(member.worktree.path)} is gone", hints
         )
@@ -128,6 +125,8 @@ def begin(session: Session, wish: Wish, say: Callable[[str], None]) -> Started:
     there.record_worktrees()
     worktree = there.repo.here
     presence.forget_dead(worktree.git_dir)
+    for option in _options_without_effect(session, wish, worktree):
+        say(f"warning: {option} counts only for a new task; {wish.name} stays as it was")
     if wish.goal or wish.touches:
         goal = wish.goal or _goal(there) or wish.name
         edit_plan.write_plan(there, edit_plan.PlanEdit(goal, wish.touches, (), (), None))
@@ -138,6 +137,18 @@ def begin(session: Session, wish: Wish, say: Callable[[str], None]) -> Started:
     audit.record(there.db, there.agent, "start" if place.base else "resume", place.path)
     slot = slot_of(repo, worktree.git_dir)
     return Started(there.agent, worktree, _goal(there), slot, is_new=place.base is not None)
+
+
+def _options_without_effect(session: Session, wish: Wish, worktree: Worktree) -> list[str]:
+    """Those that ask for something which a resumed task or branch does not have."""
+    options = []
+    if wish.is_accord and not (worktree.branch or "").startswith(identity.AGENT_BRANCH):
+        options.append("--accord")
+    if wish.parent and worktree.head:
+        parents_tip = _base(session, wish.parent)
+        if not session.repo.git.contains(worktree.head, parents_tip):
+            options.append("--on")
+    return options
 
 
 def _goal(there: Session) -> str:

@@ -86,7 +86,7 @@ def _git_of(repository: Worktree) -> Git:
 
 
 def _own_commits(repository: Worktree) -> list[Oid]:
-    """Its branches, tags, stashes and HEAD, without those that a remote is known to have."""
+    """Its branches, stashes and HEAD, without those that a remote is known to have."""
     git = _git_of(repository)
     stashes = log.past_tips(git, "refs/stash")
     listing = ("rev-list", "--ignore-missing", "HEAD", "--branches", *stashes, "--not", "--remotes")

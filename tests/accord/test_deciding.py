@@ -182,3 +182,45 @@ def test_a_persons_undo_takes_a_commit_and_makes_no_item(team):
     assert [team.on_target(path) for path in "abc"] == [None, None, "3"]
     assert team.review() == []
     assert "undone" in [notice["kind"] for notice in ann.inbox()]
+
+
+def test_everybody_whose_work_a_rejected_landing_replaced_is_told(team):
+    ann, bo = dispute(team)
+    cy = team.agent("cy")
+    cy.commit({"db.py": "what cy wrote"})
+    cy.land()
+    bo.git("merge", "-q", "--no-edit", "main")
+    bo.commit({"db.py": "mine"})
+    bo.plan("--override", "cy", "-m", "this too")
+    bo.land()
+
+    assert reject(team, next(x for x in team.review() if x["against"] == "ann")).code == 0
+
+    assert (was_told(ann), was_told(bo), was_told(cy)) == ([True], [True], [True])
+    assert team.review() == []
+
+
+@pytest.mark.parametrize("overrides", ["flag", "hold"])
+def test_accepting_a_rejected_item_names_the_command_that_lands_it(team, overrides):
+    _, bo = dispute(team, overrides=overrides)
+    assert bo.try_land().landings[0]["state"] in ("landed", "held")
+    [item] = team.review()
+    assert reject(team, item).code == 0
+    lead = team.main.as_person()
+
+    command = lead.git("plan", "--review", "--accept", item["id"]).rpartition(": ")[2]
+
+    assert any(notice["text"].endswith(command) for notice in bo.inbox())
+    lead.sh(command)
+    assert "descending" in team.on_target("api.py")
+
+
+def test_the_lead_is_given_words_and_commands_that_hold_where_they_stand(team):
+    ann, lead = team.agent("ann"), team.main.as_person()
+    ann.commit({"a": "1"})
+    team.main.commit({"b": "2"})
+
+    lead.sh(lead.git("land", "agent/ann").rpartition("to move it: ")[2])
+    assert ann.head() == team.tip()
+    lead.land("--undo", "agent/ann")
+    assert "nothing of that landing is left" in lead.git("land", "--undo", "agent/ann")

@@ -156,3 +156,13 @@ def test_the_demo_runs_anywhere_and_leaves_nothing(team):
     assert "settled by rules: CHANGELOG.md" in said and "a person rejected your override" in said
     assert "removed ann, bo, cy" in said
     assert list(scratch.iterdir()) == []
+
+
+def test_a_second_init_shows_every_command_and_still_asks_to_commit_the_protocol(team):
+    team.configure(gate={"run": "true", "test": "sh {paths}"})
+    team.main.verb("sem", "init", "--no-hooks")
+
+    said = team.main.git("sem", "init", "--no-hooks", "--gate", "make test")
+
+    assert "single tests: sh {paths}" in said
+    assert "git add .gitsem.toml AGENTS.md" in said

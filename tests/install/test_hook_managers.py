@@ -59,12 +59,12 @@ def test_gitsem_joins_a_manager_survives_its_reinstall_and_leaves_no_trace(team,
     assert team.main.with_env(FAIL="1").try_commit({"db.py": "new\n"}).code != 0
 
     install_manager()
-    call(team.main, "reseat")
+    call(team.main, "repair")
     assert call(team.main, "faults") == []
     assert both_run(team)
 
     call(team.main, "uninstall")
-    call(team.main, "reseat")
+    call(team.main, "repair")
     assert setup_of(team) == before
 
 
@@ -76,7 +76,7 @@ def test_a_manager_installed_later_ends_up_as_if_gitsem_had_never_been_there(tea
 
     call(team.main, "install")
     install_manager()
-    call(team.main, "reseat")
+    call(team.main, "repair")
     if manager == "husky" and not CONFIG_HOOKS:
         assert "core.hooksPath" in call(team.main, "faults")[0]
         call(team.main, "install")
@@ -100,7 +100,7 @@ def test_gitsem_and_the_users_own_hook_stay_when_the_manager_leaves(team, manage
     call(team.main, "install")
 
     team.main.sh(f"{manager} uninstall")
-    call(team.main, "reseat")
+    call(team.main, "repair")
 
     assert is_guarded(team.main)
     assert ran(team) == [".git/hooks/pre-commit "]

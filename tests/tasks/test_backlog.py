@@ -119,3 +119,22 @@ def test_no_two_callers_get_one_task_even_in_different_clones(team):
     started["a"].commit({"a.txt": "a"})
     started["a"].land()
     assert start_next(elsewhere).read("a.txt") == "a"
+
+
+def test_a_task_that_cannot_start_is_refused_or_comes_with_the_way_past_it(team):
+    assert team.main.try_plan("--add", "project", "-m", "the main checkout's name").code == 2
+    add(team.main, "blocked")
+    add(team.main, "free")
+    team.main.write({"../project.worktrees/blocked/file": "in the way"})
+
+    team.main.sh(team.main.try_verb("sem", "start", "--next").next[-1])
+
+    assert start_next(team.main).path.name == "free"
+
+
+def test_a_task_that_is_started_out_of_turn_gets_a_warning(team):
+    add(team.main, "api")
+    add(team.main, "docs", "--after", "api")
+
+    assert "docs still waits for api" in team.main.verb("sem", "start", "docs").err
+    assert "warning" not in team.main.verb("sem", "start", "api").err

@@ -1,6 +1,7 @@
 """git sem start"""
 
 import os
+import shutil
 
 import killing
 import pytest
@@ -166,3 +167,30 @@ def test_a_checkout_that_was_cut_off_is_finished_and_what_was_written_since_stay
 
     assert ann.git("status", "--short") == "M db.py"
     assert ann.read("db.py") == "an edit"
+
+
+def test_options_that_a_resumed_task_does_not_follow_are_named(team):
+    team.start("ann")
+    team.start("bo").commit({"b": "b"})
+    options = ("--on", "bo", "--accord")
+
+    said = team.main.verb("sem", "start", "ann", *options).err
+
+    assert "--on counts only" in said and "--accord counts only" in said
+    for _ in ("new", "resumed"):
+        assert "warning" not in team.main.verb("sem", "start", "cy", *options).err
+
+
+def test_forgetting_a_deleted_task_leaves_a_moved_one_repairable(team):
+    ann, bo = team.start("ann"), team.start("bo")
+    shutil.rmtree(ann.path)
+    moved = Agent(team, bo.path.rename(team.folder / "moved"))
+    stuck = {entry["agent"]: entry for entry in team.main.verb("sem", "report").stuck}
+    [forget] = team.main.try_verb("sem", "clean", "ann").next
+
+    assert team.main.try_verb("sem", "start", "ann").next == [forget] == stuck["ann"]["next"][:1]
+    team.main.sh(forget)
+
+    moved.git("worktree", "repair")
+    assert moved.git("branch", "--show-current") == "work/bo"
+    assert team.start("ann").path.is_dir()

@@ -96,7 +96,7 @@ def _clean(
 
 
 def _refusal(kept: dict[Task, Kept]) -> Refusal:
-    hints = [Hint("", why.remedy) for why in kept.values() if why.remedy]
+    hints = [hint for why in kept.values() for hint in why.remedies]
     if forcible := [task.name for task, why in kept.items() if why.reason not in _BEYOND_FORCE]:
         force = text.command("git", "sem", "clean", "--force", *forcible)
         hints.append(Hint(f"a person can save its work under a ref and remove it: {force}"))

@@ -247,7 +247,8 @@ def _guard(session: Session) -> Iterator[Finding]:
 
 def _worktrees(session: Session) -> Iterator[Finding]:
     if gone := [member.worktree.path for member in session.members if not member.id]:
-        yield Finding(f"folder gone: {text.listed(gone)}", Hint("", "git worktree prune"))
+        advice = "run `git worktree repair` inside each that was moved; then forget the rest:"
+        yield Finding(f"folder gone: {text.listed(gone)}", Hint(advice, "git worktree prune"))
     else:
         yield Finding(text.listed([member.agent for member in session.members], 8))
 

@@ -168,6 +168,8 @@ def _write_config_file(file: _ConfigFile) -> list[str]:
         lines.append(f"  propose: {settings.land_propose}")
     else:
         lines.append(f"  gate: {settings.gate_run or 'none, so nothing can land; pass --gate CMD'}")
+    if settings.gate_test:
+        lines.append(f"  single tests: {settings.gate_test}")
     lines += [f"  regenerate {name}: {command}" for name, command in settings.regenerate]
     return lines
 
@@ -180,6 +182,8 @@ def _share_with_team(file: _ConfigFile, target: Target | None, name: str | None)
     if agents_md.write(root):
         lines.append(f"added the agents' protocol to {agents_md.FILE}")
         uncommitted += _changed_by_writing(root, agents_md.FILE)
+    elif Git(str(root)).raw("ls-files", "--others", "--exclude-standard", "--", agents_md.FILE):
+        uncommitted.append(agents_md.FILE)  # an earlier call wrote it
     for program in PROGRAMS.values():
         for importing in agent_settings.show_protocol(str(root), program):
             lines.append(f"imported {agents_md.FILE} into {importing}")

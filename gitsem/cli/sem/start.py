@@ -64,6 +64,9 @@ def run(argv: Sequence[str]) -> Reply:
         else:
             turn.enter_context(start.turn(session, wish.name))
             session.refresh()
+            if waits := handing_out.waits_of(session, wish.name):
+                awaited = text.listed([wait.task for wait in waits])
+                _tell(f"warning: in the backlog, {wish.name} still waits for {awaited}")
             wish = handing_out.take_named(session, wish)
         task = start.begin(session, wish, _tell)
         where = f"{task.worktree.branch or 'a detached HEAD'}, slot {task.slot}"
@@ -118,8 +121,11 @@ def _take_next(session: Session, wish: Wish, turn: ExitStack, patience: float) -
         try:
             return turn.enter_context(handing_out.take_next(session, wish))
         except Refusal as refusal:
-            if refusal.reason != "none-ready" or time.monotonic() >= deadline:
+            if refusal.reason != "none-ready" or not patience:
                 raise
+            if time.monotonic() >= deadline:
+                message = f"timed out, and {refusal.message}"
+                raise Refusal(message, refusal.hints, reason=refusal.reason) from None
             if refusal.message != said:
                 _tell(said := refusal.message)
         pause = 10 if session.repo.target.remote else 1  # a host is asked less often

@@ -121,6 +121,8 @@ def _forget_old(session: Session) -> None:
 def nothing_to_land(session: Session, request: Request, target: Target) -> Outcome:
     """The outcome for a branch whose commits the target already has."""
     remarks = [f"{target.name} already has everything that {request.branch} has committed"]
+    if request.extras.undoes:
+        remarks = [f"nothing of that landing is left on {target.name} to undo"]
     if undo := _undo_in_force(session, request.branch, target):
         again = text.command("git", "land", "--undo", undo)
         remarks.append(f"but a landing of it was undone; to bring that back: {again}")
