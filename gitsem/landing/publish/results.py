@@ -93,4 +93,5 @@ def _remarks(view: TargetView, checked: Checked, tested: TestOutcome) -> Iterato
     concerned = {*checked.candidate.paths, *(pin.path for pin in checked.pins)}
     if failing := [path for path in tested.failing_anyway if path in concerned]:
         command = text.quoted(view.settings.gate_test or view.settings.gate_run)
-        yield f"warning: {text.listed(failing)} does not pass under {command}, so it guards little"
+        fail, guard = ("does", "it guards") if len(failing) == 1 else ("do", "they guard")
+        yield f"warning: {text.listed(failing)} {fail} not pass under {command}, so {guard} little"
