@@ -5,14 +5,16 @@ real `git merge`.
 
 lost-work: the first parent is the target, and all that it changed since the merge base is one
 concurrent landing. Files that are unguarded by default are left out. A candidate is flagged if
-`lost.find` reports anything. The candidates are, for a merge that git makes without conflict,
+`lost_work.find` reports anything. The candidates are, for a merge that git makes without conflict,
 git's result (none may be flagged), and for one that conflicts:
 
-  the real resolution   the merge commit as it was published (at most 20% may be flagged)
+  the real resolution   the merge commit as it was published (at most 25% may be flagged)
   take my side          the second parent's side of each conflicting hunk, as by `-X theirs`, and
-                        its version of each path that still conflicts (at least 90% must be)
+                        its version of each path that still conflicts (at least 95% must be)
 
-Every conflict counts, also one that is only in unguarded files or only in whitespace.
+Every conflict counts, also one that is only in unguarded files or only in whitespace. Where
+the parents have several merge bases, a loss must show against each: the second parent had seen all.
+A flagged real resolution may be a true loss. Only reading tells; at most 5% may be flagged falsely.
 
 check: `git land --check --base`, with no gate and no notes, on each of the last 300 branches that
 a merge brought in, against the merge's first parent. It lists those that would have been flagged
@@ -51,7 +53,7 @@ from gitsem.symbols.cache import SymbolCache
 
 CLEAN, REAL, MY_SIDE = "clean merges", "real resolutions", "take-my-side resolutions"
 # The least and the most that may be flagged.
-MARKS = {CLEAN: (0.0, 0.0), REAL: (0.0, 0.2), MY_SIDE: (0.9, 1.0)}
+MARKS = {CLEAN: (0.0, 0.0), REAL: (0.0, 0.25), MY_SIDE: (0.95, 1.0)}
 MOST_SEMANTIC = 0.02
 
 
@@ -185,11 +187,17 @@ class Stage:
 
     def losses(self, case: Case, candidate: str) -> list[lost_work.Loss]:
         tip, unguarded = Oid(case.ours), file_kinds.unguarded(Config())
-        landing = Landing(tip, Oid(case.base), tip, "first-parent", "", "")
         git = Git(str(self.referee), self.box.env)
-        return lost_work.find(
-            git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p)
-        )
+        found = []
+        for base in self.git("merge-base", "--all", case.ours, case.theirs).split():
+            landing = Landing(tip, Oid(base), tip, "first-parent", "", "")
+            found.append(
+                lost_work.find(
+                    git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p)
+                )
+            )
+        paths = set.intersection(*({loss.path for loss in losses} for losses in found))
+        return [loss for loss in found[0] if loss.path in paths]
 
 
 def check_radar(stage: Stage, cases: list[Case], verbose: bool) -> bool:

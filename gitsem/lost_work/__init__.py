@@ -8,6 +8,8 @@ from gitsem.git import diff
 from gitsem.git.run import Git, Oid
 from gitsem.lost_work import prefilter, put_back, shared_files
 from gitsem.lost_work.dropped import AddedLine, Survival, additions, not_moved_in
+from gitsem.lost_work.raised import raised_further
+from gitsem.lost_work.reworded import reworded
 from gitsem.lost_work.shared_files import SharedFile
 from gitsem.lost_work.versions import CandidateChanges, Contents, Versions
 from gitsem.store.landing_note import Landing
@@ -69,7 +71,9 @@ def find(
     gone = {}
     for file in files:
         judged_by = survival if file.shared.concurrent else survival_among_all
-        gone[file] = judged_by.dropped(file, added[file])
+        lacking = judged_by.dropped(file, added[file])
+        carried_on = raised_further(file, lacking) | reworded(file, added[file], lacking)
+        gone[file] = [addition for addition in lacking if addition.at not in carried_on]
     undone = {file: put_back.measure(file, added[file], gone[file]) for file in files}
     stale = {file.shared.mine for file in files if undone[file].share >= put_back.HALF}
 

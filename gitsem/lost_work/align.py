@@ -1,5 +1,6 @@
 """Which lines of one version of a file stand in another, whitespace aside."""
 
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,13 +9,21 @@ from functools import cached_property
 from gitsem.lost_work.words import Bag, Pool, bag, says_something
 
 _DEPTH = 12
+# What pip-compile and uv write under a pinned requirement is nobody's work.
+_PIN_NOTES = re.compile(
+    r"(?m)^([\w.,\[\]-]+==\S.*|    --hash=.*)\n    # via(?: .*|\r?)$(?:\n    #   .*)*"
+)
 
 
 class Text:
     """The lines of a file that are more than blanks and brackets."""
 
     def __init__(self, content: bytes) -> None:
-        self.lines = list(filter(says_something, content.decode(errors="replace").splitlines()))
+        text = content.decode(errors="replace")
+        if "    # via" in text:
+            text = _PIN_NOTES.sub(r"\1", text)
+        self.source = text.splitlines()
+        self.lines = list(filter(says_something, self.source))
         self.keys = ["".join(line.split()) for line in self.lines]
 
     @cached_property

@@ -9,6 +9,7 @@ from gitsem.git.diff import FileChange
 from gitsem.lost_work.align import Alignment, Replacement
 from gitsem.lost_work.versions import CandidateChanges, Versions
 from gitsem.lost_work.words import (
+    COMPARISON,
     RELATED,
     SAME,
     Bag,
@@ -30,6 +31,7 @@ class AddedLine(NamedTuple):
     """A line that a landing added, and that the target still has."""
 
     at: int  # where the line stands now
+    landed_at: int  # where it stood after the landing
     edit: Replacement  # the landing's
     put: Bag  # what the landing put in the line
     novel: frozenset[str]  # those of its words that the file did not have
@@ -50,7 +52,7 @@ def additions(versions: Versions) -> list[AddedLine]:
             standing = put & bag([now.lines[place]])
             if standing and 2 * len(words(standing)) >= len(words(put)):
                 novel = frozenset(word for word in words(standing) if word not in before.tokens)
-                found.append(AddedLine(place, edit, standing, novel))
+                found.append(AddedLine(place, at, edit, standing, novel))
     return found
 
 
@@ -185,6 +187,9 @@ def _missing(addition: AddedLine, line: str, edit: Replacement, heir: int | None
         missing |= {t for t in values if t in put and t in edit.lost}
     if not words(put):
         missing |= {sign for sign in put if sign in edit.lost}
+        # My other lines may have as many of each sign as their `===` had.
+        gone = set(COMPARISON.findall(line)) - edit.added.comparisons
+        missing |= {sign for comparison in gone for sign in comparison if sign in put}
     return missing
 
 

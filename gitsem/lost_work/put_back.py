@@ -1,13 +1,14 @@
 """How much of a landing's change to a file the candidate turns back into what stood before."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from gitsem.lost_work.align import Replacement
 from gitsem.lost_work.dropped import AddedLine
 from gitsem.lost_work.versions import Versions
-from gitsem.lost_work.words import Pool, bag, weight, words
+from gitsem.lost_work.words import Pool, bag, tokens, weight, words
 
 HALF = 0.5
 _NEIGHBOURS = 2  # old lines that may be replaced along with theirs, short of a rewrite
@@ -111,9 +112,20 @@ def _returned_within_lines(versions: Versions, edit: Replacement) -> list[str]:
             continue
         old, new = edit.removed.bags[source], mine.added.bags[heir]
         taken, put = words((old - theirs) & edit.lost), words((theirs - old) & edit.gained)
-        if taken and taken <= words((new - theirs) & mine.gained) and put <= words(theirs - new):
+        if not (taken and taken <= words((new - theirs) & mine.gained)):
+            continue
+        texts = edit.removed.lines[source], line, mine.added.lines[heir]
+        if put <= words(theirs - new) and all(_is_back(word, *texts) for word in taken):
             found.append(mine.added.lines[heir])
     return found
+
+
+def _is_back(word: str, old: str, theirs: str, mine: str) -> bool:
+    """If they took out one of several, another one is theirs only beside the same neighbour."""
+    if word not in tokens(theirs):
+        return True
+    before, after, result = (Counter(pairwise(("", *tokens(x), ""))) for x in (old, theirs, mine))
+    return any(word in pair for pair in (before - after) & (result - after))
 
 
 class _Replacements:

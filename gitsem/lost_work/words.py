@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 
 Bag = Counter[str]
@@ -11,8 +11,14 @@ Bag = Counter[str]
 # Brackets, quotes and separators are left out: formatters and list merges change them freely.
 _TOKEN = re.compile(r"""\d+(?:\.\d+)+\w*|\w+|[^\w\s()\[\]{},;'"`\\\ufeff]""")
 _CONSTANTS = {"true", "false", "none", "null", "nil", "yes", "no", "on", "off"}
+_FILLER = re.compile(
+    r"an?|the|this|that|these|those|its?|they|them|their|we|our|you|your|i|s|is|are|was|were|be"
+    r"|been|being|has|have|had|do|does|did|will|would|can|could|of|to|in|into|on|at|by|for|from"
+    r"|with|as|and|or|but|so|then|than|if|when|which|there|here|also|just|now|up|each|every"
+)
 _LEADS = 3
 _LINES_PER_LEAD = 12
+COMPARISON = re.compile(r"[=!]==?|[<>]=")
 ALIKE = 0.6
 RELATED = 0.5  # enough, for a line in the very place of another
 SAME = 0.8
@@ -37,6 +43,11 @@ def is_word(token: str) -> bool:
 
 def is_constant(token: str) -> bool:
     return token[0].isdigit() or token.lower() in _CONSTANTS
+
+
+def is_filler(word: str) -> bool:
+    """Whether it is one of the small words of English, which any rewording changes."""
+    return _FILLER.fullmatch(word.lower()) is not None
 
 
 def words(found: Iterable[str]) -> set[str]:
@@ -78,6 +89,10 @@ class Pool:
         for at, found in enumerate(self.bags):
             for token in found:
                 self._holding[token].append(at)
+
+    @cached_property
+    def comparisons(self) -> set[str]:
+        return {found for line in self.lines for found in COMPARISON.findall(line)}
 
     def leads(self, line: str) -> list[int]:
         """Some of the lines that share its rarest tokens."""

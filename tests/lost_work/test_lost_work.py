@@ -4,11 +4,10 @@ import random
 import time
 
 import pytest
+from commit_lines import History, cases
 from team import numbered
 
 from gitsem import lost_work
-from gitsem.git.run import Git
-from gitsem.store.landing_note import Landing
 
 OLD = (
     "def load(path):\n    return open(path).read()\n\n\ndef count(items):\n    return len(items)\n"
@@ -19,46 +18,9 @@ CALL = 'rows = fetch(table, order="asc", limit=10, cache=True, retry=True)\n'
 PICTURE = b"\x89PNG\0" + bytes(range(200))
 
 
-class History:
-    """A line of commits, each given as content by path. None deletes; a pair is (mode, content)."""
-
-    def __init__(self, folder):
-        self.git = Git(str(folder), {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"})
-        self.git.text("init", "-q", "--bare")
-
-    def landings(self, *steps):
-        stream = []
-        for files in steps:
-            stream.append(b"commit refs/heads/main\ncommitter T <t@t.invalid> 0 +0000\ndata 0\n")
-            for path, entry in files.items():
-                if entry is None:
-                    stream.append(f"D {path}\n".encode())
-                    continue
-                mode, content = entry if isinstance(entry, tuple) else ("100644", entry)
-                data = content if isinstance(content, bytes) else content.encode()
-                stream += [f"M {mode} inline {path}\ndata {len(data)}\n".encode(), data, b"\n"]
-        self.git.raw("fast-import", "--quiet", "--force", stdin=b"".join(stream))
-        ids = self.git.text("rev-list", "--reverse", "main").split()
-        pairs = zip(ids, ["", *ids], strict=False)
-        return [Landing(new, old, new, f"agent{n}", "", "") for n, (new, old) in enumerate(pairs)]
-
-    def losses(self, *steps, concurrent=True, judged=slice(1, 2), skip=lambda *_: False):
-        """The steps are the start, the landing that is judged, any others, and the candidate."""
-        *landed, mine = self.landings(*(s if isinstance(s, dict) else {"a.py": s} for s in steps))
-        lists = (landed[judged], []) if concurrent else ([], landed[judged])
-        return lost_work.find(self.git, mine.base, mine.commit, *lists, skip)
-
-    def kinds(self, *steps, **options):
-        return [loss.kind for loss in self.losses(*steps, **options)]
-
-
 @pytest.fixture
 def history(tmp_path):
     return History(tmp_path)
-
-
-def cases(**named):
-    return pytest.mark.parametrize("steps", named.values(), ids=named)
 
 
 def test_a_loss_names_the_landing_the_file_and_the_lines(history):
