@@ -36,6 +36,7 @@ _ALTERNATIVES = """
     | raise return ignore | warning error | encode decode | encrypt decrypt | push pull
     | millisecond second minute hour day week month year | hourly daily weekly monthly yearly
     | bit byte kilobyte megabyte gigabyte | synchronous asynchronous | once repeatedly
+    | one many several
 """
 
 
@@ -87,6 +88,7 @@ class Meaning:
             prefix + word in opposite
             for plain, opposite in ((lost, gained), (gained, lost))
             for word in plain
+            if not is_filler(word)
             for prefix in _NEGATING_PREFIXES
         ) or ("non" in lost | gained)
 

@@ -20,8 +20,9 @@ _MARKUP_FILE = re.compile(r"(?i)\.(html?|xml|svg)$")
 _TEXT_DOCUMENT = re.compile(r"(?i)\.mdx$|(^|/)(docs?/.*|notes)\.txt$")
 _DIRECTIVE = re.compile(
     r"(?i)\s*(noqa|nosec|nolint|pragma|eslint|prettier-|istanbul|shellcheck|@ts-|\+build|-\*-"
-    r"|(type|pylint|mypy|pyright|ruff|fmt|isort|rubocop|frozen_string_literal|coding):)"
+    r"|(go|type|pylint|mypy|pyright|ruff|fmt|isort|rubocop|frozen_string_literal|coding):)"
 )
+_COMMENTED_OUT = re.compile(r"\s*(\w+ )?[\w.\[\]]+( [-+]?= |\(.*\)\s*[;:{]?\s*$)")
 _DOCSTRING = re.compile(r"""\s*[rRuU]?(\"\"\"|''')""")
 _TRIPLE_QUOTE = re.compile(r"\"\"\"|'''")
 _FENCE = re.compile(r"\s*(```|~~~)[^`~]*$")
@@ -81,7 +82,7 @@ def _parts(lines: Sequence[str], path: str) -> Iterator[tuple[str, str | None]]:
         enclosed = _in_block_comments(lines, "/*", "*/")
     elif _MARKUP_FILE.search(path):
         enclosed = _in_block_comments(lines, "<!--", "-->")
-    comment = re.compile(rf"(?:^|\s){marker}(?: |$)")
+    comment = re.compile(rf"(?:^|\s){marker}(?: |$)|^\s*{marker}(?=[A-Za-z])")
     for number, line in enumerate(lines):
         if number in enclosed:
             yield "", enclosed[number]
@@ -89,10 +90,14 @@ def _parts(lines: Sequence[str], path: str) -> Iterator[tuple[str, str | None]]:
         found = comment.search(line) if marker else None
         code = line[: found.start()] if found else line
         is_in_a_string = any(code.count(quote) % 2 for quote in "\"'`")
-        if found and not is_in_a_string and not _DIRECTIVE.match(line, found.end()):
+        if found and not is_in_a_string and _is_for_people(line[found.end() :]):
             yield code, line[found.end() :]
         else:
             yield line, None
+
+
+def _is_for_people(comment: str) -> bool:
+    return not (_DIRECTIVE.match(comment) or _COMMENTED_OUT.match(comment))
 
 
 def _in_triple_quotes(lines: Sequence[str]) -> dict[int, str | None]:
@@ -123,7 +128,7 @@ def _in_block_comments(lines: Sequence[str], opener: str, closer: str) -> dict[i
         if is_open or line.lstrip().startswith(opener):
             inside, closed, code = line.lstrip().removeprefix(opener).partition(closer)
             is_open = not closed
-            if not code.strip() and not _DIRECTIVE.match(inside):
+            if not code.strip() and _is_for_people(inside.removeprefix("*")):
                 found[number] = inside.removeprefix("*")
     return found
 

@@ -23,6 +23,7 @@ _NUMBER = re.compile(
 _DIGEST = re.compile(r"(?<=[@:])[0-9a-f]{40,64}\b|(?<=-)\d{14}-[0-9a-f]{12}\b")
 _NAMED_A_VERSION = re.compile(r"(?i)(version(_info)?|\brev|\brelease)_*[\s\"':=>(]+$")
 _CONSTRAINT = re.compile(r"(==|[<>~]=?|\^|[\"'@]|\w:|^\s*go )\s*$")
+_MAJOR_CONSTRAINT = re.compile(r"""(==|[<>~]=|[<~^]|["'][<>~=]+ |": ")$""")
 _LIMIT = re.compile(r"(<=?|!=)\s*$")
 _MANIFEST = re.compile(
     r"(?i)(^|/)((requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)|[^/]*-requirements\.txt"
@@ -152,7 +153,7 @@ def _is_a_version(number: re.Match[str], before: str, path: str) -> bool:
     if not _MANIFEST.search(path):
         return False
     if parts == 1:
-        return bool(re.search(r"(==|[<>~]=|[<~^])$", before))
+        return bool(_MAJOR_CONSTRAINT.search(before))
     return bool(_CONSTRAINT.search(before))
 
 

@@ -13,6 +13,7 @@ from gitsem.lost_work.words import Pool, is_filler, tokens, words
 _MOST = 0.5  # more than this share of the words is kept
 _MOST_OF_AN_ENTRY = 0.7  # in a changelog, where different entries read much alike
 _LEAST_OF_THE_HEIR = 1 / 3  # with less, their words are in another sentence by chance
+_CLAUSE = 3  # topics; to leave out so many, with none in their place, drops a statement
 _LONGEST_SENTENCE = 200  # words; beyond it, a run of them is data
 
 
@@ -76,10 +77,12 @@ class _Rewording:
         if sentence.is_list_item and _is_a_sibling(theirs, heir):
             return False
         own = {stem(word) for word in put if not is_filler(word)} or set(map(stem, put))
+        left_out, brought_in = own - set(heir.words), set(heir.topics) - set(theirs.topics)
         return (
             _share(own, heir) > _MOST
+            and len(left_out) - len(brought_in) < _CLAUSE
             and _keeps_values(theirs, heir, put)
-            and not self._taken_from(sentence) & (set(heir.topics) - set(theirs.topics))
+            and not self._taken_from(sentence) & brought_in
         )
 
     def _put_in(self, sentence: Sentence) -> set[str]:

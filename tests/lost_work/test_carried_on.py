@@ -85,6 +85,29 @@ CACHE = "Responses are cached on disk, so repeated calls stay fast."
         "Responses are cached.",
         PAGE,
     ),
+    a_clause=Twins(
+        "README.md",
+        "",
+        "Prices include the local sales tax for every item, and refunds come last.",
+        "Refunds come last, and prices contain the local sales tax for every item.",
+        "Prices include the local sales tax for every item.",
+        PAGE,
+    ),
+    a_comment_without_a_space=Twins(
+        "a.js",
+        "",
+        "//check the input and convert it to a safe string",
+        "//check the input and turn it into a safe string",
+        "//check the input and convert it to an unsafe string",
+    ),
+    code_in_a_comment_is_no_prose=Twins(
+        "a.py",
+        "",
+        "# The slow way, for checking:\n    # page = get(url, proxy, cache)",
+        "# The slow way, for testing:\n    # page = get(url, proxy, cache)",
+        "# The slow way, for checking:\n    # page = get(url, proxy, store)",
+        BODY,
+    ),
     a_number=Twins(
         "a.py",
         "",
@@ -213,6 +236,7 @@ def test_rewording_is_no_loss_but_saying_less_or_otherwise_is(tmp_path, case):
         "package.json", "4.0.0", "5.0.0-beta.1", "5.0.0-rc.1", "5.0.0-alpha.8", '"version": "{}"\n'
     ),
     a_dependency=Twins("package.json", "6.1.0", "6.2.0", "6.10.0", "6.1.1", '"qs": "~{}",\n'),
+    a_major_version=Twins("package.json", "0.8", "0.10", "18", "0.9", '"node": ">= {}"\n'),
     a_new_dependency=Twins("requirements.txt", "", "idna==3.4", "idna==3.7", "idna==3.1", "a\n{}"),
     a_lower_bound=Twins("setup.py", "0.7", "0.9", "0.14", "0.8", 'needs = ["jinja>={}"]\n'),
     a_new_upper_bound=Twins(
