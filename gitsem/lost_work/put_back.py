@@ -93,11 +93,28 @@ def _returned(versions: Versions, edit: Replacement) -> list[str]:
     first, last = found[0], found[-1]
     in_place = kept.get(first - 1) == kept[first] - 1 or kept.get(last + 1) == kept[last] + 1
     mine_there = mine.adding[kept[first]]
+    if _is_a_block_of_my_own(versions, edit, kept[first]):
+        return []
     replaces_theirs = bool(edit.new) and versions.since.follow(edit.new[0]) in mine.removing
     alone = len(found) >= HALF * len(mine_there.new)
     if in_place or alone or replaces_theirs or len(found) >= _BLOCK:
         return [before.lines[at] for at in found]
     return []
+
+
+def _is_a_block_of_my_own(versions: Versions, edit: Replacement, at: int) -> bool:
+    """Whether the old line at `at` is a copy, under a new heading and apart from their rewrite.
+
+    A new test that was modelled on an old one is such a block. Their rewrite must stand whole.
+    """
+    mine = versions.mine.adding[at]
+    places = [versions.since.follow(line) for line in edit.new]
+    stands_apart = all(
+        place in versions.mine.kept and not mine.old.start - 1 <= place <= mine.old.stop
+        for place in places
+    )
+    lead = versions.result.keys[mine.new.start : at]
+    return bool(places) and stands_apart and any(key not in versions.before.count for key in lead)
 
 
 def _returned_within_lines(versions: Versions, edit: Replacement) -> list[str]:

@@ -328,3 +328,11 @@ def test_only_the_note_under_a_pin_is_left_out(tmp_path):
     steps = (BODY.format(line) for line in ("", "# via proxy", ""))
 
     assert History(tmp_path).kinds(*steps) == ["put-back"]
+
+
+def test_a_new_block_in_the_old_style_is_no_loss_but_the_old_lines_in_theirs_are(tmp_path):
+    old = "size.should == 42\nname.should == :bar\n"
+    new = "expect(size).to eq(42)\nexpect(name).to eq(:bar)\n"
+    erb, yaml = "it 'reads erb' do\nload 'a.erb'\n", "it 'reads yaml' do\nload 'a.yml'\n"
+
+    check(tmp_path, Twins("a.rb", erb + old, erb + new, yaml + old + erb + new, erb + old + new))
