@@ -31,6 +31,7 @@ class Config(NamedTuple):
     land_approve: bool = False
     land_batch: int = 64
     land_notify: str = ""
+    land_jobs: int = 1
     land_settle: bool = False
     land_format: str = ""
     land_resolve: str = ""
@@ -140,6 +141,7 @@ _KEYS: dict[str, dict[str, Callable[[object], object]]] = {
         "propose": _string,
         "approve": _boolean,
         "batch": _number(1, 1000),
+        "jobs": _number(1, 64),
         "notify": _string,
         "settle": _boolean,
         "format": _string,

@@ -8,7 +8,8 @@ from gitsem import resources
 from gitsem.git.repo import Repo
 
 _CALLER_ONLY = tuple(
-    f"GITSEM_{name}" for name in ("AGENT", "GOAL", "SLOT", "HUMAN", "HOOK_OFF", "OVERRIDE")
+    f"GITSEM_{name}"
+    for name in ("AGENT", "GOAL", "SLOT", "CHANGED", "HUMAN", "HOOK_OFF", "OVERRIDE")
 )
 _INDISPENSABLE = ("PATH", "HOME")
 # These differ from one shell to the next, and decide no test.
@@ -72,4 +73,6 @@ def essentials(env: Mapping[str, str]) -> list[tuple[str, str]]:
     telling = {name: value for name, value in env.items() if not re.fullmatch(_INCIDENTAL, name)}
     folders = env.get("PATH", "").split(os.pathsep)
     telling["PATH"] = os.pathsep.join(x for x in folders if not x.startswith(env["PWD"]))
+    if "NODE_PATH" in telling:  # a pass in one scratch worktree holds in the others
+        telling["NODE_PATH"] = telling["NODE_PATH"].replace(env["PWD"], "")
     return sorted(telling.items())

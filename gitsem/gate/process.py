@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 MAX_LOG_BYTES = 4 << 20
 _TAIL_BYTES = 64 << 10
 _GRACE_SECONDS = 2
+_ASK_SECONDS = 0.2
 
 # Holds a pipe from this process. When that closes, even through kill -9, the group is ended.
 _WATCHDOG = 'read group && { read _; kill -s KILL -- "-$group"; }'
@@ -57,16 +58,22 @@ def run(
         assert watchdog.stdin and process.stdin and process.stdout
         os.write(watchdog.stdin.fileno(), b"%d\n" % process.pid)
         os.write(process.stdin.fileno(), b"\n")
-        output = _Output(process.stdout.fileno(), log, interrupt)
+        output = _Output(process.stdout.fileno(), log)
         try:
-            code = output.copy_until_exit(process, timeout)
-            if code is None:
-                _signal_group(process, signal.SIGTERM)
-                output.copy_until_exit(process, _GRACE_SECONDS)
+            code = output.copy_until_exit(process, timeout, interrupt)
         finally:
-            _signal_group(process, signal.SIGKILL)  # also what it left running behind it
+            _end(process, output)
             watchdog.kill()
         return Run(code, output.finish())
+
+
+def _end(process: "subprocess.Popen[bytes]", output: "_Output") -> None:
+    try:
+        if process.poll() is None:  # let it remove what it has half made
+            _signal_group(process, signal.SIGTERM)
+            output.copy_until_exit(process, _GRACE_SECONDS, lambda: None)
+    finally:
+        _signal_group(process, signal.SIGKILL)  # also what it left running behind it
 
 
 def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
@@ -75,11 +82,13 @@ def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
 
 
 class _Output:
-    def __init__(self, pipe: int, log: BinaryIO, interrupt: Callable[[], None]) -> None:
-        self._pipe, self._log, self._interrupt = pipe, log, interrupt
+    def __init__(self, pipe: int, log: BinaryIO) -> None:
+        self._pipe, self._log = pipe, log
         self._open, self._size, self._tail = True, 0, b""
 
-    def copy_until_exit(self, process: "subprocess.Popen[bytes]", timeout: float) -> int | None:
+    def copy_until_exit(
+        self, process: "subprocess.Popen[bytes]", timeout: float, interrupt: Callable[[], None]
+    ) -> int | None:
         """Copy output until the process exits, and return its code. None if time runs out.
 
         The end of the pipe proves nothing: a background child may hold it open.
@@ -87,8 +96,8 @@ class _Output:
         asked = time.monotonic()
         deadline = asked + timeout
         while process.poll() is None and (now := time.monotonic()) < deadline:
-            if now > asked + 0.3:
-                self._interrupt()
+            if now > asked + _ASK_SECONDS:
+                interrupt()
                 asked = now
             if self._open:
                 self._copy(0.05)

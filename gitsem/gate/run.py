@@ -1,5 +1,6 @@
 """Running the gate on a commit. Anything but exit 0 is a failure."""
 
+import copy
 import hashlib
 import json
 import os
@@ -9,16 +10,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import BinaryIO, NamedTuple
 
-from gitsem import text
+from gitsem import config, text
 from gitsem.config import Config
 from gitsem.gate import environment, passes, process
 from gitsem.gate.submodules import Lacking
 from gitsem.gate.worktree import Scratch
+from gitsem.git import diff
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.store import audit
 from gitsem.store.landing_note import GateRecord, GateStatus
 from gitsem.store.session import Session
 from gitsem.store.slots import slot_of
+
+CHANGED = "GITSEM_CHANGED"
 
 _TAIL_LINES = 20
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
@@ -46,6 +50,20 @@ class GateResult(NamedTuple):
         return not self.failure
 
 
+class Stopped(Exception):
+    """The run's result is no longer wanted."""
+
+
+class _Order(NamedTuple):
+    """One command to run, and what it is to see."""
+
+    commit: Oid
+    command: str
+    overlay: Oid | None
+    tree: Oid
+    changed: Sequence[str]  # for GITSEM_CHANGED; none if that is not set
+
+
 class Gate:
     """Runs commands in one scratch worktree. No run is repeated unless that is asked for."""
 
@@ -58,50 +76,98 @@ class Gate:
         target: Oid,
         caller: Caller,
         git: Git | None = None,
+        changes_since: Oid | None = None,
     ) -> None:
-        """`git` must be able to read the commits; by default they are in the repository."""
+        """`git` must be able to read the commits; by default they are in the repository.
+
+        GITSEM_CHANGED counts from `changes_since`. Without that, it is never set.
+        """
         self.settings = settings
         self.git = git or session.repo.git
-        self._session, self.scratch, self._target = session, scratch, target
+        self.session, self.scratch, self._target = session, scratch, target
         self._failures: dict[str, GateResult] = {}
         self._set_up_for: tuple[Oid, str] | None = None  # a commit and an environment
         self._lacking = Lacking()  # in the tree that is set up
         self._run_again: set[str] = set()
+        self._changes_since = changes_since
+        self.job = 1  # among those that run side by side
+        self._is_stopped: Callable[[], bool] = lambda: False
         self.act_for(caller)
+
+    def for_job(self, number: int, is_stopped: Callable[[], bool]) -> "Gate":
+        """A gate for another thread, which shares what this one has learnt and will learn.
+
+        It has no caller until `act_for`. This gate must rest meanwhile: job 1 takes its worktree.
+        """
+        self._set_up_for = None
+        other = copy.copy(self)
+        other.session, other.scratch = (
+            self.session.for_another_thread(),
+            self.scratch.for_job(number),
+        )
+        other.job, other._is_stopped = number, is_stopped
+        return other
 
     def act_for(self, caller: Caller) -> None:
         self._caller = caller
-        self._env = environment.for_gate(self._session.repo, self.scratch.path, caller.environments)
+        self._env = environment.for_gate(self.session.repo, self.scratch.path, caller.environments)
         self._env["GITSEM_BASE"] = self._target
 
     def run(
-        self, commit: Oid, command: str = "", overlay: Oid | None = None, *, since: float = 0
+        self,
+        commit: Oid,
+        command: str = "",
+        overlay: Oid | None = None,
+        *,
+        since: float = 0,
+        may_select: bool = False,
     ) -> GateResult:
         """Set up on `commit`, then run `command` (default: gate.run).
 
         With `overlay`, the command sees that commit's files instead. A pass from before
-        `since` is not taken on trust.
+        `since` is not taken on trust. With `may_select`, the command gets GITSEM_CHANGED and
+        may leave tests out: a full pass stands for such a run, and never the other way round.
         """
-        command = command or self.settings.gate_run
-        tree = self.git.tree(overlay or commit)
-        key = self.key(tree, command)
-        earlier = passes.recall(self._session.db, key)
-        if earlier and earlier.finished >= since:
-            return GateResult(earlier._replace(remembered=True))
+        order = self._order(commit, command, overlay, may_select=may_select)
+        key = self._key_of(order)
+        for known in dict.fromkeys([key, self.key(order.tree, order.command)]):
+            earlier = passes.recall(self.session.db, known)
+            if earlier and earlier.finished >= since:
+                return GateResult(earlier._replace(remembered=True))
         if key in self._failures:
             return self._failures[key]
-        attempts = range(1, self.settings.gate_retries + 2)
-        return self._run_attempts(commit, command, overlay, tree, attempts)
+        return self._run_attempts(order, range(1, self.settings.gate_retries + 2))
 
-    def run_again(self, commit: Oid, command: str = "", overlay: Oid | None = None) -> GateResult:
+    def run_again(
+        self,
+        commit: Oid,
+        command: str = "",
+        overlay: Oid | None = None,
+        *,
+        may_select: bool = False,
+    ) -> GateResult:
         """Give a run that has failed one more attempt, if it has not had that yet."""
-        command = command or self.settings.gate_run
-        tree = self.git.tree(overlay or commit)
-        key = self.key(tree, command)
+        order = self._order(commit, command, overlay, may_select=may_select)
+        key = self._key_of(order)
         if key in self._run_again:
-            return self.run(commit, command, overlay)
+            return self.run(commit, command, overlay, may_select=may_select)
+        result = self._run_attempts(order, [self.settings.gate_retries + 2])
         self._run_again.add(key)
-        return self._run_attempts(commit, command, overlay, tree, [self.settings.gate_retries + 2])
+        return result
+
+    def _order(self, commit: Oid, command: str, overlay: Oid | None, *, may_select: bool) -> _Order:
+        changed = []
+        if may_select and self._changes_since:
+            changed = diff.changed_paths(self.git, self._changes_since, commit)
+        if any("\n" in path for path in changed):
+            changed = []  # the list could not name it
+        tree = self.git.tree(overlay or commit)
+        return _Order(commit, command or self.settings.gate_run, overlay, tree, changed)
+
+    def names_the_changes(self, commit: Oid) -> bool:
+        """Whether the command, or any file of the commit, mentions GITSEM_CHANGED."""
+        search = ("grep", "-qIF", CHANGED, commit, "--", f":!{config.FILE}")
+        return CHANGED in self.settings.gate_run or self.git.succeeds(*search)
 
     def regenerate(
         self, commit: Oid, commands: Sequence[str], paths: Sequence[str]
@@ -133,7 +199,7 @@ class Gate:
 
     def key(self, tree: Oid, command: str) -> str:
         """A digest of all that decides a run's result."""
-        settings, folder = self.settings, os.path.dirname(self._session.config_path)
+        settings, folder = self.settings, os.path.dirname(self.session.config_path)
         copies = [os.path.join(folder, path) for path in settings.gate_copy]
         uses_base = "GITSEM_BASE" in command + settings.gate_setup
         parts = [
@@ -147,12 +213,17 @@ class Gate:
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
-    def _run_attempts(
-        self, commit: Oid, command: str, overlay: Oid | None, tree: Oid, attempts: Sequence[int]
-    ) -> GateResult:
-        db, key = self._session.db, self.key(tree, command)
+    def _key_of(self, order: _Order) -> str:
+        key = self.key(order.tree, order.command)
+        if not order.changed:
+            return key
+        return hashlib.sha256(json.dumps([key, order.changed]).encode()).hexdigest()
+
+    def _run_attempts(self, order: _Order, attempts: Sequence[int]) -> GateResult:
+        db, key = self.session.db, self._key_of(order)
+        command, tree = order.command, order.tree
         for attempt in attempts:
-            result = self._attempt(commit, command, overlay)
+            result = self._attempt(order)
             if result.record:
                 record = result.record._replace(tree=tree, attempts=attempt)
                 passes.remember(db, key, record)
@@ -165,13 +236,15 @@ class Gate:
         self._failures[key] = result
         return result
 
-    def _attempt(self, commit: Oid, command: str, overlay: Oid | None) -> GateResult:
-        settings, started = self.settings, time.monotonic()
+    def _attempt(self, order: _Order) -> GateResult:
+        settings, command, started = self.settings, order.command, time.monotonic()
         with self._caller.open_log() as log:
-            if failure := self._set_up(commit, log):
+            if failure := self._set_up(order.commit, log):
                 return failure
-            self.scratch.overlay(overlay)
-            ran = self._sh(command, settings.gate_timeout - (time.monotonic() - started), log)
+            self.scratch.overlay(order.overlay)
+            more_env = {CHANGED: self.scratch.list_paths(order.changed)} if order.changed else {}
+            time_left = settings.gate_timeout - (time.monotonic() - started)
+            ran = self._sh(command, time_left, log, more_env)
             if ran.code != 0:
                 return self._failed("gate", command, ran, log)._replace(
                     answered=ran.code not in _NO_ANSWER, timed_out=ran.code is None
@@ -199,25 +272,34 @@ class Gate:
             fault = f"it could not be checked out: {error.said}"
             return GateResult(failure=[fault], answered=False)
         if setup := self.settings.gate_setup:
-            ran = self._sh(setup, self.settings.gate_timeout, log)
+            with self.scratch.being_set_up():
+                ran = self._sh(setup, self.settings.gate_timeout, log)
             if ran.code != 0:
                 return self._failed("setup", setup, ran, log)
         self._set_up_for = wanted
         return None
 
     def _prepare(self, commit: Oid) -> None:
-        config_path = self._session.config_path
+        config_path = self.session.config_path
         self._lacking = self.scratch.prepare(commit, self._target, self.settings, config_path)
 
     def _sh(
         self, command: str, timeout: float, log: BinaryIO, more_env: Mapping[str, str] = {}
     ) -> process.Run:
+        self._raise_if_stopped()
         log.write(os.fsencode(f"$ {command}\n"))
         log.flush()
-        folder, interrupt = self.scratch.path, self._caller.interrupt
-        slot = slot_of(self._session.repo, self.scratch.worktree.git_dir)
+        slot = slot_of(self.session.repo, self.scratch.worktree.git_dir)
         env = {**self._env, "GITSEM_SLOT": str(slot), **more_env}
-        return process.run(command, folder, env, timeout, log, interrupt)
+        return process.run(command, self.scratch.path, env, timeout, log, self._interrupt)
+
+    def _interrupt(self) -> None:
+        self._raise_if_stopped()
+        self._caller.interrupt()
+
+    def _raise_if_stopped(self) -> None:
+        if self._is_stopped():
+            raise Stopped
 
     def _failed(self, step: str, command: str, ran: process.Run, log: BinaryIO) -> GateResult:
         output = [line for line in ran.tail.splitlines() if line.strip()][-_TAIL_LINES:]

@@ -5,7 +5,7 @@ import glob
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -33,11 +33,15 @@ class Scratch:
     """Only the holder of the lane's lock may use it."""
 
     def __init__(self, repo: Repo, lane: str) -> None:
-        self._repo = repo
+        self._repo, self._lane = repo, lane
         self.path = os.path.join(location.home(repo), f"{SCRATCH_PREFIX}-{lane}")
         self._git_dir = ""
         self._prepared: Oid | None = None
         self._overlaid: Oid | None = None
+
+    def for_job(self, number: int) -> "Scratch":
+        """The worktree for one of the lane's gates that run side by side. The first is this one."""
+        return self if number == 1 else Scratch(self._repo, f"{self._lane}-{number}")
 
     @property
     def worktree(self) -> Worktree:
@@ -58,6 +62,12 @@ class Scratch:
                 return
         self._create(commit)
         self._switch(commit)
+
+    def register(self, commit: Oid) -> None:
+        """Make the worktree, with no files yet, unless it exists. Git cannot add two at once."""
+        self._git_dir = self._git_dir or self._existing_git_dir()
+        if not self._git_dir:
+            self._create(commit)
 
     def _existing_git_dir(self) -> str:
         """Read from disk, since another process may have made the worktree a moment ago."""
@@ -143,18 +153,38 @@ class Scratch:
 
     def prepare(self, commit: Oid, target: Oid, settings: Config, config_path: str) -> Lacking:
         """Make the tree ready for the gate, and say what it lacks."""
-        self.check_out(commit, keep_ignored=not settings.gate_clean)
+        self.register(commit)
+        keep_ignored = not settings.gate_clean and not self._half_set_up.exists()
+        self.check_out(commit, keep_ignored=keep_ignored)
         self._drop_stale_bytecode(commit)
         lacking = Lacking()
         if os.path.exists(os.path.join(self.path, ".gitmodules")):
             submodules = Submodules(self._repo, self.git, self._git_dir)
-            lacking = submodules.fill(commit, target, keep_ignored=not settings.gate_clean)
+            lacking = submodules.fill(commit, target, keep_ignored=keep_ignored)
+        self._half_set_up.unlink(missing_ok=True)
         self._prepared = commit
         warnings = list(lacking.warnings)
         for path in settings.gate_copy:
             if not self._copy_in(path, os.path.dirname(config_path)):
                 warnings.append(f"gate.copy found no {text.shown(path)} to copy in")
         return lacking._replace(warnings=warnings)
+
+    @property
+    def _half_set_up(self) -> Path:
+        return Path(self._git_dir, "gitsem-setting-up")
+
+    @contextlib.contextmanager
+    def being_set_up(self) -> Iterator[None]:
+        """If the set-up is stopped or killed, the next starts without what it has left."""
+        self._half_set_up.touch()
+        yield
+        self._half_set_up.unlink(missing_ok=True)
+
+    def list_paths(self, paths: Sequence[str]) -> str:
+        """Write them, one a line, to a file outside the tree, and return where that is."""
+        file = Path(self._git_dir, "gitsem-changed")
+        file.write_bytes(b"".join(os.fsencode(path) + b"\n" for path in paths))
+        return str(file)
 
     def shows(self, commit: Oid) -> bool:
         return self._prepared == commit

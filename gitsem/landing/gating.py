@@ -8,8 +8,11 @@ from gitsem.landing.model import Request, StartOver
 from gitsem.store.sidecar import Sidecar
 
 
-def caller_for(db: Sidecar, requests: Sequence[Request]) -> Caller:
-    """The gate runs in their environments, and stops if one of them is cancelled."""
+def caller_for(db: Sidecar, requests: Sequence[Request], *, is_shown: bool = True) -> Caller:
+    """The gate runs in their environments, and stops if one of them is cancelled.
+
+    With `is_shown`, its log is the one that those who wait are told of.
+    """
 
     def stop_if_cancelled() -> None:
         if queue.any_cancelled(db, [request.id for request in requests]):
@@ -17,6 +20,6 @@ def caller_for(db: Sidecar, requests: Sequence[Request]) -> Caller:
 
     return Caller(
         environments=[caller_environment.kept(db.folder, request) for request in requests],
-        open_log=lambda: progress.testing(db, requests),
+        open_log=lambda: progress.testing(db, requests) if is_shown else progress.new_log(db),
         interrupt=stop_if_cancelled,
     )

@@ -55,6 +55,7 @@ class Mode(NamedTuple):
     batches: bool = False  # several may share one run of the gate
     is_checked: bool = True  # False if each of its landings has been through the checks
     skips_staging: bool = False
+    may_select_tests: bool = True  # its gate is given GITSEM_CHANGED
     host_merges: bool = False  # then nothing that only gitsem can do may be needed to merge it
     is_plain_land: bool = False  # made by `git land` with no option, whichever way the team lands
     tells_agent: bool = False  # its result goes to the agent's inbox
@@ -75,7 +76,11 @@ class Mode(NamedTuple):
 MODES = {
     Kind.LAND: Mode(Finish.MOVE_TARGET, batches=True, is_plain_land=True, tells_agent=True),
     Kind.PROMOTE: Mode(
-        Finish.MOVE_TARGET, strategy=Strategy.KEEP_COMMITS, is_checked=False, skips_staging=True
+        Finish.MOVE_TARGET,
+        strategy=Strategy.KEEP_COMMITS,
+        is_checked=False,
+        skips_staging=True,
+        may_select_tests=False,
     ),
     Kind.CHECK: Mode(Finish.REPORT),
     Kind.PUSH: Mode(Finish.AWAIT_PUSH, via=Via.PUSH, strategy=Strategy.REBASE, skips_staging=True),

@@ -28,7 +28,7 @@ from gitsem.landing.model import (
 from gitsem.landing.publish import after_landing, blocked_checkout, holds, move_target, results
 from gitsem.landing.pull_request import propose
 from gitsem.landing.target_view import TargetView
-from gitsem.landing.verify import batch, blame
+from gitsem.landing.verify import blame, search
 from gitsem.landing.verify.batch import TestOutcome
 from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
@@ -66,12 +66,15 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
 
     merger = Merger(repo, scratch, attributes_of=view.onto.tip)
     caller = gating.caller_for(session.db, [first])
-    gate = Gate(session, scratch, view.settings, target=view.onto.tip, caller=caller)
+    since = old_tip if first.mode.may_select_tests else None
+    gate = Gate(
+        session, scratch, view.settings, target=view.onto.tip, caller=caller, changes_since=since
+    )
     if first.extras.new_gate:
         new_gate.require_red(gate, view.onto.tip, first)
         settings = new_gate.settings_for(view.git, view.settings, first.branch, first.source)
         view = TargetView(session, view.onto, settings, is_staging=view.is_staging)
-        gate = Gate(session, scratch, settings, target=view.onto.tip, caller=caller)
+        gate = Gate(session, scratch, settings, target=view.onto.tip, caller=caller)  # in full
     if first.lane is Lane.RESOLVE:
         # Building runs the resolver and stores its answer. The request's own lane does the rest.
         combine.build(view, merger, first, onto=view.onto.tip, gate=gate)
@@ -82,7 +85,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     stack = yield from _build_and_check(view, merger, gate, requests, old_tip)
     if not stack:
         return
-    passing, tested = batch.longest_passing(view, gate, stack)
+    passing, tested = search.longest_passing(view, merger, gate, stack)
     _look_again(view, first, old_tip)
 
     if tested:

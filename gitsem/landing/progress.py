@@ -18,11 +18,15 @@ class Testing(NamedTuple):
     log: str
 
 
+def new_log(db: Sidecar) -> BinaryIO:
+    return logs.new_log(os.path.join(db.folder, "logs"))
+
+
 @contextlib.contextmanager
 def testing(db: Sidecar, requests: Sequence[Request]) -> Iterator[BinaryIO]:
     """Open a log for a run on behalf of these requests, and make it known."""
     branches = [request.branch for request in requests]
-    with logs.new_log(os.path.join(db.folder, "logs")) as log:
+    with new_log(db) as log:
         db.put(f"testing {requests[0].lane}", json.dumps([branches, time.time(), log.name]))
         yield log
 

@@ -64,6 +64,14 @@ class PinnedTests:
     def paths(self) -> list[str]:
         return [pin.path for pin in self._pins]
 
+    @property
+    def need_a_full_run(self) -> bool:
+        """Whether some are run by the whole gate, on the commit just as it is."""
+        if self._settings.gate_test:
+            return False
+        runs = (self._run_of(self._commit, pins, method) for method, pins in self._groups())
+        return any(run.overlay is None for run in runs)
+
     def broken_after_pass(self) -> list[BrokenPin]:
         """Run them all. The gate has passed, but whether it ran them cannot be known."""
         return self._broken(gate_passes=True)

@@ -85,6 +85,14 @@ class Session:
         if db := self.__dict__.pop("db", None):
             db.close()
 
+    def for_another_thread(self) -> "Session":
+        """The same view, with a connection to the sidecar of its own. That thread closes it."""
+        import copy
+
+        other = copy.copy(self)
+        other._forget("db")
+        return other
+
     def _forget(self, *properties: str) -> None:
         for name in properties:
             self.__dict__.pop(name, None)

@@ -38,6 +38,28 @@ def test_the_worker_is_killed_at_every_step_of_a_landing(tmp_path, part):
         assert state["leases"] == state["locks"] == [], state
 
 
+def test_the_worker_is_killed_while_gates_run_side_by_side(tmp_path):
+    (tmp_path / "team").mkdir()
+    team, passed = Team(tmp_path / "team"), tmp_path / "passed"
+    gate = f"test ! -e bad && git rev-parse HEAD^{{tree}} >> {passed}"
+    team.configure(gate={"run": gate}, land={"jobs": 3})
+    for name in ("ann", "bad", "cy"):
+        team.agent(name).commit({name: ""}, name)
+    with team.queue_paused():
+        team.main.land("--no-wait", "agent/ann", "agent/bad", "agent/cy")
+
+    driver = Path(__file__).with_name("crash.py")
+    done = Agent(team, tmp_path).succeed(sys.executable, driver, tmp_path, 9, 23)
+    states = [json.loads(line) for line in done.out.splitlines()]
+    assert len(states) > 4
+    for state in states:
+        log = [line.split("|", 2) for line in state["log"] if line]
+        assert [subject for subject, _, _ in log] == ["cy", "ann", "Configure", "Configure"], state
+        assert log[0][1] in passed.read_text(), state
+        assert [found for _, found in state["queue"]] == ["landed", "bounced", "landed"], state
+        assert state["status"] == [], state
+
+
 @pytest.mark.installed
 def test_a_checkout_that_runs_out_of_space_is_put_back(team):
     """A file size limit fails a write part of the way through, as a full disk does."""

@@ -1,4 +1,4 @@
-"""Testing a stack of candidates with one run, and halving it when that fails."""
+"""Testing a stack of candidates: the gate on its top, and the pinned tests that it owes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,20 +29,9 @@ class TestOutcome(NamedTuple):
         return self.gate.passed and not self.broken
 
 
-def longest_passing(
-    view: TargetView, gate: Gate, stack: Sequence[Checked]
-) -> tuple[int, TestOutcome | None]:
-    """How many from the bottom of the stack pass together, and their test. The next one fails."""
-    good, bad = 0, len(stack) + 1
-    size, passed = len(stack), None
-    while bad - good > 1:
-        outcome = test(view, gate, stack[:size])
-        if outcome.passed:
-            good, passed = size, outcome
-        else:
-            bad = size
-        size = (good + bad) // 2
-    return good, passed
+def act_for(gate: Gate, stack: Sequence[Checked]) -> None:
+    requests = [checked.request for checked in stack]
+    gate.act_for(gating.caller_for(gate.session.db, requests, is_shown=gate.job == 1))
 
 
 def test(view: TargetView, gate: Gate, stack: Sequence[Checked]) -> TestOutcome:
@@ -51,13 +40,14 @@ def test(view: TargetView, gate: Gate, stack: Sequence[Checked]) -> TestOutcome:
     result = GateResult(GateRecord(GateStatus.SKIPPED))
     if not (settings.gate_run or settings.gate_test):  # a pull request, with nothing to run
         return TestOutcome(result)
-    gate.act_for(gating.caller_for(view.session.db, [checked.request for checked in stack]))
+    act_for(gate, stack)
+    pinned = pinned_tests(gate, stack)
     if settings.gate_run:
-        result = gate.run(stack[-1].candidate.commit)
+        # If the pins need a full run of this very tree, that one run serves both.
+        result = gate.run(stack[-1].candidate.commit, may_select=not pinned.need_a_full_run)
     if not result.passed:
         return TestOutcome(result)
 
-    pinned = pinned_tests(gate, stack)
     broken, overridden = apply_overrides(view, stack[-1], pinned.broken_after_pass())
     failing_anyway = [pin.path for pin in pinned.failing_anyway]
     if settings.gate_test and not broken:

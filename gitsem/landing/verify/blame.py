@@ -36,7 +36,7 @@ def problems(
         return [Problem(Reason.GATE, failed.failure, hints=[_fix(view)], cause=Cause.BRANCH)]
 
     partner = _clashing_landing(view, merger, gate, stack)
-    if partner and gate.run_again(candidate.commit).passed:
+    if partner and _passes_again(gate, stack):
         return []
     failing_pins = batch.pinned_tests(gate, stack).broken_after_failure(failed)
     broken, _ = batch.apply_overrides(view, culprit, failing_pins)
@@ -52,6 +52,29 @@ def problems(
     hints = [*_take_in(view, candidate), _fix(view)]
     against = [partner.agent] if partner else []
     return [*found, Problem(Reason.GATE, lines, hints=hints, against=against, cause=Cause.BRANCH)]
+
+
+def first_trial(
+    view: TargetView, merger: Merger, stack: Sequence[Checked]
+) -> Callable[[Gate], None]:
+    """The first new run that `problems` will ask for. The gate remembers it, if made sooner."""
+    candidate = stack[-1].candidate
+    earlier, steps = _queued_with_it(view, stack)
+    alone = _moved_onto(view, merger, candidate, steps[0]) if earlier else None
+
+    def run(gate: Gate) -> None:
+        batch.act_for(gate, stack)
+        if alone:
+            gate.run(alone, may_select=True)
+        elif len(stack) == 1:
+            gate.run(candidate.base, since=candidate.request.created)
+
+    return run
+
+
+def _passes_again(gate: Gate, stack: Sequence[Checked]) -> bool:
+    may_select = not batch.pinned_tests(gate, stack).need_a_full_run
+    return gate.run_again(stack[-1].candidate.commit, may_select=may_select).passed
 
 
 def _fix(view: TargetView) -> Hint:
@@ -80,8 +103,10 @@ def _fails_without_it(
     """The problem, if the target or the machine is at fault rather than the candidate."""
     if candidate.request.extras.new_gate:
         return None  # it claims to be the repair
+    # Those ahead in the stack have just passed, but perhaps only the tests for their own paths.
+    may_select = candidate.base != view.onto.tip and not gate.names_the_changes(candidate.base)
     # A pass from before the branch was queued says nothing of the machine as it is now.
-    without = gate.run(candidate.base, since=candidate.request.created)
+    without = gate.run(candidate.base, since=candidate.request.created, may_select=may_select)
     if without.passed:
         if candidate.base == view.session.repo.destination.tip:
             red.note_pass(view.session)
@@ -105,10 +130,8 @@ def _fails_without_it(
     return Problem(Reason.GATE, [opening, f"  with it, {first}", *rest], hints=hints, cause=cause)
 
 
-def _clashing_landing(
-    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked]
-) -> Landing | None:
-    """Of those that were queued with it, the one with which the top of the stack first fails."""
+def _queued_with_it(view: TargetView, stack: Sequence[Checked]) -> tuple[list[Landing], list[Oid]]:
+    """The landings that went ahead of the stack's top, and the target before and after each."""
     candidate = stack[-1].candidate
     landed_meanwhile = [
         x
@@ -117,11 +140,24 @@ def _clashing_landing(
     ]
     earlier = [*landed_meanwhile, *(checked.landings[-1] for checked in stack[:-1])]
     start = landed_meanwhile[0].base if landed_meanwhile else view.onto.tip
-    steps = [start, *(landing.commit for landing in earlier)]
+    return earlier, [start, *(landing.commit for landing in earlier)]
 
-    def passes_on(step: int, run: Callable[[Oid], GateResult] = gate.run) -> bool:
-        merged = merger.merge(steps[step], candidate.commit, candidate.base)
-        return merged.clean and run(commit_tree(view.git, merged.tree, [steps[step]])).passed
+
+def _moved_onto(view: TargetView, merger: Merger, candidate: Candidate, base: Oid) -> Oid | None:
+    """The candidate's own change on another base; None if it conflicts there."""
+    merged = merger.merge(base, candidate.commit, candidate.base)
+    return commit_tree(view.git, merged.tree, [base]) if merged.clean else None
+
+
+def _clashing_landing(
+    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked]
+) -> Landing | None:
+    """Of those that were queued with it, the one with which the top of the stack first fails."""
+    earlier, steps = _queued_with_it(view, stack)
+
+    def passes_on(step: int, run: Callable[..., GateResult] = gate.run) -> bool:
+        commit = _moved_onto(view, merger, stack[-1].candidate, steps[step])
+        return commit is not None and run(commit, may_select=True).passed
 
     if not earlier or not passes_on(0):
         return None

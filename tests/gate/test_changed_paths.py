@@ -1,0 +1,65 @@
+"""GITSEM_CHANGED: the gate may test only what a candidate affects, where that is safe."""
+
+import pytest
+
+
+def recording(team, then="true", **gate):
+    """Configure a gate, and return a function that gives each run's list, or "full"."""
+    runs = team.folder / "runs"
+    listed = 'if [ "${GITSEM_CHANGED+set}" ]; then paste -sd, "$GITSEM_CHANGED"; else echo full; fi'
+    team.main.write({"record.sh": f"{listed} >> {runs}\n"})
+    team.configure(gate={"run": f"sh record.sh; {then}"} | gate)
+    return lambda: runs.read_text().splitlines()
+
+
+def test_it_lists_what_the_whole_stack_changes(team):
+    runs = recording(team)
+    ann, bo = team.agents("ann", "bo")
+    ann.commit({"api.py": None, "a b/é.py": ann.read("api.py")})
+    bo.commit({"db.py": "new"})
+    team.land_together(ann, bo)
+    assert runs() == ["a b/é.py,api.py,db.py"]
+
+
+def test_a_name_that_it_cannot_hold_means_a_full_run(team):
+    runs = recording(team)
+    ann = team.agent("ann").with_env(GITSEM_CHANGED="the caller's own")
+    ann.commit({"two\nlines": ""})
+    ann.land()
+    assert runs() == ["full"]
+
+
+def test_a_promotion_runs_in_full_whatever_has_passed(team):
+    runs = recording(team, then='[ "$GITSEM_CHANGED" ]')
+    team.main.git("branch", "staging")
+    team.main.git("config", "gitsem.staging", "staging")
+    ann = team.agent("ann")
+    ann.commit({"db.py": "new"})
+    ann.land()
+    assert team.main.try_land("--promote").reason == "gate" and team.target_unmoved()
+    assert runs()[:2] == ["db.py", "full"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "expected"), [({}, ["full"]), ({"test": "sh record.sh {paths}"}, ["db.py", "full"])]
+)
+def test_pinned_tests_run_without_it(team, gate, expected):
+    runs = recording(team, **gate)
+    ann, bo = team.agents("ann", "bo")
+    bo.commit({"db.py": "new"})
+    ann.commit({"tests/test_ann.py": ""})
+    ann.land()
+    before = len(runs())
+    bo.land()
+    assert runs()[before:] == expected
+
+
+def test_a_target_that_is_red_where_nobody_looked_is_still_the_cause(team):
+    recording(team, then="sh selects.sh")
+    selects = '[ "$GITSEM_CHANGED" ] && ! grep -q db.py "$GITSEM_CHANGED"'
+    team.main.commit({"selects.sh": selects})
+    ann, bo = team.agents("ann", "bo")
+    ann.commit({"api.py": "new"})
+    bo.commit({"db.py": "new"})
+    results = [(x["state"], x["cause"]) for x in team.land_together(ann, bo)]
+    assert results == [("landed", None), ("bounced", "target")]
