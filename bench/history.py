@@ -1,6 +1,5 @@
 """Time the radar and a landing with 80,000 commits of history against one, on the same tree.
 
-With CLONE, time the landing of a branch of 100 commits on a copy of that repository instead.
 Exits 1 if the long history is more than 1.2 times as slow. Linux only.
 """
 
@@ -13,7 +12,6 @@ import resource
 import statistics
 import sys
 import time
-from pathlib import Path
 
 from measure import file_name, sandbox
 
@@ -27,32 +25,13 @@ def configure(box, repository):
     box.git(repository, "commit", "-qm", "Configure")
 
 
-def with_history(box, commits):
-    """A repository with no commit-graph, as after a clone. Its commits are two hours apart."""
-    repository = box.repository(f"history{commits}", FILES)
-    tree = box.git(repository, "rev-parse", "HEAD^{tree}")
-    newest = int(time.time()) - 30 * 86400
-    stream = (
-        f"commit refs/heads/aged\ncommitter B <b@example.invalid> {newest - age * 7200} +0000\n"
-        f'data 7\nChange\nM 040000 {tree} ""\n\n'
-        for age in reversed(range(commits))
-    )
-    box.git(repository, "fast-import", "--quiet", stdin="".join(stream).encode())
-    box.git(repository, "reset", "-q", "--hard", "aged")
-    box.git(repository, "branch", "-D", "aged")
-    box.git(repository, "reflog", "expire", "--expire=all", "--all")  # it names the first commit
-    if int(box.git(repository, "rev-list", "--count", "HEAD")) != commits:
-        raise SystemExit("the history has the wrong length")
-    configure(box, repository)
-    return repository
-
-
 class Project:
     """Two agents conflict in uncommitted work, and a third lands on a target that has moved."""
 
     def __init__(self, box, commits):
         self.box, self.round = box, 0
-        self.main = with_history(box, commits)
+        self.main = box.repository(f"history{commits}", FILES, commits)
+        configure(box, self.main)
         self.worktrees = [box.worktree(self.main, f"a{n}") for n in range(AGENTS)]
         self.work()
         self.land()  # makes the scratch tree
@@ -123,47 +102,13 @@ def compare(box, commits, rounds):
     return max(ratios) <= MOST
 
 
-def long_branch(box, clone):
-    """Against `git rebase` of the same branch. The scratch tree exists already."""
-    main = box.folder / "clone"
-    box.git(box.folder, "clone", "-q", clone.resolve(), main)
-    if (main / ".gitmodules").exists():  # the benchmark needs no network
-        listed = box.git(main, "config", "-f", ".gitmodules", "--get-regexp", r"\.path$")
-        box.git(main, "rm", "-q", *(row.partition(" ")[2] for row in listed.splitlines()))
-    configure(box, main)
-    first, second = (box.worktree(main, name, "HEAD") for name in ("first", "second"))
-    for worktree, commits in ((first, 1), (second, 100)):
-        for number in range(commits):
-            (worktree / f"{worktree.name}-{number}.txt").write_text(f"{number}\n")
-            box.git(worktree, "add", "-A")
-            box.git(worktree, "commit", "-qm", f"Add file {number}")
-    land(box, first)
-    plain = box.worktree(main, "plain", "agent/second")
-    time.sleep(1.1)
-    for worktree in (main, second, plain):
-        box.git(worktree, "status")
-    target = box.git(main, "rev-parse", "HEAD")
-    rebase, _ = timed(lambda: box.git(plain, "rebase", "-q", target))
-    box.git(main, "worktree", "remove", plain)
-    box.git(main, "branch", "-D", "agent/plain")
-    wall, cpu = timed(lambda: land(box, second))
-    print(
-        f"100 commits: {wall:.1f} s, {cpu:.1f} s of CPU; "
-        f"{wall / rebase:.1f}x git rebase ({rebase:.1f} s)"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clone", nargs="?", type=Path, metavar="CLONE")
     parser.add_argument("--commits", type=int, default=80_000)
     parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # the worker becomes our child
     with sandbox() as box:
-        if options.clone:
-            long_branch(box, options.clone)
-            return 0
         return 0 if compare(box, options.commits, options.rounds) else 1
 
 

@@ -1,17 +1,22 @@
-"""What the git hooks add to a commit, and how much they say: python bench/hooks.py
+"""What the git hooks add to a commit, and how much they say: python bench/hooks.py [ROW...]
 
-Six agents with plans work in the same two files of a 5,000-file repository. A commit with the
-hooks takes turns with one without, here and in a twin repository that has 1,000 landings behind it.
+small  Six agents with plans work in the same two files of a 5,000-file repository. A commit with
+       the hooks takes turns with one without, here and in a twin with 1,000 landings behind it.
+large  A commit rewrites a file of 200,000 lines, which another agent has also rewritten.
 """
 
 import itertools
 import os
 import sys
+import time
 
-from measure import file_name, medians, sandbox
+from measure import file_name, in_ms, medians, parser, sandbox, within
 
 AGENTS, LANDINGS = 6, 1000
-SHARED = [file_name(0), file_name(1)]
+SHARED = [200, 201]  # the numbers of the files
+LARGE_LINES, MOST_SECONDS = 200_000, 0.5
+_OFF = [f"hook.{hook}.enabled=false" for hook in ("pre-commit", "commit-msg", "post-commit")]
+NO_HOOKS = [word for x in (f"core.hooksPath={os.devnull}", *_OFF) for word in ("-c", x)]
 
 
 def project(box, name, landings):
@@ -23,7 +28,7 @@ def project(box, name, landings):
         numbers = range(first, first + 100)
         stream = "".join(
             f"commit refs/heads/past/{n}\ncommitter P <p@example.invalid> now\ndata 5\nWork\n"
-            f"from refs/heads/main\nM 100644 inline {file_name(100 + n)}\ndata 8\nv = {n:03}\n\n"
+            f"from refs/heads/main\nM 100644 inline {file_name(1000 + n)}\ndata 8\nv = {n:03}\n\n"
             for n in numbers
         )
         box.git(repository, "fast-import", "--quiet", "--date-format=now", stdin=stream.encode())
@@ -44,7 +49,7 @@ class Agent:
         test.write_text("true\n")
         box.git(self.path, "add", "-A")
         goal = f"add feature number {number} to the two shared modules, behind a setting"
-        self.git("plan", "-m", goal, "--touches", *SHARED)
+        self.git("plan", "-m", goal, "--touches", *map(box.file, SHARED))
 
     def git(self, *args):
         done = self.box.run(self.path, "git", *args)
@@ -52,48 +57,88 @@ class Agent:
 
     def commit(self, *options):
         edit = next(self.edits)
-        for name in SHARED:
-            lines = (self.path / name).read_text().splitlines(keepends=True)
-            lines[self.number * 10] = f"feature_{self.number} = {edit}\n"
-            (self.path / name).write_text("".join(lines))
+        for file in SHARED:
+            self.box.edit(self.path, file, self.number * 10, f"feature {self.number} step {edit}")
         why = f"Why: step {edit} of feature {self.number} needs its own setting in both modules"
         self.git(*options, "commit", "-qam", f"Take step {edit}", "-m", why)
 
 
-def main():
-    off = [f"-c\0hook.{hook}.enabled=false" for hook in ("pre-commit", "commit-msg", "post-commit")]
-    no_hooks = "\0".join([f"-c\0core.hooksPath={os.devnull}", *off]).split("\0")
-    with sandbox() as box:
-        teams = {}
-        for name, landings in (("new", 0), ("old", LANDINGS)):
-            repository = project(box, name, landings)
-            teams[name] = [Agent(box, repository, n) for n in range(AGENTS)]
-            for agent in teams[name] * 5:
-                agent.commit()
-        subjects = {"baseline": box.start_up}
-        for name, (agent, *_) in teams.items():
-            subjects[f"{name} plain"] = lambda agent=agent: agent.commit(*no_hooks)
-            subjects[name] = agent.commit
-        taken = medians(subjects, rounds=25)
+def small(box):
+    teams = {}
+    for name, landings in (("new", 0), ("old", LANDINGS)):
+        repository = project(box, name, landings)
+        teams[name] = [Agent(box, repository, n) for n in range(AGENTS)]
+        box.let_age(*(agent.path for agent in teams[name]))
+        for agent in teams[name] * 5:
+            agent.commit()
+    subjects = {"start-up": box.start_up}
+    for name, (agent, *_) in teams.items():
+        subjects[f"{name} plain"] = lambda agent=agent: agent.commit(*NO_HOOKS)
+        subjects[name] = agent.commit
+    taken = medians(subjects, rounds=25)
 
-        for agent in teams["new"]:
-            for other in teams["new"]:
-                if other is not agent:
-                    words = "I only add my own line, and keep yours as it is"
-                    agent.git("plan", "--agree", f"agent{other.number}", "-m", words)
-        for agent in teams["new"]:
-            agent.git("rebase", "-q", "main")
-            agent.git("land")
-        shown = max(agent.shown for agent in teams["new"])
-
-    added = {name: taken[name] - taken[f"{name} plain"] for name in teams}
-    ratio, growth = added["new"] / taken["baseline"], taken["old"] / taken["new"] - 1
-    print(f"start-up baseline: {taken['baseline'] * 1000:.0f} ms")
-    print(f"the hooks add {added['new'] * 1000:.0f} ms to a commit: {ratio:.1f}x (limit 8x)")
-    print(f"after {LANDINGS} landings they add {added['old'] * 1000:.0f} ms;", end=" ")
-    print(f"a commit costs {growth:+.0%} (limit 20%)")
+    for agent in teams["new"]:
+        others = [f"agent{other.number}" for other in teams["new"] if other is not agent]
+        agent.git("plan", "--agree", *others, "-m", "I only change my own line, and keep yours")
+    for agent in teams["new"]:
+        agent.git("rebase", "-q", "main")
+        agent.git("land")
+    shown = max(agent.shown for agent in teams["new"])
     print(f"the most that an agent was shown, from plan to landing: {shown} bytes (limit 4096)")
-    return ratio > 8 or growth > 0.2 or shown > 4096
+
+    added = (taken["new"] - taken["new plain"]) / taken["start-up"]
+    held = [
+        within("the hooks in a commit", added, 4, in_ms(taken)),
+        within(f"after {LANDINGS} landings", taken["old"] / taken["new"], 1.2, "the whole commit"),
+    ]
+    return all(held) and shown <= 4096
+
+
+def large(box):
+    """Each round has a new file, since an agent is told of a conflict only once."""
+    repository = project(box, "large", 0)
+    names = [f"tables/table{n}.py" for n in range(5)]
+
+    def rewrite(worktree, name, words, *options):
+        (worktree / name).write_text("".join(f"row_{n} = '{words}'\n" for n in range(LARGE_LINES)))
+        box.git(worktree, *options, "commit", "-qam", f"Rewrite {name}")
+
+    (repository / "tables").mkdir()
+    for name in names:
+        (repository / name).touch()
+        box.git(repository, "add", name)
+        rewrite(repository, name, name, *NO_HOOKS)
+    mine, plain, peer = (box.folder / name for name in ("mine", "plain", "peer"))
+    for worktree in (mine, plain, peer):
+        box.git(repository, "worktree", "add", "-q", worktree)
+    box.let_age(mine, plain)
+    current = []
+
+    def prepare():
+        current[:] = [names.pop()]
+        rewrite(peer, current[0], "peer")
+        time.sleep(8)  # for what the hooks have left to the background
+
+    subjects = {
+        "plain": lambda: rewrite(plain, current[0], "plain", *NO_HOOKS),
+        "hooks": lambda: rewrite(mine, current[0], "mine"),
+    }
+    taken = medians(subjects, len(names), prepare)
+    added = taken["hooks"] - taken["plain"]
+    detail = f"they add {added:.2f} s, {taken['hooks'] / taken['plain']:.1f}x a plain commit"
+    return within(f"a large file, in {MOST_SECONDS} s", added / MOST_SECONDS, 1, detail)
+
+
+def main():
+    rows = {"small": small, "large": large}
+    arguments = parser(__doc__)
+    arguments.add_argument("rows", nargs="*", metavar="ROW")
+    options = arguments.parse_args()
+    if unknown := set(options.rows) - rows.keys():
+        arguments.error(f"there is no row {unknown.pop()}")
+    with sandbox(options.clone) as box:
+        held = [rows[name](box) for name in options.rows or rows]
+    return not all(held)
 
 
 if __name__ == "__main__":

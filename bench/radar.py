@@ -6,14 +6,13 @@ Exits 1 if a ratio or the memory is over its limit, or if the radar misses a pla
 import argparse
 import json
 import sys
-import time
 from itertools import combinations
 from pathlib import Path
 
-from measure import Sandbox, file_name, medians, sandbox
+from measure import Sandbox, medians, parser, sandbox
 
 SHAPES = ["5000x16", "5000x64", "50000x4"]
-MOST_AFTER_EDITS, MOST_UNCHANGED, MOST_MEGABYTES = 3.0, 2.0, 150
+MOST_AFTER_EDITS, MOST_UNCHANGED, MOST_MEGABYTES = 2.5, 2.0, 150
 
 
 class Crowd:
@@ -34,11 +33,8 @@ class Crowd:
             if number % 2:
                 self._commit(path, self._own(number, 3))
             if number % 4 == 3:
-                (path / file_name(self._own(number, 4))).unlink()
-        # An index that is as young as its files makes every `git status` read them all.
-        time.sleep(1.1)
-        for path in (self.main, *self.worktrees):
-            box.git(path, "status")
+                (path / box.file(self._own(number, 4))).unlink()
+        box.let_age(self.main, *self.worktrees)
 
     def _own(self, agent: int, which: int) -> int:
         """The number of a file that is this agent's alone. They are spread over the tree."""
@@ -50,10 +46,7 @@ class Crowd:
         self.box.git(worktree, "commit", "-qam", "Change a value")
 
     def _rewrite(self, worktree: Path, file: int, line: int) -> None:
-        path = worktree / file_name(file)
-        lines = path.read_text().splitlines(keepends=True)
-        lines[line] = f"changed = '{worktree.name} {self.round}'\n"
-        path.write_text("".join(lines))
+        self.box.edit(worktree, file, line, f"{worktree.name} {self.round}")
 
     def edit(self) -> None:
         self.round += 1
@@ -81,8 +74,9 @@ class Crowd:
             raise SystemExit(f"the radar is wrong: {report}")
 
 
-def measure(files: int, agents: int, rounds: int) -> bool:
-    with sandbox() as box:
+def measure(files: int, agents: int, rounds: int, clone: Path | None) -> bool:
+    with sandbox(clone) as box:
+        files = len(box.real_files) if clone else files
         crowd = Crowd(box, files, agents)
         subjects = {"edited": crowd.radar, "floor": crowd.floor, "unchanged": crowd.radar}
         seconds = medians(subjects, rounds, crowd.edit)
@@ -91,7 +85,7 @@ def measure(files: int, agents: int, rounds: int) -> bool:
     edited, unchanged = (seconds[name] / seconds["floor"] for name in ("edited", "unchanged"))
     held = edited <= MOST_AFTER_EDITS and unchanged <= MOST_UNCHANGED and megabytes < MOST_MEGABYTES
     print(
-        f"{files} files, {agents} worktrees: floor {seconds['floor'] * 1000:.0f} ms, "
+        f"{clone or f'{files} files'}, {agents} worktrees: floor {seconds['floor'] * 1000:.0f} ms, "
         f"after edits {edited:.2f}x, unchanged {unchanged:.2f}x, {megabytes:.0f} MB"
         + ("" if held else "  OVER THE LIMIT"),
         flush=True,
@@ -107,11 +101,12 @@ def shape(spelled: str) -> tuple[int, int]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", type=shape, metavar="FILESxWORKTREES")
-    parser.add_argument("--rounds", type=int, default=11)
-    options = parser.parse_args()
-    held = [measure(*each, options.rounds) for each in options.shapes or map(shape, SHAPES)]
+    arguments = parser(__doc__)
+    arguments.add_argument("shapes", nargs="*", type=shape, metavar="FILESxWORKTREES")
+    arguments.add_argument("--rounds", type=int, default=11)
+    options = arguments.parse_args()
+    shapes = options.shapes or map(shape, SHAPES[:1] if options.clone else SHAPES)
+    held = [measure(*each, options.rounds, options.clone) for each in shapes]
     return 0 if all(held) else 1
 
 
