@@ -10,9 +10,10 @@ import statistics
 import sys
 import time
 
-from measure import file_name, sandbox
+from measure import file_name, sandbox, within
 
 LIMIT = 1.3
+BOTH_LIMIT = 2
 SYMBOL_LIMIT = 4
 ROUNDS = 201
 SLOW_ROUNDS = 41
@@ -94,6 +95,10 @@ def measure(box, claims):
         (me / file_name(1)).write_text(f"value = {next(edits)}\n")
         return naming(file_name(1))()
 
+    def creating():
+        (me / (name := f"new{next(edits)}.py")).write_text("value = 1\n")
+        return naming(name)()
+
     print(f"{claims:,} claims of others; 5,000 files, 11 worktrees")
     allowed = {
         "guard, free file": hook(box, me, "PreToolUse", "Write", naming(file_name(0))),
@@ -110,13 +115,16 @@ def measure(box, claims):
     ratios, is_shell_slower = ratios[: len(allowed)], max(others) > free_file
     denial = hook(box, me, "PreToolUse", "Write", naming(file_name(100)), b"held by a1")
     compare(box, {"guard, denying": denial}, SLOW_ROUNDS)
+    before, after = allowed["guard, own claim"], hook(box, me, "PostToolUse", "Write", editing)
+    [both] = compare(box, {"both, own claim": lambda: (before(), after())}, ROUNDS)
+    both_held = within("  both hooks around a write", both, BOTH_LIMIT, "to a claimed file")
     afterwards = {
-        "after a write": hook(box, me, "PostToolUse", "Write", editing),
+        "after a first write": hook(box, me, "PostToolUse", "Write", creating),
         "after a shell command": hook(box, me, "PostToolUse", "Bash", lambda: {"command": "ls"}),
     }
     compare(box, afterwards, SLOW_ROUNDS)
     assert not (repository / ".git/gitsem/guard/faults.log").exists()
-    return max(ratios), is_shell_slower
+    return max(ratios), is_shell_slower or not both_held
 
 
 def with_symbols(box):
@@ -168,7 +176,7 @@ def main():
         results = [measure(box, claims) for claims in (10, 10_000)]
     worst = max(ratio for ratio, _ in results)
     print(f"the guard's slowest median on an allowed write: {worst:.2f}x (limit {LIMIT}x)")
-    return over or worst > LIMIT or any(is_shell_slower for _, is_shell_slower in results)
+    return over or worst > LIMIT or any(has_missed for _, has_missed in results)
 
 
 if __name__ == "__main__":

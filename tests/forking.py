@@ -57,8 +57,8 @@ class Server:
             )
         # The write guard has a fast start of its own, which is part of what is tested.
         guard = f'[ "${{2-}}" = before ] && exec "{SCRIPTS}/gitsem-hook" "$@"'
-        hook = (SCRIPTS / "gitsem-hook").read_text()
-        (self.bin / "gitsem-hook").write_text(f"#!/bin/sh\n{guard}\n{hook}")
+        in_a_fork = 'exec "${0%/*}/git-sem" agent-hook "$@"'
+        (self.bin / "gitsem-hook").write_text(f"#!/bin/sh\n{guard}\n{in_a_fork}\n")
         for program in self.bin.iterdir():
             program.chmod(0o755)
 

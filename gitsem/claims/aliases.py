@@ -40,7 +40,10 @@ def tracked_names(repo: Repo, scopes: Sequence[Scope]) -> list[Scope]:
         return []
     precomposes = repo.enabled("core.precomposeunicode")
     named, found = set(scopes), []
-    for entry in repo.here.git.fields("ls-files", "--stage", "--sparse", "-z"):
+    listing = repo.here.git.text("ls-files", "--stage", "--sparse", "-z")
+    if f"\0{_LINK_MODE}" not in f"\0{listing}" and (listing.isascii() or not precomposes):
+        return []
+    for entry in listing.split("\0"):
         if entry.isascii() and not entry.startswith(_LINK_MODE):
             continue
         path = entry.partition("\t")[2]

@@ -123,6 +123,8 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
         if os.path.isdir(state_dir):  # bad input must not create it
             arriving.enter_context(locked(state_dir, worker_control.ARRIVING_LOCK, shared=True))
         found = [client.enqueue(session, request) for request in _drafts(session, args)]
+    if args.action in (None, Action.CHECK):
+        _mention_uncommitted_work(session, found)  # while the worker is at it
     if args.action is Action.RETRY and not found:
         return Reply(_data([]), ["no branch waits for another try"])
     if not args.no_wait:
@@ -190,14 +192,16 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
         if args.action is Action.RETRY:
             return commands.retries(session, kind)
         return [_undoing(session, args.branches[0], kind, goes_first=extras.goes_first)]
-    drafts = [
+    return [
         client.draft(session, branch, tip, kind, base)._replace(extras=extras)
         for branch, tip in tips.items()
     ]
-    is_own_branch = any(draft.worktree == session.me.id for draft in drafts)
+
+
+def _mention_uncommitted_work(session: Session, requests: Sequence[Request]) -> None:
+    is_own_branch = any(request.worktree == session.me.id for request in requests)
     if is_own_branch and (dirty := session.repo.here.dirty_paths()):
         say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
-    return drafts
 
 
 def _a_persons_wishes(

@@ -1,1 +1,1 @@
-"""The only code that runs git or imports dulwich."""
+"""The only code that runs git."""

@@ -1,5 +1,6 @@
 """Finding the repository that a folder is in, and checking that git is new enough."""
 
+import functools
 import os
 import re
 from typing import NamedTuple
@@ -21,6 +22,7 @@ class Location(NamedTuple):
     prefix: str = ""  # the folder within the worktree
 
 
+@functools.cache  # the MCP server opens a repository for each call
 def checked_git_version() -> tuple[int, int]:
     """Git's major and minor version. Raises if it is too old."""
     said = Git("/").text("version")

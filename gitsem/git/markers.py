@@ -1,7 +1,7 @@
 """Conflict markers that a change adds."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gitsem import text
 from gitsem.git import diff
@@ -9,6 +9,7 @@ from gitsem.git.run import Git, Oid, nul_joined
 
 # A line of `=` alone proves nothing: it underlines headings.
 _MARKER = "^(<{7}|>{7})( |\r?$)"
+_MOST_SEARCHED = 500
 
 
 def added(git: Git, old: Oid, new: Oid | None) -> dict[str, int]:
@@ -27,6 +28,14 @@ def added(git: Git, old: Oid, new: Oid | None) -> dict[str, int]:
                     found.setdefault(patch.path, number)
     exempt = _with_other_size(git, new, found) if found else set()
     return {path: line for path, line in found.items() if path not in exempt}
+
+
+def may_be_staged(git: Git, paths: Sequence[str]) -> bool:
+    """False if the index has no marker in these files. For a large one, that spares a slow diff."""
+    if len(paths) > _MOST_SEARCHED:
+        return True
+    search = ("grep", "--cached", "--no-recurse-submodules", "-qF", "-e", "<" * 7, "-e", ">" * 7)
+    return git.attempt("--literal-pathspecs", *search, "--", *paths).returncode != 1
 
 
 def _with_other_size(git: Git, tree: Oid | None, paths: Iterable[str]) -> set[str]:

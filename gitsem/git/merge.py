@@ -83,6 +83,14 @@ def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str = "sna
     return Oid(own.text("commit-tree", tree, *options, "-m", message))
 
 
+def learn_commit_times(git: Git, commits: Collection[Oid]) -> None:
+    """Spare `commit_tree` a process for each of these parents."""
+    if unknown := [commit for commit in commits if commit not in _commit_times]:
+        query = ("rev-list", "--no-walk", "--ignore-missing", "--timestamp", *unknown, "--")
+        for seconds, commit in map(str.split, git.text(*query, ok=(0, 128)).splitlines()):
+            _commit_times[Oid(commit)] = int(seconds)
+
+
 def _commit_time(git: Git, commit: Oid) -> int:
     if commit not in _commit_times:
         listed = git.text("rev-list", "--no-walk", "--timestamp", commit, "--")

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from gitsem.git.run import Git, Oid, nul_joined
+
+_Name = TypeVar("_Name", bound=str)
 
 
 class TreeEntry(NamedTuple):
@@ -38,12 +40,13 @@ def edited(git: Git, tree: Oid, changes: Mapping[str, TreeEntry | None]) -> Oid:
         return Oid(git.text("write-tree", "--missing-ok"))
 
 
-def sizes(git: Git, blobs: Sequence[Oid]) -> dict[Oid, int]:
-    if not blobs:
+def sizes(git: Git, names: Sequence[_Name]) -> dict[_Name, int]:
+    """The size of each object (an id, or COMMIT:PATH) that exists."""
+    if not (names := [name for name in names if "\n" not in name]):  # git answers by lines
         return {}
-    request = "".join(f"{blob}\n" for blob in blobs).encode()
-    listed = git.text("cat-file", "--batch-check=%(objectsize)", stdin=request).splitlines()
-    return dict(zip(blobs, map(int, listed), strict=True))
+    listed = git.text("cat-file", "--batch-check=%(objectsize)", "-z", stdin=nul_joined(names))
+    answers = zip(names, listed.split("\n"), strict=True)
+    return {name: int(size) for name, size in answers if size.isdigit()}
 
 
 def write_blobs(git: Git, contents: Sequence[bytes]) -> list[Oid]:

@@ -17,7 +17,7 @@ from gitsem.guard.paths import WorktreePaths
 TYPE_CHECKING = False  # 12 ms less than importing typing
 if TYPE_CHECKING:
     from sqlite3 import Connection
-    from typing import Any, TypedDict
+    from typing import Any, NotRequired, TypedDict
 
     class Rules(TypedDict):
         """What the slow path has noted of the configuration."""
@@ -27,28 +27,31 @@ if TYPE_CHECKING:
         ignore_case: bool
         strict: bool
         hot: list[tuple[str, ...]]  # each class's patterns
+        # For the hook after a write. An earlier release noted none of these.
+        auto: NotRequired[str]  # claims.auto
+        local_target: NotRequired[tuple[str, str] | None]  # its ref and tip, unless it is shared
 
 
 BUSY_SECONDS = 0.25
-_LIVE = "SELECT id, epoch, scope, is_glob, agent, mode FROM leases WHERE ending IS NULL"
+_LIVE = "SELECT id, epoch, scope, is_glob, agent, mode, origin FROM leases WHERE ending IS NULL"
 
 
-class _LeaseRow:
-    """What is needed of a lease here. `mode` is a value of leases.Mode."""
+class LeaseRow:
+    """What is needed of a lease here. `mode` and `origin` are values of the enums in leases.py."""
 
     def __init__(self, row: tuple[Any, ...]) -> None:
-        self.id, self.epoch, scope, is_glob, self.agent, self.mode = row
+        self.id, self.epoch, scope, is_glob, self.agent, self.mode, self.origin = row
         self.scope = Scope(os.fsdecode(scope), is_glob)
 
 
 def is_quiet(worktree: WorktreePaths, scopes: list[Scope]) -> bool:
     """True if writing these scopes is certain to be allowed without a word."""
-    rules = _current_rules(worktree)
+    rules = current_rules(worktree)
     if rules is None or os.environ.get("GITSEM_HOOK_OFF"):
         return False
     if any(scope != scope.composed for scope in scopes):  # git may know it by the other spelling
         return False
-    db = _open_read_only(worktree)
+    db = connect(worktree, "ro")
     try:
         db.execute("BEGIN")
         if db.execute("PRAGMA user_version").fetchone()[0] != rules["format"]:
@@ -61,7 +64,7 @@ def is_quiet(worktree: WorktreePaths, scopes: list[Scope]) -> bool:
 
 def with_symbol_claims(worktree: WorktreePaths, files: list[Scope]) -> list[Scope]:
     """Those files in which somebody may have claimed a symbol."""
-    db = _open_read_only(worktree)
+    db = connect(worktree, "ro")
     try:
         return [file for file in files if _has_symbol_claims(db, file)]
     finally:
@@ -81,7 +84,7 @@ class _Writer:
 
     def meets_news(self, scope: Scope) -> bool:
         """Whether another's lease there is yet to be mentioned, or refuses every write."""
-        for lease in _near(self._db, scope):
+        for lease in leases_near(self._db, scope):
             if lease.agent == self._name or not lease.scope.meets(scope, self._ignore_case):
                 continue
             if self._is_strict and self._is_blocked_by(lease, scope):
@@ -97,22 +100,23 @@ class _Writer:
                 return True
         return False
 
-    def _is_blocked_by(self, lease: _LeaseRow, scope: Scope) -> bool:
+    def _is_blocked_by(self, lease: LeaseRow, scope: Scope) -> bool:
         if lease.mode == "shared":
             return not self._holds(scope, "shared")
         return bool(lease.mode == "exclusive")
 
     def _holds(self, scope: Scope, mode: str) -> bool:
-        own = (x for x in _near(self._db, scope) if x.agent == self._name and x.mode == mode)
+        own = (x for x in leases_near(self._db, scope) if x.agent == self._name and x.mode == mode)
         return any(lease.scope.contains(scope, self._ignore_case) for lease in own)
 
 
-def _open_read_only(worktree: WorktreePaths) -> Connection:
+def connect(worktree: WorktreePaths, mode: str) -> Connection:
+    """The sidecar, which is never created here. `mode` is "ro" or "rw"."""
     path = worktree.database.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    return _sqlite3.connect(f"file:{path}?mode=ro", timeout=BUSY_SECONDS, uri=True)
+    return _sqlite3.connect(f"file:{path}?mode={mode}", timeout=BUSY_SECONDS, uri=True)
 
 
-def _current_rules(worktree: WorktreePaths) -> Rules | None:
+def current_rules(worktree: WorktreePaths) -> Rules | None:
     """The noted rules, unless a file that they came from has changed."""
     try:
         with open(worktree.rules, "rb") as file:
@@ -127,10 +131,12 @@ def _current_rules(worktree: WorktreePaths) -> Rules | None:
 
 def _has_symbol_claims(db: Connection, file: Scope) -> bool:
     spellings = {file, file.composed}
-    return any(lease.scope.symbol is not None for name in spellings for lease in _near(db, name))
+    return any(
+        lease.scope.symbol is not None for name in spellings for lease in leases_near(db, name)
+    )
 
 
-def _near(db: Connection, scope: Scope) -> list[_LeaseRow]:
+def leases_near(db: Connection, scope: Scope) -> list[LeaseRow]:
     """At least the live leases that meet `scope`."""
     anchor, live = scope.anchor, f"{_LIVE} AND expires + 0 > {time.time()}"  # + 0: use no index
     above = ["", *(anchor[: at + 1] for at, letter in enumerate(anchor) if letter == "/")]
@@ -139,4 +145,4 @@ def _near(db: Connection, scope: Scope) -> list[_LeaseRow]:
         f"UNION ALL {live} AND anchor > ? AND anchor < ?",
         [*above, anchor, f"{anchor}\U0010ffff"],
     )
-    return [_LeaseRow(row) for row in rows]
+    return [LeaseRow(row) for row in rows]

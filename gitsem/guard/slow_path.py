@@ -90,6 +90,7 @@ def _note_rules(worktree: WorktreePaths, session: Session) -> None:
     watched = ("config", "packed-refs", "reftable/tables.list", *tips, session.config_path)
     sources = {name: paths.signature(os.path.join(worktree.common_dir, name)) for name in watched}
     session.refresh()  # the files are read after their signatures, so a change between is noticed
+    target = session.repo.target_if_any
     try:
         settings = session.config
     except ConfigError as error:  # claims still hold
@@ -101,5 +102,7 @@ def _note_rules(worktree: WorktreePaths, session: Session) -> None:
         "ignore_case": session.repo.ignore_case,
         "strict": settings.claims_enforce == "strict",
         "hot": [patterns for _, patterns in settings.hot],
+        "auto": settings.claims_auto,
+        "local_target": (target.ref, target.tip) if target and not session.repo.shared else None,
     }
     paths.write_whole(worktree.rules, json.dumps(rules))

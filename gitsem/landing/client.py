@@ -17,7 +17,8 @@ from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
 
-_POLL_SECONDS = 0.03
+_QUICK_POLL_SECONDS, _POLL_SECONDS = 0.005, 0.03
+_QUICK_FOR_SECONDS = 2  # while a wait is that young, 30 ms more would be felt
 _MOST_RESTARTS = 8
 
 
@@ -146,7 +147,11 @@ def follow(
         if time.monotonic() >= next_look:
             restarts = _look_after_worker(session, waiting, restarts)
             next_look = time.monotonic() + 2 + restarts
-        time.sleep(_POLL_SECONDS * min(1 + queue.count_active(db) / 4, 16))
+        active = queue.count_active(db)
+        if active == 1 and time.monotonic() < now + _QUICK_FOR_SECONDS:
+            time.sleep(_QUICK_POLL_SECONDS)
+        else:
+            time.sleep(_POLL_SECONDS * min(1 + active / 4, 16))
 
 
 def _look_after_worker(session: Session, waiting: Sequence[Request], restarts: int) -> int:

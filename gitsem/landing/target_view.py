@@ -14,7 +14,7 @@ from gitsem.git import log
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.git.trees import TreeEntry
-from gitsem.history import authorship, file_kinds, landed
+from gitsem.history import authorship, file_kinds, landed, landed_paths
 from gitsem.history.authorship import Author
 from gitsem.landing import queue
 from gitsem.landing.model import Lane, Request
@@ -116,7 +116,9 @@ class TargetView:
 
     def work_of(self, found: Sequence[Landing]) -> list[Work]:
         """The landings, each with the paths that it changed."""
-        self._read_changes([x for x in found if x.commit not in self._paths])
+        unread = [x for x in found if x.commit not in self._paths]
+        paths = landed_paths.of(self.session, unread)
+        self._paths.update(zip((x.commit for x in unread), paths, strict=True))
         return [work.of_landing(x, self._paths[x.commit]) for x in found]
 
     def remember_paths(self, landing: Landing, paths: Collection[str]) -> None:

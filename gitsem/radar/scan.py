@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from gitsem.errors import ConfigError
+from gitsem.git.merge import learn_commit_times
 from gitsem.git.run import GitError
 from gitsem.radar import semantic_report, settling
 from gitsem.radar.compare import Comparison
@@ -127,6 +128,8 @@ def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[Worktree
             workspace.cache.put(key, snapshot)
         return WorktreeState(member, snapshot)
 
+    heads = {x.worktree.head for x in members if x.worktree.head and not x.is_peer}
+    learn_commit_times(workspace.git, heads)
     return each(look, members)
 
 

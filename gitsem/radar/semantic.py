@@ -112,11 +112,22 @@ class SemanticCheck:
             for edit in (edit for edit in delta.edits if edit.old):
                 if (names := cache.get(keys[edit])) is None:
                     held = edits.words(f"{edit.old_path} {edits.text_of(self._blobs, edit.old)}")
-                    if wanted.isdisjoint(held):
+                    if wanted.isdisjoint(held) or not self._may_disturb(edit, wanted):
                         continue
                     cache.put(keys[edit], names := edits.disturbed_names(self._blobs, edit))
                 delta.disturbed.update((edit.old_path, name) for name in names)
             delta.names = set(map(clashes.word_for, delta.disturbed))
+
+    def _may_disturb(self, edit: SourceEdit, wanted: set[str]) -> bool:
+        """Whether the old file gives a meaning to one of these words, rather than just using it.
+
+        That file stays the same from edit to edit, so most new versions need no parsing.
+        """
+        cache, key = self._workspace.cache, f"offered{FORMAT} {edit.old} {edit.old_path}"
+        if (offered := cache.get(key)) is None:
+            names = edits.offered_names(self._blobs, edit)
+            cache.put(key, offered := " ".join(clashes.word_for((edit.old_path, x)) for x in names))
+        return not wanted.isdisjoint(offered.split())
 
     def _twins(self, a: _Delta, b: _Delta) -> list[tuple[SourceEdit, SourceEdit]]:
         """The edits that add the same name to one scope."""

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from gitsem.accord import records
 from gitsem.errors import RepositoryError
 from gitsem.git import log
+from gitsem.git.notes import commit_files
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
@@ -62,8 +63,6 @@ def _check(repo: Repo, ref: str, own: Oid | None, tip: Oid) -> None:
 
 def _joined(repo: Repo, ref: str, own: Oid, tip: Oid) -> Oid:
     """A commit on the remote's notes that also has what only ours have."""
-    from gitsem.git.notes import commit_files
-
     if ref == landings.REF:  # of two notes on one commit, the remote's stands
         forth, back = log.changes_between(repo.git, [(tip, own), (own, tip)])
         added = {path: e.blob for path, e in forth.items() if e and not back.get(path)}

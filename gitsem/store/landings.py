@@ -1,5 +1,6 @@
 """Reading and writing refs/notes/gitsem/landings, which has a note on each landed tip."""
 
+import functools
 import heapq
 import json
 import os
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.git.log import LOG
+from gitsem.git.notes import commit_files
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
@@ -25,7 +27,8 @@ class Logged(NamedTuple):
     committed: int
 
 
-def parse(note: str, where: str) -> list[Landing]:
+@functools.lru_cache(maxsize=4096)  # a landing reads the latest notes several times
+def parse(note: str, where: str) -> Sequence[Landing]:
     """The landings in a note. `where` names it in errors."""
     records = filter(landing_note.is_well_formed, ledger.parse(note, where))
     return [Landing.from_json(record) for record in records]
@@ -102,8 +105,6 @@ def noted_between(git: Git, old: Oid | None, new: Oid) -> list[Landing]:
 
 def noting(repo: Repo, landed: Sequence[Landing]) -> RefUpdate:
     """The update that would add these notes."""
-    from gitsem.git.notes import commit_files
-
     files = {
         f"{x.commit[:2]}/{x.commit[2:]}": json.dumps(x.to_json()).encode() + b"\n" for x in landed
     }

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gitsem.errors import RepositoryError
+from gitsem.git.notes import commit_files
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
@@ -84,8 +85,6 @@ def changing(repo: Repo, changes: Mapping[str, RecordsEdit], why: str) -> list[R
     for ref, change in changes.items():
         before = stored.get(ref, [])
         if (after := change(list(before))) != before:
-            from gitsem.git.notes import commit_files
-
             new = commit_files(repo, tips.get(ref), as_files(repo, after), why)
             updates.append(RefUpdate(ref, new, tips.get(ref)))
     return updates

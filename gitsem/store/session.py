@@ -7,6 +7,7 @@ import time
 from contextlib import closing, suppress
 from contextvars import ContextVar
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from gitsem import config, identity, text
 from gitsem.config import Config
@@ -19,6 +20,14 @@ from gitsem.store.sidecar import Sidecar
 
 # Where verbs act. The MCP server sets it for each call, as its threads share one directory.
 current_folder = ContextVar("current_folder", default=".")
+
+_PARSED_CONFIG = "parsed config"
+
+
+class _ParsedConfig(NamedTuple):
+    commit: Oid | None  # that has this file; None if it was read from disk
+    written: str
+    tables: dict[str, Any]
 
 
 class Session:
@@ -54,7 +63,7 @@ class Session:
         self._busy_seconds = busy_seconds
         self._read_only = read_only
         self._records_worktrees = False
-        self._config_to_remember: str | None = None
+        self._config_to_remember: _ParsedConfig | None = None
         self._settle_target()
 
     def refresh(self) -> None:
@@ -199,18 +208,21 @@ class Session:
         return self.config
 
     def remember_config(self) -> None:
-        """Keep the last file that was parsed as JSON, which spares later calls the TOML parser."""
+        """Keep the last file that was read, which spares later calls git and the TOML parser."""
         if self._config_to_remember:
-            self.db.put("config", self._config_to_remember)
+            self.db.put(_PARSED_CONFIG, json.dumps(self._config_to_remember, default=str))
             self._config_to_remember = None
 
     def config_at(self, commit: Oid, name: str) -> Config:
         """The configuration in force while the target is at `commit`."""
+        source = f"{config.FILE} on {name}"
+        if (known := self._remembered_config()) and known.commit == commit:
+            return config.from_tables(known.tables, source)
         [content] = self.repo.git.blobs([f"{commit}:{config.FILE}"])
         if content is None:
             return self._uncommitted_config()
         try:
-            return self._parsed(content, f"{config.FILE} on {name}")
+            return self._parsed(content, source, commit)
         except ConfigError as error:
             error.hints.append(Hint(f"repair it with a commit made straight on {name}"))
             raise
@@ -223,16 +235,20 @@ class Session:
             return Config()
         return self._parsed(content, text.shown(self.config_path))
 
-    def _parsed(self, content: bytes, source: str) -> Config:
-        written = config.decode(content, source)
-        if self._has_sidecar() and (remembered := self.db.get("config")):
-            known, tables = json.loads(remembered)
-            if known == written:
-                return config.from_tables(tables, source)
-        tables = config.parse(content, source)
+    def _parsed(self, content: bytes, source: str, commit: Oid | None = None) -> Config:
+        written, known = config.decode(content, source), self._remembered_config()
+        is_known = known is not None and known.written == written
+        tables = known.tables if known and is_known else config.parse(content, source)
         checked = config.from_tables(tables, source)
-        self._config_to_remember = json.dumps([written, tables], default=str)
+        if commit or not is_known:
+            self._config_to_remember = _ParsedConfig(commit, written, tables)
         return checked
+
+    def _remembered_config(self) -> _ParsedConfig | None:
+        if self._config_to_remember:
+            return self._config_to_remember
+        stored = self.db.get(_PARSED_CONFIG) if self._has_sidecar() else None
+        return _ParsedConfig(*json.loads(stored)) if stored else None
 
 
 def _fail_if_locked(path: str, seconds: float) -> None:

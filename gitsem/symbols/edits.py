@@ -54,14 +54,20 @@ def added_words(blobs: Blobs, edit: SourceEdit) -> set[str]:
     return found
 
 
+def offered_names(blobs: Blobs, edit: SourceEdit) -> list[str]:
+    """All that any edit of the old file could disturb. The empty name is the file."""
+    old = blobs.offers(edit.old_path, edit.old)
+    return ["", *old.definitions, *old.imports] if old else []
+
+
 def disturbed_names(blobs: Blobs, edit: SourceEdit) -> list[str]:
     """The names in the old file that a use can no longer count on. The empty one is the file."""
-    old, new = blobs.links(edit.old_path, edit.old), blobs.links(edit.path, edit.new)
+    old, new = blobs.offers(edit.old_path, edit.old), blobs.offers(edit.path, edit.new)
     if not edit.old or not old or not new:
         return []
     language = languages.of(edit.old_path)
     if edit.path != edit.old_path or not edit.new or old.package != new.package:
-        return ["", *old.definitions, *old.imports]
+        return offered_names(blobs, edit)
 
     def terms(links: Links, name: str) -> set[object]:
         return {

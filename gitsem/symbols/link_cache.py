@@ -8,7 +8,7 @@ from gitsem.symbols.links import Definition, Import, Links, Use
 from gitsem.symbols.outline import MAX_BYTES, plain
 
 
-def read(cache: SymbolCache, path: str, content: bytes) -> Links | None:
+def read(cache: SymbolCache, path: str, content: bytes, *, with_uses: bool = True) -> Links | None:
     """The links of a file. None if its language is unknown, it is too large or does not parse."""
     language = languages.of(path)
     if language is None or len(content) > MAX_BYTES:
@@ -17,10 +17,10 @@ def read(cache: SymbolCache, path: str, content: bytes) -> Links | None:
     def parse() -> object:
         from gitsem.symbols.reader import read_links  # loads tree-sitter
 
-        links = read_links(language, plain(content))
+        links = read_links(language, plain(content), with_uses=with_uses)
         return None if links is None else _encode(links)
 
-    stored = cache.kept("links", language, content, parse)
+    stored = cache.kept("links" if with_uses else "offers", language, content, parse)
     return None if stored is None else _decode(stored)
 
 

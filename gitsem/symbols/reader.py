@@ -45,12 +45,12 @@ class _Nest(Generic[Item]):
             yield item
 
 
-def read_links(language: Language, source: bytes) -> Links | None:
+def read_links(language: Language, source: bytes, *, with_uses: bool = True) -> Links | None:
     """Parse a file for its definitions, imports and uses. None if it does not parse."""
     root = grammar.parse(language, source)
     if root is None or (root.has_error and not language.preprocessed):
         return None
-    return _Reader(language, root, source).links()
+    return _Reader(language, root, source).links(with_uses=with_uses)
 
 
 class _Reader:
@@ -86,7 +86,7 @@ class _Reader:
         elif match.keys() & {"module", "imported", "alias"}:
             self._imports.append(match)
 
-    def links(self) -> Links:
+    def links(self, *, with_uses: bool) -> Links:
         bindings = self._bind()
         definitions = self._definitions()
         for name, node in bindings:
@@ -94,13 +94,13 @@ class _Reader:
                 made = Definition(kind="binding", line=_line(node), type=self._type(node))
                 definitions.setdefault(name, []).append(made)
         imports: dict[str, list[Import]] = {}
-        uses = list(self._uses())
+        uses = list(self._uses()) if with_uses else []
         groups = _Nest(zip(self._all["group"], self._all["prefix"], strict=True))
         for match in self._imports:
             node, local, made_import = self._import(match, groups)
             owner = self._container(node)
             imports.setdefault(f"{owner}.{local}" if owner else local, []).append(made_import)
-            if local != STAR:
+            if with_uses and local != STAR:
                 uses.append(Use(chain=(local,), within=owner, call=None, line=made_import.line))
         package = ".".join(self._text(node) for node in self._all["package"][:1])
         return Links(definitions, imports, uses, package, self._unparsed_words())

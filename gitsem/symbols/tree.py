@@ -52,6 +52,12 @@ class Blobs:
             self._links[key] = found
         return self._links[key]
 
+    def offers(self, path: str, id_: str) -> Links | None:
+        """As `links`, for one who needs no uses. Those take most of the time to read."""
+        if not id_ or (id_, languages.of(path)) in self._links:
+            return self.links(path, id_)
+        return link_cache.read(self._cache, path, self.content(id_), with_uses=False)
+
 
 class Tree:
     def __init__(self, blobs: Blobs, id_: Oid) -> None:

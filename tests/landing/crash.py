@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 
-import gitsem.git.notes  # noqa: F401 - imported once, here, not in every fork
 from gitsem.git.run import Git
 from gitsem.landing import worker
 from gitsem.landing.model import Lane

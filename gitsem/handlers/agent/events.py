@@ -8,10 +8,11 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from gitsem import config, identity
 from gitsem.app import housekeeping
-from gitsem.app.reply import Reply
+from gitsem.app.reply import Reply, emit, reply_of
 from gitsem.guard import dialects, hook, paths, payloads
 from gitsem.guard.payloads import Call
 from gitsem.install.agents.model import Event
@@ -22,19 +23,26 @@ _BUSY_SECONDS = 2
 _NOTICE_CHARACTERS = 3000
 
 
-def run(argv: Sequence[str]) -> Reply:
+def script(program: str, event: str, payload: bytes) -> NoReturn:
+    """For a process that has read the payload already."""
+    code = emit(reply_of(lambda: run([program, event], payload)), as_json=False)
+    os._exit(code)
+
+
+def run(argv: Sequence[str], payload: bytes | None = None) -> Reply:
     if len(argv) != 2 or argv[0] not in dialects.PROGRAMS or argv[1] not in list(Event):
         usage = f"usage: gitsem-hook {'|'.join(dialects.PROGRAMS)} {'|'.join(Event)} <PAYLOAD"
         return Reply(remarks=[usage])
     program, event = argv[0], Event(argv[1])
+    payload = sys.stdin.buffer.read() if payload is None else payload
     if event in (Event.CREATE_WORKTREE, Event.REMOVE_WORKTREE):
         from gitsem.handlers.agent import worktrees
 
         act = worktrees.create if event is Event.CREATE_WORKTREE else worktrees.remove
-        return act(Call(program, payloads.loads(sys.stdin.buffer.read())))
+        return act(Call(program, payloads.loads(payload)))
     near = "."
     try:
-        call = Call(program, payloads.loads(sys.stdin.buffer.read()))
+        call = Call(program, payloads.loads(payload))
         near = call.cwd
         answer = hook.answer(call) if event is Event.BEFORE else _answer(call, event)
     except Exception as error:

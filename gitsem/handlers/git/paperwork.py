@@ -12,24 +12,36 @@ from gitsem.history import file_kinds
 from gitsem.store.intents import stated_intent
 from gitsem.store.session import Session
 
-_MARKER = "gitsem-lacks-plan"  # in the git directory, where hooks/git-hook looks for it
+# Files in the git directory, by which hooks/git-hook knows whether commit-msg has work to do.
+_LACKS_PLAN = "gitsem-lacks-plan"
+_OWES_NO_WHY = "gitsem-owes-no-why"
 _LACKS = {"plan": "a plan", "why": "a `Why:` line"}
 
 
 def before_the_message(session: Session, *, can_wait: bool) -> list[Refusal]:
     """For pre-commit. If it can, it leaves a missing plan to commit-msg, which knows more."""
+    _note_whether_why_is_owed(session)
     faults = _why_there_is_no_plan(session)
     if faults is None:
         return []
     if can_wait and os.environ.get("GITSEM_SHIM"):
-        files.write_atomically(os.path.join(session.repo.git_dir, _MARKER), b"")
+        files.write_atomically(os.path.join(session.repo.git_dir, _LACKS_PLAN), b"")
         return []
     return list(filter(None, [_refusal(session, faults, message=None)]))
 
 
+def _note_whether_why_is_owed(session: Session) -> None:
+    marker = os.path.join(session.repo.git_dir, _OWES_NO_WHY)
+    is_owed, is_marked = "why" in duties.owed(session), os.path.exists(marker)
+    if is_owed and is_marked:
+        os.unlink(marker)
+    elif not is_owed and not is_marked:
+        files.write_atomically(marker, b"")
+
+
 def with_the_message(session: Session, message: Sequence[str]) -> Refusal | None:
     """For commit-msg."""
-    marker, faults = os.path.join(session.repo.git_dir, _MARKER), None
+    marker, faults = os.path.join(session.repo.git_dir, _LACKS_PLAN), None
     if os.path.exists(marker):
         os.unlink(marker)
         faults = _why_there_is_no_plan(session)

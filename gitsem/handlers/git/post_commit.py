@@ -7,12 +7,12 @@ from gitsem import text
 from gitsem.accord import overlap_notices
 from gitsem.accord.overlap_notices import Overlap
 from gitsem.accord.work import Work
-from gitsem.app import housekeeping
+from gitsem.app import background, housekeeping
 from gitsem.app.reply import Reply
 from gitsem.claims import automatic
 from gitsem.claims.scopes import Scope
 from gitsem.config import Config
-from gitsem.git import log
+from gitsem.git import log, trees
 from gitsem.git.merge import Merge, merge_many
 from gitsem.git.objects import throwaway_objects
 from gitsem.git.run import Git, Oid
@@ -20,6 +20,8 @@ from gitsem.history import authorship, file_kinds, work_start
 from gitsem.settle.merges import would_settle
 from gitsem.store import notices
 from gitsem.store.session import Session
+
+_LARGE_BYTES = 256 << 10  # settling a conflict in such a file takes about half a second
 
 
 def run(session: Session, _args: Sequence[str]) -> Reply:
@@ -63,21 +65,42 @@ def _rival(session: Session, theirs: Work) -> tuple[str, Oid]:
 
 def _trial_merges(session: Session, mine: Work, others: Sequence[Work]) -> dict[Oid, _Trial]:
     """With those who changed the same files. The radar is the one to look further."""
-    repo, tips = session.repo, set()
+    repo = session.repo
+    shared: dict[Oid, set[str]] = {}
     is_quiet = file_kinds.merges_by_itself(session.config)
     for theirs in others:
         name, tip = _rival(session, theirs)
-        for path in set(theirs.files).intersection(mine.files):
+        paths = set(theirs.files).intersection(mine.files)
+        for path in paths:
             was_told = notices.was_told(session.db, session.agent, f"conflict {name} {path}")
             if not was_told and not is_quiet(path):
-                tips.add(tip)
-    if not tips or not mine.tip:
+                shared.setdefault(tip, set()).update(paths)
+    if not shared or not mine.tip:
+        return {}
+    tips = _quick_to_merge(repo.git, mine.tip, shared)
+    if len(tips) < len(shared):
+        background.request_radar(session)
+    if not tips:
         return {}
     with throwaway_objects(repo, repo.here.git) as git:
         merges = merge_many(git, [(mine.tip, tip) for tip in tips])
         return {
             x: _trial(git, merged, session.config) for x, merged in zip(tips, merges, strict=True)
         }
+
+
+def _quick_to_merge(git: Git, own_tip: Oid, shared: Mapping[Oid, set[str]]) -> list[Oid]:
+    """The tips with which the caller shares no large file. A commit must not wait for those."""
+    versions = {
+        tip: [f"{side}:{path}" for side in (own_tip, tip) for path in paths]
+        for tip, paths in shared.items()
+    }
+    sizes = trees.sizes(git, list({name for names in versions.values() for name in names}))
+    return [
+        tip
+        for tip, names in versions.items()
+        if all(sizes.get(name, 0) <= _LARGE_BYTES for name in names)
+    ]
 
 
 def _trial(git: Git, merged: object, settings: Config) -> _Trial:

@@ -61,8 +61,10 @@ def _scopes(session: Session, paths: Sequence[str]) -> tuple[list[Scope], list[S
 
 
 def _markers(session: Session, paths: Sequence[str]) -> list[Refusal]:
-    head = session.repo.here.head
-    added = markers.added(staged.git(session), head, None) if head and paths else {}
+    git, head = staged.git(session), session.repo.here.head
+    if not (head and paths and markers.may_be_staged(git, paths)):
+        return []
+    added = markers.added(git, head, None)
     found = {path: line for path, line in added.items() if path in paths}
     if not found:
         return []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitsem.errors import Hint
 from gitsem.gate.run import Gate
-from gitsem.git import drivers, log, replay, shallow
+from gitsem.git import diff, drivers, log, replay, shallow
 from gitsem.git.merge import merge
 from gitsem.git.run import Oid
 from gitsem.history import authorship
@@ -128,6 +128,8 @@ def _combine(
         return _Combined(source)
 
     settings = view.settings
+    if _changes_separate_files(view, onto, divergence):
+        merger = merger.for_separate_files()
     merged = merger.merge(onto, source, divergence.landed_tip)
     base = divergence.landed_tip or divergence.fork
     dropped = merger.dropped_by_drivers(merged, base=base, onto=onto, side=source)
@@ -155,6 +157,14 @@ def _combine(
         return problem._replace(lines=[*problem.lines, *so_far.failure])
     commit = _commit(view, merger, request, onto, divergence, so_far.merged.tree, strategy)
     return _Combined(commit, settled=so_far.settled)
+
+
+def _changes_separate_files(view: TargetView, onto: Oid, divergence: Divergence) -> bool:
+    """Whether no commit of the branch changes a path that the target has changed since."""
+    if not divergence.can_rebase or divergence.commits[-1].parents[0] != divergence.fork:
+        return False
+    theirs = diff.changed_paths(view.git, divergence.fork, onto)
+    return log.paths_of(divergence.commits).isdisjoint(theirs)
 
 
 def _rebased(
