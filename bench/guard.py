@@ -113,11 +113,11 @@ def measure(box, claims):
     free_file, others = ratios[0], ratios[len(allowed) : -1]
     print(f"  a command that writes nothing costs {max(others) / free_file:.2f} of a free file's")
     ratios, is_shell_slower = ratios[: len(allowed)], max(others) > free_file
-    denial = hook(box, me, "PreToolUse", "Write", naming(file_name(100)), b"held by a1")
-    compare(box, {"guard, denying": denial}, SLOW_ROUNDS)
     before, after = allowed["guard, own claim"], hook(box, me, "PostToolUse", "Write", editing)
     [both] = compare(box, {"both, own claim": lambda: (before(), after())}, ROUNDS)
     both_held = within("  both hooks around a write", both, BOTH_LIMIT, "to a claimed file")
+    denial = hook(box, me, "PreToolUse", "Write", naming(file_name(100)), b"held by a1")
+    compare(box, {"guard, denying": denial}, SLOW_ROUNDS)
     afterwards = {
         "after a first write": hook(box, me, "PostToolUse", "Write", creating),
         "after a shell command": hook(box, me, "PostToolUse", "Bash", lambda: {"command": "ls"}),

@@ -1,7 +1,8 @@
 """Many clones and one `git daemon`, with faults: python bench/hosts.py [--seconds 180]
 
 8 clones with 4 agents each claim, commit, leave notes and land, while the server is killed and
-restarted and clients are killed. A checker then reads what the server and the agents recorded.
+restarted and clients are killed. A checker then reads what the server and the agents recorded,
+and must then find each fault that is planted in a copy of that.
 Before that, on a quiet remote: what a claim costs, and how many fit in a second.
 """
 
@@ -19,10 +20,10 @@ import threading
 import time
 from collections import Counter
 
+from hosts_checker import CLAIMS, PLANTED, faults, missed_faults
 from measure import file_name, medians, sandbox
 
 CLONES, AGENTS, FILES = 8, 4, 24
-CLAIMS = "refs/notes/gitsem/claims"
 # Runs while the refs of one push are locked.
 _RECORDER = "#!/bin/sh\n[ $1 = prepared ] && echo $(date +%s) $(cat) >> pushes\nexit 0\n"
 
@@ -36,13 +37,14 @@ class Host:
         box.git(seed, "commit", "-qm", "Configure")
         box.git(seed, "clone", "-q", "--bare", ".", self.bare)
         self.git("config", "core.logAllRefUpdates", "always")
+        self.first_tip = self.git("rev-parse", "main")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"git://127.0.0.1:{self.port}/{name}.git"
         self.start()
 
-    def git(self, *args):
-        return self.box.git(self.bare, *args)
+    def git(self, *args, **options):
+        return self.box.git(self.bare, *args, **options)
 
     def start(self):
         listen = ("--listen=127.0.0.1", f"--port={self.port}", "--reuseaddr", "--export-all")
@@ -167,55 +169,6 @@ def disturb(box, host, until):
     return tally
 
 
-def records(host, commit):
-    listed = host.git("grep", "-h", "", commit)
-    return [json.loads(line) for line in listed.splitlines()]
-
-
-def held_on(host, board):
-    found = [x for x in records(host, board) if x["kind"] == "lease"]
-    return [x for x in found if x["mode"] == "exclusive" and not x["ending"]]
-
-
-def faults(host, agents):
-    versions = host.git("rev-list", "--walk-reflogs", CLAIMS).split()
-    for version in versions:
-        for a, b in itertools.combinations(held_on(host, version), 2):
-            if a["scope"] == b["scope"] and a["agent"] != b["agent"]:
-                yield f"{version} has {a['scope']} held by both {a['agent']} and {b['agent']}"
-    spans = sorted(span for agent in agents for span in agent.held if span[1] < span[2])
-    for one, other in itertools.pairwise(spans):
-        if one[0] == other[0] and other[1] < one[2]:
-            yield f"{one[3]} and {other[3]} were both told that they hold {one[0]}"
-
-    judged = set()
-    for at, *words in map(str.split, (host.bare / "pushes").read_text().splitlines()):
-        push = {words[n + 2]: words[n : n + 2] for n in range(0, len(words), 3)}
-        if "refs/heads/main" in push and CLAIMS in push and push[CLAIMS][1] in versions:
-            held = [x for x in held_on(host, push[CLAIMS][0]) if x["expires"] > int(at) + 1]
-            for commit in host.git("rev-list", "..".join(push["refs/heads/main"])).split():
-                subject, _, path = host.git("show", "--format=%s", "--name-only", commit).split(
-                    "\n"
-                )
-                judged.add(commit)
-                if any(x["scope"] == path and x["agent"] != subject.split()[0] for x in held):
-                    yield f"{commit} landed while another agent held {path}"
-
-    landings = {x["commit"]: x for x in records(host, "refs/notes/gitsem/landings")}
-    log = dict(line.split(" ", 1) for line in host.git("log", "--format=%H %s").splitlines()[:-2])
-    yield from (f"{commit} has no note" for commit in log.keys() - landings.keys())
-    yield from (f"{commit} came without the claims" for commit in log.keys() - judged)
-    yield from (f"{words} landed twice" for words, n in Counter(log.values()).items() if n > 1)
-    refs = host.git("for-each-ref", "--format=%(refname)", "refs/notes/gitsem/agents").split()
-    kept = {x.get("text") for ref in refs for x in records(host, ref)}
-    kept |= {x["text"] for landing in landings.values() for x in landing["agreements"]}
-    for agent in agents:
-        yield from (f"the note {words} is lost" for words in set(agent.notes) - kept)
-        yield from (f"{words} is not on main" for words in set(agent.landed) - {*log.values()})
-    notes = sum(len(agent.notes) for agent in agents)
-    print(f"checked {len(versions)} versions of the claims, {len(log)} landings, {notes} notes")
-
-
 def stress(box, host, seconds):
     (hook := host.bare / "hooks" / "reference-transaction").write_text(_RECORDER)
     hook.chmod(0o755)
@@ -240,7 +193,13 @@ def stress(box, host, seconds):
     print("\n".join(f"{count:6} {what}" for what, count in sorted(tally.items())))
     found = [*faults(host, agents), *(what for what in tally if what.startswith("fault"))]
     print("\n".join(found) or "no conflicting leases, no fenced landing, no lost note")
-    return not found
+    versions = len(host.git("rev-list", "--walk-reflogs", CLAIMS).split())
+    landed, notes = sum(len(x.landed) for x in agents), sum(len(x.notes) for x in agents)
+    print(f"checked {versions} versions of the claims, {landed} landings, {notes} notes")
+    missed = [] if found else list(missed_faults(host, agents))
+    if not found:
+        print("\n".join(missed) or f"the checker finds all {len(PLANTED)} planted faults")
+    return not found and not missed
 
 
 def main():

@@ -1,6 +1,7 @@
 """16 agents land 500 times while workers are killed and a person commits: python bench/soak.py
 
-It ends by checking that nothing was lost, nothing landed twice or untested, and git is sound.
+Four gates run at once, and every task adds an entry at the top of one changelog, for the rules to
+settle. It ends by checking that nothing was lost, nothing landed twice or untested, and git is sound.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -17,6 +19,8 @@ from collections import Counter
 
 from measure import sandbox
 
+CHANGELOG, HEADING = "CHANGELOG.md", "# Changes\n\n## Unreleased\n\n"
+
 
 class Soak:
     def __init__(self, box, agents, landings, seed):
@@ -25,8 +29,11 @@ class Soak:
         self.callers, self.done = set(), threading.Event()
         self.repository = box.repository("project", 200)
         self.gated = box.folder / "gated"
-        gate = f"test ! -e bad && sleep 0.1 && git rev-parse HEAD^{{tree}} >> {self.gated}"
-        settings = f'[gate]\nrun = "{gate}"\n[accord]\nrequire = []\n'
+        record = "echo $(git rev-parse HEAD^{tree}) $GITSEM_SLOT"
+        gate = f"test ! -e bad && sleep 0.1 && {record} >> {self.gated}"
+        land = "[land]\njobs = 4\nsettle = true\n"
+        settings = f'[gate]\nrun = "{gate}"\n{land}[accord]\nrequire = []\n'
+        (self.repository / CHANGELOG).write_text(f"{HEADING}- Start\n")
         (self.repository / ".gitsem.toml").write_text(settings)
         box.git(self.repository, "add", "-A")
         box.git(self.repository, "commit", "-qm", "Configure")
@@ -56,9 +63,11 @@ class Soak:
             is_red = chance.random() < 0.05
             if is_red:
                 names.append("bad")
+            older = (worktree / CHANGELOG).read_text().removeprefix(HEADING)
+            (worktree / CHANGELOG).write_text(f"{HEADING}- Add task{number}\n{older}")
             for name in names:
                 (worktree / name).write_text(f"{number}\n")
-                box.git(worktree, "add", name)
+                box.git(worktree, "add", name, CHANGELOG)
                 box.git(worktree, "commit", "-qm", f"Add {name}")
             if is_red:
                 if (answer := self.land(worktree)).get("reason") != "gate":
@@ -67,6 +76,7 @@ class Soak:
                 box.git(worktree, "reset", "-q", "--hard", "HEAD~")
             if (answer := self.land(worktree))["ok"]:
                 self.reported.append(f"task{number}")
+                self.tally["settled"] += any(x["settled"] for x in answer["landings"])
             else:
                 self.faults.append(f"task {number} got {answer}")
 
@@ -111,7 +121,10 @@ class Soak:
         if missing := set(added) - set(git("ls-tree", "--name-only", "HEAD").split()):
             self.faults.append(f"lost from the tree: {missing}")
         self.faults += [f"no note on {s}" for s, note in log if "task" in s and not note]
-        passed = set(self.gated.read_text().split())
+        entries = Counter(re.findall(r"(?m)^- Add (.*)$", git("show", f"HEAD:{CHANGELOG}")))
+        if entries != Counter(self.reported):
+            self.faults.append(f"the changelog differs from what was reported: {entries}")
+        passed, slots = zip(*map(str.split, self.gated.read_text().splitlines()), strict=True)
         for move in git("log", "-g", "--format=%T %gs", "main").splitlines():
             if "gitsem" in move and move.split()[0] not in passed:
                 self.faults.append(f"an untested tree landed: {move}")
@@ -120,6 +133,8 @@ class Soak:
         git("fsck", "--strict", "--no-dangling")
         if not self.tally["workers killed"]:
             self.faults.append("no worker was killed, so recovery was not tested: land more")
+        if len(set(slots)) < 2 or not self.tally["settled"]:
+            self.faults.append("no gates ran side by side, or nothing was settled: land more")
 
 
 def main():

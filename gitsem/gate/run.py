@@ -85,10 +85,10 @@ class Gate:
         self.settings = settings
         self.git = git or session.repo.git
         self.session, self.scratch, self._target = session, scratch, target
-        self._failures: dict[str, GateResult] = {}
+        self._failures: dict[tuple[str, ...], GateResult] = {}
         self._set_up_for: tuple[Oid, str] | None = None  # a commit and an environment
         self._lacking = Lacking()  # in the tree that is set up
-        self._run_again: set[str] = set()
+        self._run_again: set[tuple[str, ...]] = set()
         self._changes_since = changes_since
         self.job = 1  # among those that run side by side
         self._is_stopped: Callable[[], bool] = lambda: False
@@ -129,13 +129,12 @@ class Gate:
         may leave tests out: a full pass stands for such a run, and never the other way round.
         """
         order = self._order(commit, command, overlay, may_select=may_select)
-        key = self._key_of(order)
-        for known in dict.fromkeys([key, self.key(order.tree, order.command)]):
-            earlier = passes.recall(self.session.db, known)
+        for tested in (order, order._replace(changed=())):
+            earlier = passes.recall(self.session.db, self._key_of(tested), tested.changed)
             if earlier and earlier.finished >= since:
                 return GateResult(earlier._replace(remembered=True))
-        if key in self._failures:
-            return self._failures[key]
+        if failure := self._failures.get(self._identity(order)):
+            return failure
         return self._run_attempts(order, range(1, self.settings.gate_retries + 2))
 
     def run_again(
@@ -148,11 +147,10 @@ class Gate:
     ) -> GateResult:
         """Give a run that has failed one more attempt, if it has not had that yet."""
         order = self._order(commit, command, overlay, may_select=may_select)
-        key = self._key_of(order)
-        if key in self._run_again:
+        if self._identity(order) in self._run_again:
             return self.run(commit, command, overlay, may_select=may_select)
         result = self._run_attempts(order, [self.settings.gate_retries + 2])
-        self._run_again.add(key)
+        self._run_again.add(self._identity(order))
         return result
 
     def _order(self, commit: Oid, command: str, overlay: Oid | None, *, may_select: bool) -> _Order:
@@ -214,10 +212,12 @@ class Gate:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def _key_of(self, order: _Order) -> str:
+        """Where its pass is kept. One that may have left tests out is kept apart."""
         key = self.key(order.tree, order.command)
-        if not order.changed:
-            return key
-        return hashlib.sha256(json.dumps([key, order.changed]).encode()).hexdigest()
+        return f"selective {key}" if order.changed else key
+
+    def _identity(self, order: _Order) -> tuple[str, ...]:
+        return (self._key_of(order), *order.changed)
 
     def _run_attempts(self, order: _Order, attempts: Sequence[int]) -> GateResult:
         db, key = self.session.db, self._key_of(order)
@@ -226,14 +226,14 @@ class Gate:
             result = self._attempt(order)
             if result.record:
                 record = result.record._replace(tree=tree, attempts=attempt)
-                passes.remember(db, key, record)
+                passes.remember(db, key, record, order.changed)
                 if attempt > 1:
                     what = f"{text.quoted(command)} failed, then passed, on the tree {tree[:12]}"
                     audit.record(db, "gitsem", "flake", what)
                 return GateResult(record)
             self._set_up_for = None
         passes.forget(db, key)
-        self._failures[key] = result
+        self._failures[self._identity(order)] = result
         return result
 
     def _attempt(self, order: _Order) -> GateResult:

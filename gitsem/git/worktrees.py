@@ -9,6 +9,8 @@ from gitsem.git.run import Git, Oid
 
 SCRATCH_PREFIX = "gitsem-scratch"
 
+# A job's number may follow, and git adds one to a name that is taken.
+_SCRATCH_NAMES = [f"{SCRATCH_PREFIX}-{use}" for use in ("land", "check", "resolve", "radar")]
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -37,7 +39,9 @@ class Worktree(NamedTuple):
 
     @property
     def is_scratch(self) -> bool:
-        return os.path.basename(self.git_dir).startswith(SCRATCH_PREFIX)
+        """Whether it is one of the gate's. A user's own gitsem-scratchpad is not."""
+        name = os.path.basename(self.git_dir).rstrip("-0123456789")
+        return name in _SCRATCH_NAMES
 
     @property
     def is_linked(self) -> bool:

@@ -2,6 +2,10 @@
 
 import pytest
 
+from gitsem.gate import passes
+from gitsem.store.landing_note import GateRecord
+from gitsem.store.sidecar import Sidecar
+
 
 def recording(team, then="true", **gate):
     """Configure a gate, and return a function that gives each run's list, or "full"."""
@@ -63,3 +67,10 @@ def test_a_target_that_is_red_where_nobody_looked_is_still_the_cause(team):
     bo.commit({"db.py": "new"})
     results = [(x["state"], x["cause"]) for x in team.land_together(ann, bo)]
     assert results == [("landed", None), ("bounced", "target")]
+
+
+def test_a_selective_pass_stands_only_for_paths_that_it_was_told_of(tmp_path):
+    db = Sidecar(str(tmp_path))
+    passes.remember(db, "key", GateRecord("pass"), ["a", "b"])
+    assert passes.recall(db, "key", ["b"])
+    assert not passes.recall(db, "key", ["b", "c"])

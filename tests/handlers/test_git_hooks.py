@@ -1,5 +1,5 @@
 import pytest
-from team import numbered
+from team import eventually, numbered
 
 
 @pytest.fixture
@@ -133,3 +133,29 @@ def test_a_push_is_fenced_and_cannot_drop_the_remotes_commits(hooked, remote):
     bo.git("push", "origin", "HEAD:main")
     assert "would drop" in ann.run("git", "push", "-f", "origin", "HEAD:main").err
     assert remote() == tip
+
+
+def test_a_conflict_in_a_large_file_is_left_to_the_background(hooked):
+    padding = "filler\n" * 50_000
+    hooked.main.commit({"table.dat": f"base\n{padding}"})
+    ann, bo = hooked.agents("ann", "bo")
+    bo.commit({"table.dat": f"bo\n{padding}"})
+    done = ann.try_commit({"table.dat": f"ann\n{padding}"})
+    assert done.code == 0 and "conflict" not in done.err
+    assert "conflict with bo's in table.dat" in str(eventually(ann.inbox))
+
+
+def test_a_why_is_owed_again_after_a_branch_that_owed_none(hooked):
+    hooked.configure(accord={"require": ["why"]})
+    ann = hooked.agent("ann")
+    ann.git("switch", "-qc", "light")
+    assert ann.run("git", "commit", "--allow-empty", "-m", "Light").code == 0
+    ann.git("switch", "-q", "agent/ann")
+    ann.write({"api.py": "v2"})
+    assert "Why:" in ann.run("git", "commit", "-am", "No reason").err
+
+
+def test_a_worktree_that_is_only_named_like_the_gates_takes_part(hooked):
+    hooked.agent("bo").claim("api.py")
+    hooked.main.git("worktree", "add", "-q", "../gitsem-scratchpad")
+    assert hooked.main.within("../gitsem-scratchpad").try_commit({"api.py": "v2"}).code == 1

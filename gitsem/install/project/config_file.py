@@ -25,6 +25,7 @@ _LAND = """
 settle = true  # merge conflicts that have a mechanical answer, such as two changelog entries
 # format = "ruff format {paths}"  # for conflicts with a reformatted target
 # resolve = "my-resolver"         # your own command for what is left
+# jobs = 4                        # gates at once, if each can take its ports from GITSEM_SLOT
 
 [regenerate]
 # A conflict in one of these files is settled by running its command.
