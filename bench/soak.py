@@ -1,7 +1,8 @@
 """16 agents land 500 times while workers are killed and a person commits: python bench/soak.py
 
 Four gates run at once, and every task adds an entry at the top of one changelog, for the rules to
-settle. It ends by checking that nothing was lost, nothing landed twice or untested, and git is sound.
+settle. It ends by checking that nothing was lost, nothing landed twice or untested, and git is
+sound.
 """
 
 import argparse

@@ -142,7 +142,7 @@ def test_a_conflict_in_a_large_file_is_left_to_the_background(hooked):
     bo.commit({"table.dat": f"bo\n{padding}"})
     done = ann.try_commit({"table.dat": f"ann\n{padding}"})
     assert done.code == 0 and "conflict" not in done.err
-    assert "conflict with bo's in table.dat" in str(eventually(ann.inbox))
+    assert "conflict with bo's in table.dat" in eventually(ann.inbox)[0]["text"]
 
 
 def test_a_why_is_owed_again_after_a_branch_that_owed_none(hooked):

@@ -31,7 +31,7 @@ def test_a_faulty_test_command_is_reported_and_the_gate_stands_in(team):
     _, bo = after_ann(team, concurrent=False)
     team.configure(gate={"run": ALL, "test": "false {paths}"})
     bo.commit({PIN: "true\n", "tests/acceptance/bo.sh": "true\n"})
-    assert f"{PIN}, tests/acceptance/bo.sh does not pass" in bo.run("git", "land", "--check").out
+    assert f"{PIN}, tests/acceptance/bo.sh do not pass" in bo.run("git", "land", "--check").out
     bo.commit(BREAKING)
     assert bo.try_land().reason == "broke-tests"
 

@@ -172,7 +172,7 @@ def test_inits_command_commits_the_file_behind_a_link(team):
     linked(team, **{"AGENTS.md": "our rules.md"})
     said = team.main.git("sem", "init")
     assert team.main.sh(said.partition("commit this on main: ")[2].splitlines()[0]).code == 0
-    assert "git claim" in team.on_target("our rules.md")
+    assert "git land" in team.on_target("our rules.md")
     assert team.main.git("status", "--short") == ""
     assert said.endswith("git sem doctor --gate")
 

@@ -20,7 +20,7 @@ _LACKS = {"plan": "a plan", "why": "a `Why:` line"}
 
 def before_the_message(session: Session, *, can_wait: bool) -> list[Refusal]:
     """For pre-commit. If it can, it leaves a missing plan to commit-msg, which knows more."""
-    _note_whether_why_is_owed(session)
+    _tell_commit_msg(session, may_skip=can_wait and "why" not in duties.owed(session))
     faults = _why_there_is_no_plan(session)
     if faults is None:
         return []
@@ -30,13 +30,13 @@ def before_the_message(session: Session, *, can_wait: bool) -> list[Refusal]:
     return list(filter(None, [_refusal(session, faults, message=None)]))
 
 
-def _note_whether_why_is_owed(session: Session) -> None:
+def _tell_commit_msg(session: Session, *, may_skip: bool) -> None:
+    """That spares a start of Python. The shim removes the file when it has seen it."""
     marker = os.path.join(session.repo.git_dir, _OWES_NO_WHY)
-    is_owed, is_marked = "why" in duties.owed(session), os.path.exists(marker)
-    if is_owed and is_marked:
-        os.unlink(marker)
-    elif not is_owed and not is_marked:
+    if may_skip and os.environ.get("GITSEM_SHIM", "2") != "2":
         files.write_atomically(marker, b"")
+    elif os.path.exists(marker):  # from a commit that was given up
+        os.unlink(marker)
 
 
 def with_the_message(session: Session, message: Sequence[str]) -> Refusal | None:
