@@ -2,7 +2,8 @@
 
 trivial  one commit that needs a rebase, with the gate `true`, against the start-up baseline
 long     a branch of 100 commits, against `git rebase` and a push
-aged     a trivial landing with 300 landings behind it, against one with 30
+aged     a trivial landing with 300 landings behind it, against one with 30; and the same when
+         all of them have added to one changelog
 jobs     16 branches, 2 of them bad, against the length of their 3-second gate
 """
 
@@ -14,6 +15,7 @@ import time
 
 from measure import in_ms, medians, parser, sandbox, within
 
+CHANGELOG = "CHANGES-BENCH.md"
 GATE_SECONDS = 3
 BAD_PLACES = [(4, 11), (0, 15), (7, 8)]  # among the 16, for each round
 
@@ -26,7 +28,8 @@ class Project:
         self.main = box.repository(name, 5000)
         settings = f'[gate]\nrun = "{gate}"\n[land]\njobs = {jobs}\n[accord]\nrequire = []\n'
         (self.main / ".gitsem.toml").write_text(settings)
-        box.git(self.main, "add", ".gitsem.toml")
+        (self.main / CHANGELOG).write_text("- Start\n")
+        box.git(self.main, "add", ".gitsem.toml", CHANGELOG)
         box.git(self.main, "commit", "-qm", "Configure")
         self.agent = box.worktree(self.main, "one")
         self.diverge()
@@ -62,11 +65,29 @@ class Project:
         return names
 
     def age(self, landings):
+        """Each adds a file, and a line at the top of the changelog."""
         for first in range(0, landings, 30):
-            names = self.branches([None] * min(30, landings - first))
+            names, stream, parent = [], [], "refs/heads/main"
+            entries = (self.main / CHANGELOG).read_text()
+            for number in range(first, min(first + 30, landings)):
+                names.append(name := f"other/{number}")
+                entries = f"- Add part {number}\n{entries}"
+                stream.append(
+                    f"commit refs/heads/{name}\ncommitter P <p@example.invalid> now\ndata 0\n"
+                    f"from {parent}\nM 100644 inline {name}\ndata 0\n"
+                    f"M 100644 inline {CHANGELOG}\ndata {len(entries)}\n{entries}\n"
+                )
+                parent = f"refs/heads/{name}"
+            self.box.git(
+                self.main, "fast-import", "--date-format=now", stdin="".join(stream).encode()
+            )
             self.box.git(self.main, "land", *names)
             self.box.git(self.main, "branch", "-qD", *names)
         self.box.git(self.agent, "claim", "--catch-up")
+
+    def add_entry(self):
+        file = self.agent / CHANGELOG
+        file.write_text(f"- Do task {next(self.numbers)}\n{file.read_text()}")
 
 
 def rest():
@@ -104,8 +125,19 @@ def aged(box):
     young.age(30)
     old.age(300)
     subjects = {"after 30": young.land, "after 300": old.land}
-    taken = medians(subjects, 11, lambda: (young.diverge(), old.diverge(), rest()))
-    return within("300 landings behind", taken["after 300"] / taken["after 30"], 1.2, in_ms(taken))
+    held = []
+    for title, with_entry in (("300 landings behind", False), ("with a changelog", True)):
+
+        def prepare(with_entry=with_entry):
+            for project in (young, old):
+                if with_entry:
+                    project.add_entry()
+                project.diverge()
+            rest()
+
+        taken = medians(subjects, 11, prepare)
+        held.append(within(title, taken["after 300"] / taken["after 30"], 1.2, in_ms(taken)))
+    return all(held)
 
 
 def jobs(box):

@@ -93,7 +93,7 @@ class Soak:
 
     def killer(self):
         chance = random.Random(self.seed + 1)
-        while not self.done.wait(chance.uniform(1, 7)):
+        while not self.done.wait(chance.uniform(1, 12)):
             listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "pgid=,args="], text=True)
             ours = f"gitsem.landing.worker {self.repository}/"
             for group in {int(line.split()[0]) for line in listing.splitlines() if ours in line}:

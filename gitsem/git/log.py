@@ -83,6 +83,34 @@ def changes_between(
     return found
 
 
+def only_added_to(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[list[str]]:
+    """For each (old, new), the text files that gain lines and lose none, and keep their mode.
+
+    A new file counts only if none is deleted, since it may be that one, renamed and cut.
+    """
+    request = "".join(f"{new} {old}\n" for old, new in pairs).encode()
+    listing = ("diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--numstat", "--no-renames")
+    fields = iter(git.fields(*listing, stdin=request))
+    found: list[list[str]] = []
+    modes: dict[str, list[str]] = {}  # before and after
+    deletes_a_file = False
+    for field in fields:
+        if field.startswith(":"):
+            modes[next(fields)] = field[1:].split()[:2]
+            deletes_a_file = deletes_a_file or field.endswith("D")
+        elif "\t" in field:  # these follow all of the pair's raw records
+            added, removed, path = field.split("\t", 2)
+            before, after = modes[path]
+            is_new = before == "000000" and not deletes_a_file
+            is_same_file = after.startswith("100") and (before == after or is_new)
+            if is_same_file and removed == "0" != added:
+                found[-1].append(path)
+        else:
+            found.append([])
+            modes, deletes_a_file = {}, False
+    return found
+
+
 def reverted(commit: Commit) -> list[str]:
     """The commits that `git revert` named in the message."""
     return re.findall(r"^This reverts commit ([0-9a-f]{7,64})\b", commit.message, re.MULTILINE)

@@ -117,7 +117,7 @@ class TargetView:
     def work_of(self, found: Sequence[Landing]) -> list[Work]:
         """The landings, each with the paths that it changed."""
         unread = [x for x in found if x.commit not in self._paths]
-        paths = landed_paths.of(self.session, unread)
+        paths = landed_paths.changed(self.session, unread)
         self._paths.update(zip((x.commit for x in unread), paths, strict=True))
         return [work.of_landing(x, self._paths[x.commit]) for x in found]
 

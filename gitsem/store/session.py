@@ -53,7 +53,9 @@ class Session:
         """
         self.repo = Repo(
             folder or current_folder.get(),
-            check_git=not in_hook,  # hooks fail open
+            check_git=not (
+                in_hook or is_common_dir
+            ),  # hooks fail open; a worker's starter has checked
             is_common_dir=is_common_dir,
         )
         self.stated_name = identity.stated_name()

@@ -6,7 +6,7 @@ from gitsem import lost_work, text
 from gitsem.accord import overrides
 from gitsem.git import diff, log
 from gitsem.git.log import Commit
-from gitsem.history import file_kinds, landed
+from gitsem.history import file_kinds, landed, landed_paths
 from gitsem.landing import advice
 from gitsem.landing.checks.inspection import Finding, Inspection, Lifted, PlacedPart
 from gitsem.landing.model import Problem, Reason
@@ -56,10 +56,30 @@ def _was_undone_in_passing(view: TargetView, placed: PlacedPart, loss: Loss) -> 
     return disputed.isdisjoint(line.strip() for line in loss.lines)
 
 
-def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
+def _may_lose_anything(view: TargetView, placed: PlacedPart) -> bool:
+    """False if the part shares no file with a landing, but those to which both only add lines.
+
+    That is the usual way with a changelog, and spares reading every landing of the week.
+    """
     part = placed.part
     # A landing that renamed somebody's file has touched its new name, so this misses none.
-    if all(part.changes.keys().isdisjoint(theirs.files) for theirs in view.work_of(placed.known)):
+    sharing = [
+        (landing, paths)
+        for landing, theirs in zip(placed.known, view.work_of(placed.known), strict=True)
+        if (paths := part.changes.keys() & theirs.files)
+    ]
+    if not sharing:
+        return False
+    mine = set(log.only_added_to(view.git, [(part.before, part.after)])[0])
+    if not all(paths <= mine for _, paths in sharing):
+        return True
+    additions = landed_paths.only_added_to(view.session, [landing for landing, _ in sharing])
+    return not all(paths <= set(x) for (_, paths), x in zip(sharing, additions, strict=True))
+
+
+def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
+    part = placed.part
+    if not _may_lose_anything(view, placed):
         return []
     concurrent = {landing.commit for landing in placed.concurrent}
     is_unguarded = file_kinds.unguarded(view.settings)
