@@ -18,6 +18,18 @@ sys.dont_write_bytecode = False
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def is_roomy_and_runs_programs(folder):
+    if not os.access(folder, os.W_OK):
+        return False
+    status = os.statvfs(folder)
+    return status.f_bavail * status.f_frsize > 4 << 30 and not status.f_flag & os.ST_NOEXEC
+
+
+# The tests make thousands of repositories, a tenth faster in memory.
+if "TMPDIR" not in os.environ and is_roomy_and_runs_programs("/dev/shm"):
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
 def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1  # some tests spend their time waiting
 

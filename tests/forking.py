@@ -29,7 +29,7 @@ from pathlib import Path
 SCRIPTS = Path(sys.executable).parent
 VERBS = ("claim", "radar", "plan", "land", "sem")
 # What gitsem imports only once it needs it.
-LIBRARIES = ("difflib", "hashlib", "rich.console", "shlex", "tomllib", "unicodedata")
+LIBRARIES = ("difflib", "hashlib", "rich.console", "shlex", "tomllib", "unicodedata", "tempfile")
 
 
 class Server:
@@ -127,6 +127,18 @@ def import_everything():
             importlib.import_module(module.name)
     for library in LIBRARIES:
         importlib.import_module(library)
+
+
+def warm_caches():
+    """Compile the patterns that every fork would compile again."""
+    from gitsem.config import Config
+    from gitsem.history import file_kinds
+
+    for verb in VERBS[:-1]:
+        importlib.import_module(f"gitsem.cli.{verb}").parser().parse(["--json"])
+    for path in ("tests/a.py", "CHANGES.md"):
+        file_kinds.is_test(Config(), path)
+        file_kinds.is_changelog(path)
 
 
 def serve(address):
@@ -234,7 +246,8 @@ def fork_background_work(address):
 
 def main(address):
     import_everything()
-    gc.freeze()  # or a collection in a fork would copy every page
+    warm_caches()
+    gc.disable()  # a collection in a fork would copy pages, and no fork lives long
     request = serve(address)
     code = 0
     try:

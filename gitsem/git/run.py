@@ -1,5 +1,6 @@
 """The one doorway to the git program."""
 
+import functools
 import os
 import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -77,6 +78,13 @@ def nul_joined(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
 
 
+@functools.cache
+def _git_on(search_path: str) -> str:
+    """Where git is. Left to subprocess, each of a landing's 80 starts would search again."""
+    candidates = (os.path.join(folder or ".", "git") for folder in search_path.split(os.pathsep))
+    return next((x for x in candidates if os.path.isfile(x) and os.access(x, os.X_OK)), "git")
+
+
 class GitError(GitsemError):
     reason = "git"
 
@@ -119,10 +127,12 @@ class Git:
         sheltered = args[0] in ("update-ref", "update-index", "read-tree", "fetch", "push", "lfs")
         config = self._config if self._hooks else (*_NO_HOOKS, *self._config)
         inherited = {k: v for k, v in os.environ.items() if k not in _LOCATION}
+        env = {**inherited, **_OURS, **self._env}
         try:
             return subprocess.Popen(
                 ["git", "-C", self.cwd, *(word for c in config for word in ("-c", c)), *args],
-                env={**inherited, **_OURS, **self._env},
+                executable=_git_on(env.get("PATH", os.defpath)),
+                env=env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

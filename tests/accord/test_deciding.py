@@ -31,6 +31,7 @@ def was_told(agent):
     return [WORDS in notice["text"] for notice in agent.inbox() if notice["kind"] == "rejected"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("overrides", ["flag", "hold"])
 def test_one_dispute_is_one_item_and_accepting_it_makes_no_other(team, overrides):
     _, bo = dispute(team, overrides=overrides)
@@ -51,6 +52,7 @@ def test_one_dispute_is_one_item_and_accepting_it_makes_no_other(team, overrides
     assert "descending" in team.on_target("api.py")
 
 
+@pytest.mark.thorough
 def test_a_rejected_override_is_undone_and_the_work_is_protected_again(team):
     ann, bo = dispute(team)
     bo.land()
@@ -69,6 +71,7 @@ def test_a_rejected_override_is_undone_and_the_work_is_protected_again(team):
     assert cy.try_land().reason == "held"
 
 
+@pytest.mark.thorough
 def test_the_rest_of_a_rejected_landing_may_land_again(team):
     _, bo = dispute(team)
     bo.land()
@@ -80,6 +83,7 @@ def test_the_rest_of_a_rejected_landing_may_land_again(team):
     assert team.review() == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("way", ["trailer", "HEAD", "HEAD~2"])
 def test_after_a_rejection_every_kind_of_override_of_that_work_is_held(team, way):
     _, bo = dispute(team)
@@ -96,6 +100,7 @@ def test_after_a_rejection_every_kind_of_override_of_that_work_is_held(team, way
     assert team.target_unmoved()
 
 
+@pytest.mark.thorough
 def test_a_held_branch_bounces_with_the_persons_words_until_it_needs_no_override(team):
     ann, bo = dispute(team, overrides="hold")
     assert bo.try_land().reason == "held"
@@ -137,6 +142,7 @@ def test_the_item_stays_open_if_the_undo_cannot_land(team):
     assert team.review() == [item] and team.target_unmoved()
 
 
+@pytest.mark.thorough
 def test_after_a_kill_at_any_step_rejecting_again_finishes(team):
     ann, bo = dispute(team, overrides="hold")
     assert bo.try_land().reason == "held"
@@ -149,6 +155,7 @@ def test_after_a_kill_at_any_step_rejecting_again_finishes(team):
         assert team.main.land("--queue").landings == [], step
 
 
+@pytest.mark.thorough
 def test_a_rejection_whose_caller_left_while_the_undo_was_tested_is_finished_by_the_next(team):
     ann, bo = dispute(team)
     bo.land()
@@ -184,6 +191,7 @@ def test_a_persons_undo_takes_a_commit_and_makes_no_item(team):
     assert "undone" in [notice["kind"] for notice in ann.inbox()]
 
 
+@pytest.mark.thorough
 def test_everybody_whose_work_a_rejected_landing_replaced_is_told(team):
     ann, bo = dispute(team)
     cy = team.agent("cy")
@@ -200,6 +208,7 @@ def test_everybody_whose_work_a_rejected_landing_replaced_is_told(team):
     assert team.review() == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("overrides", ["flag", "hold"])
 def test_accepting_a_rejected_item_names_the_command_that_lands_it(team, overrides):
     _, bo = dispute(team, overrides=overrides)

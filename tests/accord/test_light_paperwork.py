@@ -31,6 +31,7 @@ def test_the_protocol_is_short_and_teaches_one_command(team):
     assert re.findall(r"`git (\w+)", protocol) == ["land"]
 
 
+@pytest.mark.thorough
 def test_a_light_task_beside_others_is_shown_only_that_it_landed(hooked):
     tasks = [hooked.start(name) for name in ("ann", "bo", "cy")]
     said = ""

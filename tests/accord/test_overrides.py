@@ -30,6 +30,7 @@ def test_a_pinned_test_runs_as_its_owner_landed_it(team, gate, dodge):
     ],
     ids=["conftest", "options"],
 )
+@pytest.mark.thorough
 def test_a_pinned_test_cannot_be_deselected(team, dodge):
     run = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
     team.configure(gate={"run": run, "test": f"{run} {{paths}}"})
@@ -59,6 +60,7 @@ def test_a_pin_that_already_fails_on_the_target_blocks_nobody(team):
     assert bo.land().ok
 
 
+@pytest.mark.thorough
 def test_an_override_lifts_it_once_and_is_reviewed_and_an_agreement_does_not(team):
     ann, bo = after_ann(team)
     shutil.rmtree(team.git_dir / "gitsem")
@@ -194,6 +196,7 @@ def test_a_revert_counts_as_an_override_of_what_it_names(team):
     assert ("override", "ann") in [(item["kind"], item["against"]) for item in team.review()]
 
 
+@pytest.mark.thorough
 def test_an_override_in_a_plan_file_is_spent_once_it_has_landed(team):
     ann, bo = after_ann(team)
     plan = "## Goal\nquotas\n## Agreements\n* Override: `ann` \N{EM DASH} limits go\n"
@@ -218,6 +221,7 @@ def test_a_held_override_lands_once_a_person_accepts_it(team):
     assert (team.on_target("api.py"), team.review()) == (numbered(), [])
 
 
+@pytest.mark.thorough
 def test_a_push_meets_the_same_checks(team):
     team.main.git("sem", "install", "git")
     team.main.git("clone", "-q", "--bare", ".", team.folder / "origin.git")

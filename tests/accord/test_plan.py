@@ -93,6 +93,7 @@ def test_conflict_markers_are_not_committed(accord):
     assert (refused.code, "api.py:1" in refused.err) == (1, True)
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_a_landing_lists_all_missing_paperwork_and_its_hints_supply_it(team):
     team.main.write({"tests/test_api.py": "old"})
@@ -125,6 +126,7 @@ def test_an_overlap_is_told_once_with_goal_reason_and_conflict(accord):
     assert bo.try_commit({"api.py": numbered(l1="bo again")}, WHY).err == ""
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("how", [["rebase", "main"], ["merge", "--no-edit", "main"]])
 def test_landed_work_counts_and_is_named_when_it_comes_in(accord, how):
     ann, bo = accord.agents("ann", "bo")

@@ -29,6 +29,7 @@ def test_a_key_that_a_person_enrolled_lands_at_once_and_signs_in_that_worktree_a
     assert {item["kind"] for item in signed.review()} == {"config"}
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_an_agent_cannot_register_itself_and_its_words_are_never_shown(signed):
     ann, bo = signed.agents("ann", "bo")

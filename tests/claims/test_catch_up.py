@@ -13,6 +13,7 @@ def line_up(agent, *argv):
     return process
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("handing", [["claim", "--release"], ["land"]])
 def test_a_waiter_ends_up_on_the_holders_result_and_may_rewrite_it(team, handing):
     ann, bo = team.agents("ann", "bo")
@@ -143,6 +144,7 @@ def test_the_target_itself_does_not_catch_up_onto_unlanded_work(team):
     assert team.target_unmoved()
 
 
+@pytest.mark.thorough
 def test_sixteen_waiters_are_served_in_order_each_on_the_last_ones_work(team):
     names = [f"w{n}" for n in range(16)]
     first, *agents = team.agents("first", *names)

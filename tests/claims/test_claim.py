@@ -187,6 +187,7 @@ def test_odd_file_names_and_words_stay_text(team):
     assert bo.claim("café other").ok
 
 
+@pytest.mark.thorough
 def test_64_racers_with_no_database_yet_make_one_winner(team):
     racers = [team.main.with_env(GITSEM_AGENT=f"r{n}") for n in range(64)]
     started = [racer.start("git", "claim", "api.py", "-m", "race", "--json") for racer in racers]

@@ -39,6 +39,7 @@ def matched(text):
     return frozenset(filter(re.compile(pattern).fullmatch, PATHS))
 
 
+@pytest.mark.thorough
 @settings(max_examples=1500)
 @given(scopes, scopes)
 def test_two_scopes_meet_exactly_when_some_path_lies_in_both(a, b):

@@ -23,6 +23,7 @@ TYPED = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("man")
 def test_help_opens_a_man_page_also_where_the_installer_left_it_out(team):
     for verb in VERBS:

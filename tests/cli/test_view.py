@@ -16,6 +16,7 @@ pytestmark = pytest.mark.installed
 COLOUR = r"\x1b\[[0-9;]*3[1-6]"
 
 
+@pytest.mark.thorough
 def test_the_view_follows_the_agents_and_ends_quietly(team):
     ann, bo = team.agents("ann", "bo")
     ann.claim("api.py", intent="[bold]limits\x1b[2J")

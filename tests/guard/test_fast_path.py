@@ -23,6 +23,7 @@ CLAIMED = ["src/", "src/a.py", "src/a.py::f", "src/a.py::C", "**/*.md", "SRC/b.p
 WRITTEN = ["src/a.py", "src/a.py::f", "src/a.py::C.m", "src/b.py", "doc/a.md", "db/2.sql", "c.txt"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("enforce", ["warn", "strict"])
 @pytest.mark.parametrize("ignore_case", ["false", "true"])
 def test_the_fast_path_allows_nothing_that_the_policy_refuses(team, enforce, ignore_case):

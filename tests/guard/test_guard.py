@@ -79,6 +79,7 @@ def test_the_guard_finds_its_python_however_it_was_installed(team, opening):
     assert "held by bo" in before(team.main, "api.py", executable=folder / "gitsem-hook")
 
 
+@pytest.mark.thorough
 def test_nothing_that_goes_wrong_blocks_the_agent(team):
     team.configure(claims={"enforce": "strict"})
     ann, bo = team.agents("ann", "bo")

@@ -59,6 +59,7 @@ def remove(agent, task):
     return done.stderr if done.returncode else ""
 
 
+@pytest.mark.thorough
 @pytest.mark.installed  # the hook must be a child of its caller
 def test_a_worktree_starts_from_the_target_set_up_and_goes_only_without_work(team, main):
     main.git("update-ref", "refs/remotes/origin/HEAD", "HEAD~")

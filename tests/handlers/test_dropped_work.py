@@ -55,6 +55,7 @@ def test_a_refusal_stays_open_until_the_contested_part_is_taken_up(team):
     assert ann.inbox() == []  # it is cy's turn
 
 
+@pytest.mark.thorough
 def test_stopping_waits_for_the_landing_and_resumes_only_on_a_bounce(team):
     gate = team.slow_gate("! grep broken api.py")
     ann, bo = team.agents("ann", "bo")

@@ -92,6 +92,7 @@ def test_a_broken_configuration_can_be_repaired_by_a_commit(hooked):
     assert (result.code, "not valid TOML" in result.err) == (0, True)
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_a_push_to_the_target_meets_the_gate_and_counts_as_a_landing(hooked, remote):
     ann = hooked.agent("ann")

@@ -47,6 +47,7 @@ def test_a_person_purges_the_state_and_saved_work_stays(team):
     assert ann.read("api.py") == "unsaved"
 
 
+@pytest.mark.thorough
 def test_nothing_is_removed_while_a_gate_runs(team):
     gate = team.slow_gate()
     ann = team.agent("ann")

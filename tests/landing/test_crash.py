@@ -11,7 +11,9 @@ from team import Agent, Team, numbered
 PARTS = 4
 
 
-@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize(
+    "part", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in range(1, PARTS))]
+)
 def test_the_worker_is_killed_at_every_step_of_a_landing(tmp_path, part):
     (tmp_path / "team").mkdir()
     team = Team(tmp_path / "team")
@@ -38,6 +40,7 @@ def test_the_worker_is_killed_at_every_step_of_a_landing(tmp_path, part):
         assert state["leases"] == state["locks"] == [], state
 
 
+@pytest.mark.thorough
 def test_the_worker_is_killed_while_gates_run_side_by_side(tmp_path):
     (tmp_path / "team").mkdir()
     team, passed = Team(tmp_path / "team"), tmp_path / "passed"

@@ -85,6 +85,7 @@ def test_a_fenced_bounce_renews_nothing(team):
     assert own in ann.verb("claim").claims
 
 
+@pytest.mark.thorough
 def test_a_place_in_the_queue_keeps_a_lease_alive(team):
     gate = team.slow_gate()
     ann, bo = team.agents("ann", "bo")

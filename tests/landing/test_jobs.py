@@ -45,6 +45,7 @@ def test_gates_run_at_once_each_with_a_tree_and_a_slot_of_its_own(team):
     assert len(slots) == len(set(slots)) == len(set(trees)) == 3
 
 
+@pytest.mark.thorough
 def test_only_culprits_bounce_and_only_passed_trees_land(team):
     passed = team.folder / "passed"
     gate = f"! ls bad* && ! ls x y && git rev-parse HEAD^{{tree}} >> {passed}"

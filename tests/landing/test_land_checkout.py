@@ -53,6 +53,7 @@ def test_a_target_that_is_being_rebased_is_not_moved(team):
     assert team.target_unmoved()
 
 
+@pytest.mark.thorough
 def test_somebodys_index_lock_is_respected(team):
     ann = team.agent("ann")
     ann.commit({"api.py": "v2"})

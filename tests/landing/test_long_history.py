@@ -1,5 +1,6 @@
 """No command reads history that it does not need. Here, reading the oldest commit fails."""
 
+import pytest
 from team import Agent, numbered
 
 from gitsem.git.merge import commit_tree
@@ -24,6 +25,7 @@ def give_history(team, commits):
     assert main.run("git", "rev-list", "--count", "main").code != 0
 
 
+@pytest.mark.thorough
 def test_the_everyday_commands_stop_short_of_the_oldest_commit(team):
     give_history(team, 2100)
     ann, bo = team.agents("ann", "bo")

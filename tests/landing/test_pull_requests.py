@@ -33,6 +33,7 @@ def started(team, name):
 
 
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+@pytest.mark.thorough
 def test_a_merge_on_the_host_is_a_landing_here_and_in_ci(team, how):
     host = Host(team, gate=SUITE)
     team.main.git("sem", "install", "git")
@@ -71,6 +72,7 @@ def test_a_merge_on_the_host_is_a_landing_here_and_in_ci(team, how):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("how", ["squash", "rebase"])
 def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team, how):
     host = Host(team, gate=SUITE)
@@ -107,6 +109,7 @@ def test_an_override_leads_the_description_and_reaches_ci_as_a_trailer(team, how
     assert "override" in [x["kind"] for x in ann.inbox()]
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     host = Host(team, gate=SUITE)
@@ -135,6 +138,7 @@ def test_ci_pins_peoples_tests_and_its_way_out_works(team):
     assert "Override: " in fetched(person).git("log", "origin/main")
 
 
+@pytest.mark.thorough
 def test_a_trailer_goes_on_a_commit_that_a_rebase_on_the_host_keeps(team):
     host = Host(team)
     ann = team.agent("ann")
@@ -170,6 +174,7 @@ def test_a_protected_branch_is_a_refusal_and_a_moved_one_a_lost_race(team):
         transport.push(repo, "origin", [RefUpdate("refs/heads/main", new, None), beside], 60)
 
 
+@pytest.mark.thorough
 def test_a_stacked_branch_takes_only_what_it_asks_for_and_sheds_what_was_squashed(team):
     host = Host(team)
     ann, bo = team.agents("ann", "bo")
@@ -212,6 +217,7 @@ def test_a_plain_push_is_recognised_with_a_reviewers_commit_and_later_work_stays
     assert ann.radar().conflicts == []
 
 
+@pytest.mark.thorough
 def test_a_branch_that_was_deleted_with_its_merge_is_recognised_and_can_be_proposed_anew(team):
     host = Host(team)
     ann = team.agent("ann")
@@ -225,6 +231,7 @@ def test_a_branch_that_was_deleted_with_its_merge_is_recognised_and_can_be_propo
     assert [x["state"] for x in ann.land("--log").landings] == ["landed"] * 2
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_a_push_never_drops_a_reviewers_commit_and_failures_are_told_apart(team):
     works = team.folder / "works"
@@ -284,6 +291,7 @@ def test_a_squash_hides_no_lost_work_and_the_agents_hooks_follow_the_host(team):
     assert "lost-work" in stop(ann)
 
 
+@pytest.mark.thorough
 def test_a_stacked_branch_with_a_merge_catches_up_over_a_squash(team):
     host = Host(team)
     ann, bo = team.agents("ann", "bo")
@@ -299,6 +307,7 @@ def test_a_stacked_branch_with_a_merge_catches_up_over_a_squash(team):
     assert bo.read("api.py") == numbered(l5="one, and more") and bo.land().ok
 
 
+@pytest.mark.thorough
 def test_an_accepted_override_stays_accepted_and_a_teammates_reaches_the_loser(team):
     host = Host(team, accord={"require": [], "overrides": "hold"})
     ann = team.agent("ann")

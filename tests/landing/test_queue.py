@@ -22,6 +22,7 @@ def note(team, commit):
     return json.loads(team.main.git("notes", "--ref=gitsem/landings", "show", commit))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("red", "most_runs"), [(None, 3), (9, 10)])
 def test_sixteen_branches_arriving_together_share_gate_runs(team, red, most_runs):
     runs = team.counted_gate("test ! -e bad")
@@ -43,6 +44,7 @@ def test_batch_size_one_gates_each(team):
     assert runs() == 3
 
 
+@pytest.mark.thorough
 def test_of_two_that_fail_only_together_the_earlier_lands_and_the_later_is_told(team):
     team.configure(gate={"run": "test ! -e file1 -o ! -e file3"})
     results = team.land_together(*crowd(team, 5))
@@ -94,6 +96,7 @@ def test_a_pass_is_remembered_by_tree(team):
     assert ann.land().ok and runs() == 1
 
 
+@pytest.mark.thorough
 def test_a_red_target_is_reported_as_that_and_its_fix_lands(team):
     team.main.write({"bad": ""})
     team.configure(gate={"run": "test ! -e bad"})
@@ -157,6 +160,7 @@ def test_cancelling_stops_the_gate_and_the_rest_go_on(team):
     assert "cancelled" in [notice["kind"] for notice in ann.inbox()]
 
 
+@pytest.mark.thorough
 def test_a_waiting_caller_sees_its_place_and_what_is_being_tested(team):
     gate = team.slow_gate()
     ann, bo = crowd(team, 2)
@@ -214,6 +218,7 @@ def test_a_conflict_in_a_lock_file_alone_is_regenerated(team):
     assert team.on_target("deps.lock") == "a.dep\nb.dep\n"
 
 
+@pytest.mark.thorough
 def test_staging_takes_landings_follows_the_target_and_is_promoted_through_the_gate(team):
     team.configure(gate={"run": "test ! -e file0 -o ! -e poison"})
     team.main.git("sem", "init", "--staging", "staging", "--local", "--no-hooks")

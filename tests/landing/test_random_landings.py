@@ -162,7 +162,7 @@ def contents(root):
     return found
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.thorough), 1])
 def test_local_work_survives_and_the_gate_sees_a_fresh_checkout(team, seed):
     seen, fresh = team.folder / "seen", team.folder / "fresh"
     team.configure(gate={"run": f"rm -rf {seen} && cp -RPp . {seen}"})

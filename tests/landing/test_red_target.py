@@ -1,5 +1,6 @@
 """A target that fails its own gate, and the ways out."""
 
+import pytest
 from team import toml
 
 
@@ -7,6 +8,7 @@ def red(team):
     return team.main.verb("sem", "status").red
 
 
+@pytest.mark.thorough
 def test_victims_are_told_of_the_repair_and_one_command_queues_them_again(team):
     team.configure(gate={"run": "! test -e broken"})
     ann, bo, cy = team.agents("ann", "bo", "cy")

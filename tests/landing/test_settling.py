@@ -133,6 +133,7 @@ def test_a_pull_request_is_pushed_with_its_conflict_settled(team):
     assert host.clone("fresh").read("CHANGES.md") == logged("ann", "bo")["CHANGES.md"]
 
 
+@pytest.mark.thorough
 def test_clones_on_two_machines_settle_alike(team):
     settling(team)
     ann, bo = Server(team).clones("ann", "bo")
@@ -178,6 +179,7 @@ def for_a_resolver(team, command, path="run.sh", **tables):
     return in_conflict(team, {path: "start\nsay ann\n"}, {path: "start\necho bo\n"})
 
 
+@pytest.mark.thorough
 def test_a_resolver_gets_a_merge_and_a_brief_and_runs_once(team):
     seen = team.folder / "seen"
     look = f'{{ cat; echo "$GITSEM_CONFLICTS"; git status -s; git log -1 --format=%s MERGE_HEAD; }} >> {seen}'  # noqa: E501

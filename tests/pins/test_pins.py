@@ -1,5 +1,6 @@
 """Pinned tests against what stands around them: helpers, data, and the choice of tests."""
 
+import pytest
 from landed_work import ALL, BREAKING, FEATURE, PIN, after_ann
 from team import numbered
 
@@ -27,6 +28,7 @@ def test_deselecting_in_one_landing_does_not_clear_the_way_for_the_next(team):
     assert bo.try_land().reason == "broke-tests"
 
 
+@pytest.mark.thorough
 def test_a_faulty_test_command_is_reported_and_the_gate_stands_in(team):
     _, bo = after_ann(team, concurrent=False)
     team.configure(gate={"run": ALL, "test": "false {paths}"})
@@ -65,6 +67,7 @@ def test_landing_a_part_does_not_make_the_rest_newer_than_it_is(team):
     assert bo.try_land().reason == "lost-work"
 
 
+@pytest.mark.thorough
 def test_work_that_is_undone_and_brought_back_is_its_owners_again(team):
     ann, _ = after_ann(team, concurrent=False)
     assert team.main.land("--undo", "agent/ann").ok

@@ -24,6 +24,7 @@ def holders(agent):
     return [(x["agent"], x["scope"]) for x in agent.verb("claim").claims]
 
 
+@pytest.mark.thorough
 def test_of_six_clones_one_gets_the_scope_and_all_land(server):
     agents = server.clones(*"abcdef")
     racing = [a.start("git", "claim", "api.py", "-m", "mine", "--json") for a in agents]
@@ -40,6 +41,7 @@ def test_of_six_clones_one_gets_the_scope_and_all_land(server):
     assert server.bare.git("rev-list", "--count", CLAIMS) == "1"
 
 
+@pytest.mark.thorough
 def test_a_waiter_in_another_clone_gets_the_holders_commits_and_a_later_epoch(server):
     ann, bo = server.clones("ann", "bo")
     [first] = ann.claim("api.py", intent="add limits").claims
@@ -57,6 +59,7 @@ def test_a_waiter_in_another_clone_gets_the_holders_commits_and_a_later_epoch(se
     assert bo.git("rev-parse", "main") == server.bare.git("rev-parse", "main")
 
 
+@pytest.mark.thorough
 def test_a_holder_who_lost_its_lease_in_another_clone_cannot_land(server):
     ann, bo = server.clones("ann", "bo")
     ann.claim("api.py")
@@ -71,6 +74,7 @@ def test_a_holder_who_lost_its_lease_in_another_clone_cannot_land(server):
     assert "stolen" in [notice["kind"] for notice in ann.inbox()]
 
 
+@pytest.mark.thorough
 def test_pins_lost_work_plans_and_review_hold_across_clones(server):
     ann, bo = server.clones("ann", "bo")
     bo.plan("-m", "rework the schema")
@@ -99,6 +103,7 @@ def test_pins_lost_work_plans_and_review_hold_across_clones(server):
     assert ann.plan("--review").review == []
 
 
+@pytest.mark.thorough
 def test_hooks_send_behind_the_commit_and_never_wait_for_the_network(server):
     ann, bo = server.clone("ann", "--gate=true"), server.clone("bo")
     ann.write({"secret": "not committed"})
@@ -116,6 +121,7 @@ def test_hooks_send_behind_the_commit_and_never_wait_for_the_network(server):
         after(ann, {"src/app.py": "v2"})
 
 
+@pytest.mark.thorough
 def test_offline_nothing_pretends_and_local_work_goes_on(server):
     ann, bo = server.clones("ann", "bo")
     ann.claim("api.py")
@@ -137,6 +143,7 @@ def test_offline_nothing_pretends_and_local_work_goes_on(server):
     assert bo.claim("api.py").ok and bo.plan("ann").plans[0]["goal"] == "written offline"
 
 
+@pytest.mark.thorough
 def test_a_push_whose_answer_is_lost_is_looked_up(server):
     ann = server.clone("ann")
     pushes = server.team.folder / "pushes"
@@ -148,6 +155,7 @@ def test_a_push_whose_answer_is_lost_is_looked_up(server):
     assert server.bare.git("rev-list", "--count", "main") == "3" and holders(ann) == []
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_a_protected_target_is_reported_and_staging_is_a_way_forward(server):
     ann = server.clone("ann")
@@ -162,6 +170,7 @@ def test_a_protected_target_is_reported_and_staging_is_a_way_forward(server):
     assert ann.land("--promote").ok and server.file("api.py") == "v2"
 
 
+@pytest.mark.thorough
 def test_clones_with_one_name_or_from_one_image_are_different_agents(server):
     first, second = server.clone("ann"), server.clone("ann", folder="again")
     assert first.claim("api.py").ok and second.try_claim("api.py").reason == "held"
@@ -174,6 +183,7 @@ def test_clones_with_one_name_or_from_one_image_are_different_agents(server):
     assert first.plan().plans[0]["goal"] == "add limits"
 
 
+@pytest.mark.thorough
 def test_an_automatic_claim_yields_to_one_that_the_remote_had_first(team):
     team.configure(claims={"auto": "exclusive"})
     server = Server(team)
@@ -184,6 +194,7 @@ def test_an_automatic_claim_yields_to_one_that_the_remote_had_first(team):
     assert "came too late" in str(bo.inbox())
 
 
+@pytest.mark.thorough
 def test_an_override_in_a_plain_push_reaches_the_loser_and_a_shallow_clone_cannot_land(server):
     ann, bo = server.clone("ann"), server.clone("bo", "--gate=true")
     ann.commit({"api.py": numbered(l5="limit = 10")})
@@ -200,6 +211,7 @@ def test_an_override_in_a_plain_push_reaches_the_loser_and_a_shallow_clone_canno
     assert shallow.try_land().reason == "shallow"
 
 
+@pytest.mark.thorough
 def test_what_arrives_is_checked_before_it_is_used(server):
     ann = server.clone("ann")
     empty = server.bare.git("hash-object", "-w", "/dev/null")
@@ -227,6 +239,7 @@ def test_what_arrives_is_checked_before_it_is_used(server):
     assert "newer gitsem" in ann.try_claim("db.py").message
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_the_servers_hook_cannot_be_skipped(server):
     server.bare.git("sem", "install", "server")

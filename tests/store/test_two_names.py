@@ -21,6 +21,7 @@ def linked(team, **links):
     return team.agents("ann", "bo")
 
 
+@pytest.mark.thorough
 def test_a_renamed_branch_keeps_its_plan_agreements_and_credit(team):
     team.configure(accord={"require": ["plan", "agreement"]})
     team.main.git("sem", "install", "git")
@@ -113,6 +114,7 @@ def test_a_proposal_is_recognised_after_a_rename(team, stated):
     assert plans(ann) == {}
 
 
+@pytest.mark.thorough
 def test_other_clones_see_the_plan_under_the_new_name_only(team):
     ann, bo = Server(team).clones("ann", "bo")
     ann.plan("-m", "add login")

@@ -18,6 +18,7 @@ def start_next(lead):
     return Agent(lead.team, lead.verb("sem", "start", "--next").path)
 
 
+@pytest.mark.thorough
 def test_a_task_is_ready_when_its_predecessors_have_landed_and_nobody_is_in_its_way(team):
     lead = team.main
     add(lead, "api", "--touches", "src/")
@@ -100,6 +101,7 @@ def test_a_waiting_task_can_be_changed_or_dropped(team):
     assert list(waits(team.main).items()) == [("a", ["b"]), ("b", [])]
 
 
+@pytest.mark.thorough
 def test_no_two_callers_get_one_task_even_in_different_clones(team):
     team.main.sh("git clone -q --bare . ../hub.git && git remote add origin ../hub.git")
     team.main.git("clone", "-q", "../hub.git", "../other")

@@ -39,6 +39,7 @@ def test_a_landed_task_goes_with_its_branch_and_its_ignored_files(team):
     assert "ann" not in team.main.git("worktree", "list")
 
 
+@pytest.mark.thorough
 def test_work_counts_as_landed_however_it_did(team):
     names = ("rebased", "squashed", "picked", "merged", "detached", "no-worktree")
     tasks = dict(zip(names, team.agents(*names), strict=True))
@@ -62,6 +63,7 @@ def test_work_counts_as_landed_however_it_did(team):
     assert branches(team) == ["main"]
 
 
+@pytest.mark.thorough
 def test_whatever_holds_more_is_kept_and_the_reason_is_given(team):
     team.main.write({".gitignore": ".env\nvendor/\n"})
     team.configure(worktree={"copy": [".env"], "setup": "echo PORT=$GITSEM_SLOT >> .env"})
@@ -106,6 +108,7 @@ def test_commits_that_cancel_out_after_a_squash_are_still_unlanded(team):
     assert clean(team) == ([], {"ann": "unlanded"})
 
 
+@pytest.mark.thorough
 @pytest.mark.installed
 def test_a_process_or_an_agents_session_inside_keeps_the_task(team):
     ann, bo = landed_task(team, "ann"), landed_task(team, "bo")
@@ -153,6 +156,7 @@ def test_force_needs_a_name_and_a_person_and_saves_everything_first(team):
     assert not ann.path.exists() and branches(team) == ["main"]
 
 
+@pytest.mark.thorough
 def test_after_a_kill_at_any_step_the_same_command_finishes(team):
     ann = landed_task(team, "ann")
     for step in killing.at_each_step(team.main, "sem", "clean", every=3):
@@ -178,7 +182,9 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in (1, 2))]
+)
 def test_clean_never_removes_the_only_copy_of_anything(team, seed):
     dice, words = random.Random(seed), []
     team.main.write({".gitignore": ".env\nout/\n"})

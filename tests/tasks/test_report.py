@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from team import Agent, numbered
 
 LISTS = ("landed", "decide", "stuck", "working")
@@ -11,6 +12,7 @@ def status_of(team, name):
     return next(x for x in team.main.verb("sem", "status").worktrees if x["agent"] == name)
 
 
+@pytest.mark.thorough
 def test_each_task_stands_in_one_list_with_the_command_that_goes_with_it(team):
     team.main.write({"CHANGES.md": "# Changes\n\n- first\n"})
     team.configure(land={"settle": True})
@@ -86,6 +88,7 @@ def test_an_undone_branch_does_not_read_landed(team):
     assert status_of(team, "ann")["landing"]["state"] == "undone"
 
 
+@pytest.mark.thorough
 def test_the_target_is_brought_level_with_its_upstream_and_landed_work_stays_landed(team):
     team.main.sh("git clone -q --bare . ../hub.git && git remote add origin ../hub.git")
     team.main.sh("git fetch -q && git branch -u origin/main && git clone -q ../hub.git ../other")

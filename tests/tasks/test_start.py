@@ -137,6 +137,7 @@ def test_two_callers_of_one_name_get_one_worktree(team):
     assert (team.folder / "setups").read_text() == "\n"
 
 
+@pytest.mark.thorough
 def test_after_a_kill_at_any_step_the_same_command_finishes(team):
     team.main.write({".gitignore": ".env\nready\n"})
     team.configure(worktree={"setup": "touch ready", "copy": [".env"]})
