@@ -1,5 +1,7 @@
 """git sem uninstall all"""
 
+import pytest
+
 
 def set_up(team):
     team.main.commit({"AGENTS.md": "# Ours\n"})
