@@ -69,6 +69,14 @@ def command(*words: str) -> str:
     return shlex.join(words)
 
 
+def script_command(script: str) -> str:
+    """A command of one line that runs a shell script of any number of lines."""
+    if "\n" not in script:
+        return command("sh", "-c", script)
+    escaped = script.replace("\\", "\\\\").replace("\n", "\\n")
+    return f'sh -c "$({command("printf", "%b", escaped)})"'
+
+
 def path_arguments(paths: Collection[str]) -> str:
     """Paths for a shell command, none of which can be taken for an option."""
     return command(*(f"./{path}" if path.startswith("-") else path for path in paths))

@@ -4,10 +4,11 @@ A job is a module that is run with `python -m` and calls `serve`.
 """
 
 import contextlib
+import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from gitsem import detached
 from gitsem.git.run import neutral_environment
@@ -30,6 +31,22 @@ def request_sync(session: Session) -> None:
 def request_radar(session: Session) -> None:
     """Have the caller's worktree scanned for conflicts soon."""
     _request(session, radar_lock(session), "gitsem.app.background_radar")
+
+
+def defer_conflicts(session: Session, paths: Iterable[str]) -> None:
+    """Leave these paths of a commit to the radar, which then tells of any conflict in them."""
+    with session.db.transaction():
+        deferred = sorted({*paths, *take_deferred(session)})
+        session.db.put(f"deferred {session.me.id}", json.dumps(deferred))
+    request_radar(session)
+
+
+def take_deferred(session: Session) -> set[str]:
+    key = f"deferred {session.me.id}"
+    with session.db.transaction():
+        stored = session.db.get(key)
+        session.db.put(key, None)
+    return set(json.loads(stored or "[]"))
 
 
 def serve(session: Session, lock: str, work: Callable[[Session], float]) -> None:

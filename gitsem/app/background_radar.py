@@ -33,13 +33,16 @@ def _round(session: Session) -> float:
 
 def tell_of_conflicts(session: Session) -> None:
     """Tell the caller of its new conflicts, and the other side too."""
+    deferred = background.take_deferred(session)
     conflicts = [c for c in scan(session, session.me).conflicts if c.paths]
-    common = _commonly_edited(session) if conflicts else set()
+    common = _commonly_edited(session) - deferred if conflicts else set()
     for conflict in conflicts:
         a, b = conflict.a, conflict.b
         quiet = {*common, *conflict.settled, *session.config.regenerators(conflict.paths)}
         paths = [path for path in conflict.paths if path not in quiet or conflict.clashes]
-        if not paths or not all(_is_focused(session, side) for side in (a, b) if side):
+        if paths and not all(_is_focused(session, side) for side in (a, b) if side):
+            paths = [path for path in paths if path in deferred]
+        if not paths:
             continue
         _tell(session, reader=a, rival=b, paths=paths, clashes=conflict.clashes)
         if b:

@@ -91,7 +91,7 @@ def _from_here(session: Session, request: Request, hints: list[Hint]) -> list[Hi
         return [Hint(hint.text, hint.command and f"({go} && {hint.command})") for hint in hints]
     if request.kind is Kind.PROMOTE and request.result.reason is Reason.CONFLICT:
         return hints  # those begin by making a branch
-    if request.kind is Kind.PROMOTE or request.branch.startswith(UNDO_PREFIX):
+    if request.kind in (Kind.PROMOTE, Kind.RETEST) or request.branch.startswith(UNDO_PREFIX):
         return [Hint(hint.text) for hint in hints]  # there is no branch to work on
     detach = [] if repo.tip(request.branch) else ["--detach"]
     switch = text.command("git", "switch", *detach, request.branch)

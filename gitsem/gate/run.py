@@ -10,9 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import BinaryIO, NamedTuple
 
-from gitsem import config, text
+from gitsem import text
 from gitsem.config import Config
 from gitsem.gate import environment, passes, process
+from gitsem.gate.selection import CHANGED
 from gitsem.gate.submodules import Lacking
 from gitsem.gate.worktree import Scratch
 from gitsem.git import diff
@@ -21,8 +22,6 @@ from gitsem.store import audit
 from gitsem.store.landing_note import GateRecord, GateStatus
 from gitsem.store.session import Session
 from gitsem.store.slots import slot_of
-
-CHANGED = "GITSEM_CHANGED"
 
 _TAIL_LINES = 20
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
@@ -91,21 +90,20 @@ class Gate:
         self._run_again: set[tuple[str, ...]] = set()
         self._changes_since = changes_since
         self.job = 1  # among those that run side by side
+        self._shares_the_machine = False
         self._is_stopped: Callable[[], bool] = lambda: False
         self.act_for(caller)
 
     def for_job(self, number: int, is_stopped: Callable[[], bool]) -> "Gate":
-        """A gate for another thread, which shares what this one has learnt and will learn.
+        """A gate for another thread, which shares this one's record of failures and repeats.
 
         It has no caller until `act_for`. This gate must rest meanwhile: job 1 takes its worktree.
         """
         self._set_up_for = None
         other = copy.copy(self)
-        other.session, other.scratch = (
-            self.session.for_another_thread(),
-            self.scratch.for_job(number),
-        )
-        other.job, other._is_stopped = number, is_stopped
+        other.session = self.session.for_another_thread()
+        other.scratch = self.scratch.for_job(number)
+        other.job, other._is_stopped, other._shares_the_machine = number, is_stopped, True
         return other
 
     def act_for(self, caller: Caller) -> None:
@@ -161,11 +159,6 @@ class Gate:
             changed = []  # the list could not name it
         tree = self.git.tree(overlay or commit)
         return _Order(commit, command or self.settings.gate_run, overlay, tree, changed)
-
-    def names_the_changes(self, commit: Oid) -> bool:
-        """Whether the command, or any file of the commit, mentions GITSEM_CHANGED."""
-        search = ("grep", "-qIF", CHANGED, commit, "--", f":!{config.FILE}")
-        return CHANGED in self.settings.gate_run or self.git.succeeds(*search)
 
     def regenerate(
         self, commit: Oid, commands: Sequence[str], paths: Sequence[str]
@@ -233,7 +226,8 @@ class Gate:
                 return GateResult(record)
             self._set_up_for = None
         passes.forget(db, key)
-        self._failures[self._identity(order)] = result
+        if not (result.timed_out and self._shares_the_machine):  # alone it may be in time
+            self._failures[self._identity(order)] = result
         return result
 
     def _attempt(self, order: _Order) -> GateResult:
@@ -257,6 +251,7 @@ class Gate:
             finished=time.time(),
             modified=self.scratch.modified()[:50],
             warnings=self._lacking.warnings,
+            selective=bool(order.changed),
         )
         return GateResult(record)
 

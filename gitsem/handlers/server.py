@@ -21,6 +21,7 @@ from gitsem.landing.model import (
 from gitsem.remote import tips
 from gitsem.remote.exchange import RemoteView
 from gitsem.store import landings, ledger
+from gitsem.store.landing_note import Landing
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
 
@@ -43,21 +44,32 @@ def run() -> Reply:
     if push_gate.is_null(new) or not arriving.contains(new, old):
         raise Refusal(f"push refused (conflict): it would drop commits of {target.name}")
     _, notes = updates.get(landings.REF, ("", landings.REF))
-    base = _gated(arriving, old, new, notes, session.config.gate_run)
+    landing = _gated(arriving, old, new, notes, session.config.gate_run)
+    base = landing.commit if landing else old
     if base != new:
-        pack = arriving.raw(
-            "pack-objects", "-q", "--revs", "--stdout", stdin=f"{new}\n^{old}\n".encode()
-        )
-        session.repo.git.raw("unpack-objects", "-q", stdin=pack)
+        _take_delivery(session, arriving, old, new)
         _judge(session, target, base, new)
+    elif landing and push_gate.owes_a_full_run(arriving, target, landing):
+        _take_delivery(session, arriving, old, new)
+        push_gate.require_full_run(session, old, landing, retry="git land --promote")
     return Reply()
 
 
-def _gated(git: Git, old: Oid, new: Oid, notes: str, gate: str) -> Oid:
-    """The newest commit that `git land` has brought from `old`, each step through this gate."""
+def _take_delivery(session: Session, arriving: Git, old: Oid, new: Oid) -> None:
+    """Bring the pushed commits out of the quarantine, so that the queue's worker can read them."""
+    wanted = f"{new}\n^{old}\n".encode()
+    pack = arriving.raw("pack-objects", "-q", "--revs", "--stdout", stdin=wanted)
+    session.repo.git.raw("unpack-objects", "-q", stdin=pack)
+    for name in os.environ.keys() - neutral_environment().keys():
+        del os.environ[name]
+    session.record_worktrees()
+
+
+def _gated(git: Git, old: Oid, new: Oid, notes: str, gate: str) -> Landing | None:
+    """The newest landing that `git land` has brought from `old`, each step through this gate."""
     descent = ("rev-list", "--ancestry-path", "--topo-order", f"-{landed.MOST_COMMITS}")
     commits = git.text(*descent, f"{old}..{new}").split()[::-1]
-    passed = [old]
+    passed, newest = {old}, None
     for commit, note in zip(
         commits, git.blobs([f"{notes}:{c[:2]}/{c[2:]}" for c in commits]), strict=True
     ):
@@ -69,15 +81,13 @@ def _gated(git: Git, old: Oid, new: Oid, notes: str, gate: str) -> Oid:
                 and x.gate.tree
                 and x.gate.command == gate
             ):
-                passed.append(x.commit)
-    return passed[-1]
+                passed.add(x.commit)
+                newest = x
+    return newest
 
 
 def _judge(session: Session, target: Target, base: Oid, tip: Oid) -> None:
-    for name in os.environ.keys() - neutral_environment().keys():
-        del os.environ[name]
     config.require_gate(session.config_at(base, target.name))
-    session.record_worktrees()
     with locked(session.db.folder, "remote"):
         link = RemoteView(session)
         link.read(on_server=True)

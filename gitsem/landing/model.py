@@ -18,6 +18,7 @@ class Kind(StrEnum):
     PROMOTE = "promote"  # land the staging branch on the target
     CHECK = "check"
     PUSH = "push"  # to the target, from the pre-push or pre-receive hook
+    RETEST = "retest"  # the whole gate, for a push of what passed part of it on staging
     PROPOSE = "propose"  # open a pull request
     MERGED = "merged"  # a host has merged it, and it is queued only to be recorded
 
@@ -83,7 +84,20 @@ MODES = {
         may_select_tests=False,
     ),
     Kind.CHECK: Mode(Finish.REPORT),
-    Kind.PUSH: Mode(Finish.AWAIT_PUSH, via=Via.PUSH, strategy=Strategy.REBASE, skips_staging=True),
+    Kind.PUSH: Mode(
+        Finish.AWAIT_PUSH,
+        via=Via.PUSH,
+        strategy=Strategy.REBASE,
+        skips_staging=True,
+        may_select_tests=False,
+    ),
+    Kind.RETEST: Mode(
+        Finish.REPORT,
+        strategy=Strategy.KEEP_COMMITS,
+        is_checked=False,
+        skips_staging=True,
+        may_select_tests=False,
+    ),
     Kind.PROPOSE: Mode(
         Finish.OPEN_PULL_REQUEST,
         via=Via.PULL_REQUEST,

@@ -8,7 +8,7 @@ from gitsem.claims import leases
 from gitsem.gate.run import Gate
 from gitsem.gate.worktree import Scratch
 from gitsem.git.run import Oid
-from gitsem.landing import fence, gating, new_gate, queue, target_view
+from gitsem.landing import fence, gating, new_gate, queue, red, target_view
 from gitsem.landing.build import combine, order, staging
 from gitsem.landing.build.combine import AwaitsResolver
 from gitsem.landing.build.merger import Merger
@@ -66,7 +66,9 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
 
     merger = Merger(repo, scratch, attributes_of=view.onto.tip)
     caller = gating.caller_for(session.db, [first])
-    since = old_tip if first.mode.may_select_tests else None
+    # Only a full pass shows that a red target is repaired.
+    may_select = first.mode.may_select_tests and red.last_seen(session) is None
+    since = old_tip if may_select else None
     gate = Gate(
         session, scratch, view.settings, target=view.onto.tip, caller=caller, changes_since=since
     )

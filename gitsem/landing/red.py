@@ -5,11 +5,12 @@ import time
 from typing import NamedTuple
 
 from gitsem import text
+from gitsem.gate import selection
 from gitsem.git.run import Oid
 from gitsem.landing import queue
 from gitsem.landing.model import Cause, Request
 from gitsem.store import landings, notices
-from gitsem.store.landing_note import GateStatus
+from gitsem.store.landing_note import GateStatus, Landing
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 
@@ -46,13 +47,26 @@ def note_pass(session: Session) -> list[Request]:
     return victims
 
 
+def note_landing(session: Session, landing: Landing) -> list[Request]:
+    """As `note_pass`, if this landing shows that the target passes."""
+    if last_seen(session) is None or not _passed_in_full(session, landing):
+        return []
+    return note_pass(session)
+
+
+def _passed_in_full(session: Session, landing: Landing) -> bool:
+    if landing.gate is None or landing.gate.status != GateStatus.PASSED:
+        return False
+    return not selection.may_be_partial(session.repo.git, landing.gate, landing.commit)
+
+
 def note_move(session: Session, tip: Oid) -> None:
     """The target has been found at `tip`, where a commit made by hand may have repaired it."""
     red = last_seen(session)
     if red is None or red.commit == tip:
         return
     newest = landings.among(session.repo.git, "-1", tip)
-    if newest and newest[0].gate and newest[0].gate.status == GateStatus.PASSED:
+    if newest and _passed_in_full(session, newest[0]):
         note_pass(session)
     else:
         _tell_victims(session, "has moved since it failed the gate, and may be green again")

@@ -49,6 +49,7 @@ class GateRecord(NamedTuple):
     modified: Sequence[str] = ()  # tracked files that the command changed
     warnings: Sequence[str] = ()
     remembered: bool = False  # an earlier run of the same tree stood in
+    selective: bool = False  # the command was given GITSEM_CHANGED
 
     @classmethod
     def from_json(cls, record: Record) -> "GateRecord":
@@ -63,6 +64,7 @@ class GateRecord(NamedTuple):
             modified=record.get("modified", ()),
             warnings=record.get("warnings", ()),
             remembered=record.get("remembered", False),
+            selective=record.get("selective", False),
         )
 
     def to_json(self) -> Record:
@@ -81,6 +83,8 @@ class GateRecord(NamedTuple):
         }
         if self.remembered:
             record["remembered"] = True
+        if self.selective:
+            record["selective"] = True
         return record
 
 

@@ -44,6 +44,41 @@ def test_a_promotion_runs_in_full_whatever_has_passed(team):
     assert runs()[:2] == ["db.py", "full"]
 
 
+@pytest.mark.parametrize("is_sound", [True, False])
+@pytest.mark.parametrize("hook", ["git", "server"])
+@pytest.mark.thorough
+@pytest.mark.installed
+def test_a_push_of_the_staging_branch_runs_in_full(team, hook, is_sound):
+    runs = recording(team, then='[ "$GITSEM_CHANGED" ] || test ! -e bad')
+    bare = team.folder / "server.git"
+    team.main.git("clone", "-q", "--bare", ".", str(bare))
+    team.main.git("branch", "staging")
+    team.main.git("config", "gitsem.staging", "staging")
+    ann = team.agent("ann")
+    ann.commit({"good" if is_sound else "bad": ""})
+    ann.land()
+    team.main.git("-C", str(bare) if hook == "server" else ".", "sem", "install", hook)
+    pushed = team.main.run("git", "push", str(bare), "staging:main", "refs/notes/gitsem/landings")
+    assert (pushed.code == 0) == is_sound and runs()[1] == "full"
+    assert is_sound or "push refused (gate)" in pushed.err
+
+
+def test_only_a_full_pass_makes_a_red_target_green(team):
+    runs = recording(team, then='[ "$GITSEM_CHANGED" ] || test ! -e bad')
+    team.main.commit({"bad": ""})
+    assert team.main.run("git", "sem", "doctor", "--gate").code != 0
+    ann = team.agent("ann")
+    ann.commit({"db.py": "new"})
+    assert ann.try_land().landings[0]["cause"] == "target"
+    ann.git("rm", "-q", "bad")
+    ann.git("commit", "-qm", "Repair")
+    ann.land()
+    assert set(runs()) == {"full"}
+    ann.commit({"api.py": "new"})
+    ann.land()
+    assert runs()[-1] == "api.py"
+
+
 @pytest.mark.parametrize(
     ("gate", "expected"), [({}, ["full"]), ({"test": "sh record.sh {paths}"}, ["db.py", "full"])]
 )

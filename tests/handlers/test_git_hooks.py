@@ -146,6 +146,16 @@ def test_a_conflict_in_a_large_file_is_left_to_the_background(hooked):
     assert "conflict with bo's in table.dat" in eventually(ann.inbox)[0]["text"]
 
 
+def test_a_large_file_does_not_silence_a_conflict_in_a_sweeping_change(hooked):
+    padding = "filler\n" * 50_000
+    hooked.main.commit({"table.dat": f"base\n{padding}"})
+    ann, bo = hooked.agents("ann", "bo")
+    sweep = {f"new{n}": "" for n in range(60)}
+    bo.commit({"table.dat": f"bo\n{padding}", "api.py": "bo", **sweep})
+    ann.commit({"table.dat": f"base\n{padding}ann\n", "api.py": "ann"})
+    assert "conflict with bo's in api.py" in eventually(ann.inbox)[0]["text"]
+
+
 def test_a_why_is_owed_again_after_a_branch_that_owed_none(hooked):
     hooked.configure(accord={"require": ["why"]})
     ann = hooked.agent("ann")

@@ -57,3 +57,24 @@ def test_a_shallow_clone_is_named_and_the_hint_repairs_it(team):
     bounced = clone.try_land()
     assert "shallow clone" in bounced.message
     assert clone.sh(" && ".join(bounced.next)).code == 0
+
+
+def test_the_partner_is_named_when_the_two_share_a_changelog(team):
+    team.main.write({"CHANGELOG.md": "# Changes\n\n- Open\n"})
+    team.configure(gate={"run": "! ls x y"}, land={"settle": True})
+    ann, bo = team.agents("ann", "bo")
+    ann.commit({"x": "", "CHANGELOG.md": "# Changes\n\n- Add tax\n- Open\n"})
+    bo.commit({"y": "", "CHANGELOG.md": "# Changes\n\n- Fix a crash\n- Open\n"})
+    landed, bounced = team.land_together(ann, bo)
+    assert landed["state"] == "landed"
+    assert "fails together with ann's" in bounced["problems"][0]["message"]
+
+
+def test_the_hint_runs_a_gate_of_several_lines(team):
+    team.configure(gate={"run": "if test -e bad\nthen printf '%s\\n' \"it's bad\"; exit 7\nfi"})
+    ann = team.agent("ann")
+    ann.commit({"bad": ""})
+    hints = ann.run("git", "land").err.splitlines()
+    [command] = [line.removeprefix("hint:   ") for line in hints if "hint:   sh -c" in line]
+    ran = ann.try_sh(command)
+    assert (ran.code, ran.out) == (7, "it's bad\n")

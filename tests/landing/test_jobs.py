@@ -3,6 +3,8 @@
 import pytest
 from team import alive, eventually, finish
 
+from gitsem.config import Config
+from gitsem.install.project.gate_risks import risks
 from gitsem.landing.verify.search import sizes_to_test
 
 
@@ -66,6 +68,30 @@ def test_a_run_that_a_result_makes_pointless_is_stopped(team):
     landings = team.land_together(*queued(team, "a", "b"))
     assert [x["state"] for x in landings] == ["landed"] * 2
     assert ended.exists() and not alive(started.read_text().strip())
+
+
+@pytest.mark.thorough
+def test_a_run_that_is_late_beside_others_is_repeated_alone(team):
+    started = team.folder / "started"
+    gate = f"echo >> {started}; [ $(wc -l < {started}) -gt 2 ] || sleep 100"
+    team.configure(gate={"run": gate, "timeout": "2s"}, land={"jobs": 2})
+    assert [x["state"] for x in team.land_together(*queued(team, "a", "b"))] == ["landed"] * 2
+
+
+@pytest.mark.parametrize(
+    ("setup", "jobs", "is_shared"),
+    [
+        ("pip install .", 2, True),
+        ("npm ci && npm install -g .", 2, True),
+        ("pip install .", 1, False),
+        ("python -m venv .venv && . .venv/bin/activate && pip install .", 2, False),
+        ("make install PREFIX=/opt/gate$GITSEM_SLOT", 2, False),
+        ("uv sync", 2, False),
+    ],
+)
+def test_an_install_that_jobs_would_share_is_a_risk(tmp_path, setup, jobs, is_shared):
+    settings = Config()._replace(gate_run="true", gate_setup=setup, land_jobs=jobs)
+    assert any("land.jobs" in fault for fault, _ in risks(settings, tmp_path, [])) == is_shared
 
 
 def test_a_cancelled_branch_stops_every_run_that_holds_it(team):

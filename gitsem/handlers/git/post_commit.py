@@ -78,8 +78,8 @@ def _trial_merges(session: Session, mine: Work, others: Sequence[Work]) -> dict[
     if not shared or not mine.tip:
         return {}
     tips = _quick_to_merge(repo.git, mine.tip, shared)
-    if len(tips) < len(shared):
-        background.request_radar(session)
+    if deferred := [path for tip in shared.keys() - tips for path in shared[tip]]:
+        background.defer_conflicts(session, (path for path in deferred if not is_quiet(path)))
     if not tips:
         return {}
     with throwaway_objects(repo, repo.here.git) as git:

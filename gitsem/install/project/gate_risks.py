@@ -1,4 +1,4 @@
-"""Ways in which a gate could test a user's checkout in place of the candidate."""
+"""Ways in which a gate could test other code in place of the candidate."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,10 @@ _INSTALLS_PYTHON = (
 # Each of these keeps Python from loading the hook that turns installs to the candidate.
 _DEAF_PYTHON = (
     r"\bpython[\d.]*\s+-[A-Za-z]*[IE]|\benv\s+-i\b|\bPYTHONPATH=(?![^\s]*\$\{?PYTHONPATH)"
+)
+_INSTALLS_OUTSIDE = (
+    r"(?<![\w./-])(pip[\d.]*|python[\d.]* -m pip) install\b|\bmake install\b"
+    r"|\b(npm|pnpm) (install|i|add)\b[^;&|]* (-g|--global)\b"
 )
 
 
@@ -37,10 +41,20 @@ def risks(settings: Config, root: Path, checkouts: Sequence[str]) -> list[tuple[
     if not re.search(_INSTALLS_PYTHON, commands):
         remedy = "have gate.setup install the candidate into an environment of its own"
         found += [(fault, remedy) for fault in python_installs.faults(commands, root, checkouts)]
-    workspace = (root / "pnpm-workspace.yaml").exists() or "workspaces" in detect_gate.package_json(
-        root
-    )
+    if settings.land_jobs > 1 and (install := _shared_install(commands)):
+        fault = f"with land.jobs, `{install}` can make one run test what another has installed"
+        found.append((fault, "install inside the scratch worktree, or by $GITSEM_SLOT"))
+    package = detect_gate.package_json(root)
+    workspace = (root / "pnpm-workspace.yaml").exists() or "workspaces" in package
     if workspace and not settings.gate_setup and not re.search(_INSTALLS_NODE, commands):
         fault = "this is a JavaScript workspace, and nothing links its packages in the scratch tree"
         found.append((fault, f'set gate.setup = "{detect_gate.node_setup(root)}"'))
     return found
+
+
+def _shared_install(commands: str) -> str | None:
+    """The command that installs into a place which all jobs share, as far as the words tell."""
+    if re.search(r"GITSEM_SLOT|\bvenv\b|\bvirtualenv\b", commands):
+        return None
+    install = re.search(_INSTALLS_OUTSIDE, commands)
+    return install[0] if install else None

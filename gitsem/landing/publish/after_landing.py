@@ -39,7 +39,7 @@ def follow_up(
             if landing.by_person:
                 announce.undone(session, landing)
         said += _announce_review_items(session, result.review)
-        if result.landings and (victims := red.note_pass(session)):
+        if result.landings and (victims := red.note_landing(session, every[-1])):
             waiting = text.listed([victim.branch for victim in victims])
             said.append(f"the target is green again; to queue {waiting} again: git land --retry")
         finished.append(Outcome(request, state, result._replace(remarks=said)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from gitsem import config, text
 from gitsem.errors import Hint
 from gitsem.gate.run import Gate, GateResult
+from gitsem.gate.selection import can_select
 from gitsem.git.merge import commit_tree
 from gitsem.git.run import Oid
 from gitsem.landing import advice, red
@@ -15,6 +16,7 @@ from gitsem.landing.model import Cause, Problem, Reason
 from gitsem.landing.target_view import TargetView
 from gitsem.landing.verify import batch
 from gitsem.pins.run import BrokenPin
+from gitsem.settle.merges import Rules
 from gitsem.store.landing_note import Landing, Via
 
 
@@ -78,7 +80,7 @@ def _passes_again(gate: Gate, stack: Sequence[Checked]) -> bool:
 
 
 def _fix(view: TargetView) -> Hint:
-    command = text.command("sh", "-c", view.settings.gate_run)
+    command = text.script_command(view.settings.gate_run)
     return Hint("run the gate, fix what fails, and commit:", command)
 
 
@@ -104,7 +106,8 @@ def _fails_without_it(
     if candidate.request.extras.new_gate:
         return None  # it claims to be the repair
     # Those ahead in the stack have just passed, but perhaps only the tests for their own paths.
-    may_select = candidate.base != view.onto.tip and not gate.names_the_changes(candidate.base)
+    has_passed = candidate.base != view.onto.tip
+    may_select = has_passed and not can_select(view.git, view.settings.gate_run, candidate.base)
     # A pass from before the branch was queued says nothing of the machine as it is now.
     without = gate.run(candidate.base, since=candidate.request.created, may_select=may_select)
     if without.passed:
@@ -146,6 +149,8 @@ def _queued_with_it(view: TargetView, stack: Sequence[Checked]) -> tuple[list[La
 def _moved_onto(view: TargetView, merger: Merger, candidate: Candidate, base: Oid) -> Oid | None:
     """The candidate's own change on another base; None if it conflicts there."""
     merged = merger.merge(base, candidate.commit, candidate.base)
+    if not merged.clean:  # as when its changelog entry was settled beside one that `base` lacks
+        merged = Rules(view.settings).apply(view.git, merger.merge(base, candidate.request.source))
     return commit_tree(view.git, merged.tree, [base]) if merged.clean else None
 
 

@@ -36,7 +36,7 @@ def longest_passing(
 
         with side_by_side(gate, [*tests, *trials], near=view.onto.tip) as ending:
             for job in ending:
-                if job.result is None or not good < tests[job] < bad:
+                if job in trials or job.result is None or not good < tests[job] < bad:
                     continue
                 if job.result.passed:
                     good, passed = tests[job], job.result
