@@ -1,7 +1,5 @@
 """An agent's plan and messages, read from its records and from the files under .agents/."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -46,7 +44,7 @@ class Paperwork(NamedTuple):
         """Whether it has a message of any kind for that agent."""
         return any(same_name(message.to, agent) for message in self.messages)
 
-    def joined(self, other: Paperwork) -> Paperwork:
+    def joined(self, other: "Paperwork") -> "Paperwork":
         """Both together. Of two goals, this one's stands."""
         plan = self.plan or other.plan
         if self.plan and other.plan:
@@ -72,7 +70,7 @@ def same_name(written: str, agent: str) -> bool:
     return written.lower().removeprefix(identity.AGENT_BRANCH) == agent.lower()
 
 
-def trust_of(session: Session, tip: Oid | None, signed: bool) -> Trust | None:
+def trust_of(session: Session, tip: Oid | None, signed: bool) -> "Trust | None":
     """The keys that count while the target is at `tip`; None if no signatures are required."""
     if not (signed and tip):
         return None
@@ -82,7 +80,7 @@ def trust_of(session: Session, tip: Oid | None, signed: bool) -> Trust | None:
 
 
 def from_records(
-    agent: str, records: AgentRecords, trust: Trust | None, as_of: float | None = None
+    agent: str, records: AgentRecords, trust: "Trust | None", as_of: float | None = None
 ) -> Paperwork:
     """The paperwork in an agent's records.
 

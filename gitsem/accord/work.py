@@ -1,7 +1,5 @@
 """Everybody's work in progress, and where two pieces of work overlap."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
@@ -61,7 +59,7 @@ def _scopes(patterns: Sequence[str]) -> list[Scope]:
 class Survey:
     """The unlanded commits and open records of every worktree, read in two git calls."""
 
-    def __init__(self, session: Session, tips: Sequence[Oid], trust: Trust | None) -> None:
+    def __init__(self, session: Session, tips: Sequence[Oid], trust: "Trust | None") -> None:
         """`tips` are where landed work ends; the first is the one to compare files with."""
         self._session, self._base, self.trust = session, tips[0], trust
         self._members = [member for member in session.everyone if self._is_at_work(member)]
@@ -129,7 +127,7 @@ def _steps(commits: Sequence[Commit]) -> list[Step]:
     return [Step(c.parents[0] if c.parents else None, c.id, c.paths) for c in commits]
 
 
-def signed_by(trust: Trust, agent: str, commits: Sequence[Commit]) -> list[Commit]:
+def signed_by(trust: "Trust", agent: str, commits: Sequence[Commit]) -> list[Commit]:
     from gitsem.accord.signing import principal
 
     signers = trust.signers([commit.id for commit in commits])

@@ -8,7 +8,7 @@ from enum import StrEnum
 from gitsem import config, identity, text
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, say, table
-from gitsem.claims import aliases, grant, holding, leases, write_policy
+from gitsem.claims import aliases, grant, holding, leases
 from gitsem.claims.arguments import claim_command, read_scopes
 from gitsem.claims.grant import Answer, Request
 from gitsem.claims.leases import Lease, Mode, Origin
@@ -254,6 +254,8 @@ def _refusal(
 
 
 def _check(session: Session, scopes: list[Scope]) -> Reply:
+    from gitsem.claims import write_policy
+
     found = write_policy.obstacles(session, scopes)
     remarks = leases.describe(found.nearby) + [
         f"{text.listed([s.text for s in hot])} is in the hot class {text.shown(name)}: "

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from gitsem.git import log
 from gitsem.git.run import Oid
 from gitsem.store.session import Session
 
@@ -111,6 +110,8 @@ def find(
         row = None
     if row and row.begun:
         return Start(row.fork)
+
+    from gitsem.git import log  # most calls have returned by now
 
     member = session.member(worktree)
     ref = "HEAD" if member and key == worktree else f"refs/heads/{key}"
