@@ -5,8 +5,8 @@ real `git merge`.
 
 lost-work: the first parent is the target, and all that it changed since the merge base is one
 concurrent landing. Files that are unguarded by default are left out. A candidate is flagged if
-`lost_work.find` reports anything. The candidates are, for a merge that git makes without conflict,
-git's result (none may be flagged), and for one that conflicts:
+the lost-work check reports anything. The candidates are, for a merge that git makes without
+conflict, git's result (none may be flagged), and for one that conflicts:
 
   the real resolution   the merge commit as it was published (at most 25% may be flagged)
   take my side          the second parent's side of each conflicting hunk, as by `-X theirs`, and
@@ -41,12 +41,13 @@ from typing import NamedTuple
 
 from measure import Sandbox, sandbox
 
-from gitsem import lost_work
 from gitsem.claims.scopes import Scope
 from gitsem.config import Config
 from gitsem.git import diff
 from gitsem.git.run import Git, Oid
 from gitsem.history import file_kinds
+from gitsem.lost_work.losses import find as find_losses
+from gitsem.lost_work.model import Loss
 from gitsem.store.landing_note import Landing
 from gitsem.symbols import languages
 from gitsem.symbols.cache import SymbolCache
@@ -185,16 +186,14 @@ class Stage:
     def _commit(self, tree: str, case: Case) -> str:
         return self.box.git(self.referee, "commit-tree", tree, "-p", case.ours, "-m", "Candidate")
 
-    def losses(self, case: Case, candidate: str) -> list[lost_work.Loss]:
+    def losses(self, case: Case, candidate: str) -> list[Loss]:
         tip, unguarded = Oid(case.ours), file_kinds.unguarded(Config())
         git = Git(str(self.referee), self.box.env)
         found = []
         for base in self.git("merge-base", "--all", case.ours, case.theirs).split():
             landing = Landing(tip, Oid(base), tip, "first-parent", "", "")
             found.append(
-                lost_work.find(
-                    git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p)
-                )
+                find_losses(git, tip, Oid(candidate), [landing], [], lambda _, p, __: unguarded(p))
             )
         paths = set.intersection(*({loss.path for loss in losses} for losses in found))
         return [loss for loss in found[0] if loss.path in paths]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gitsem import lost_work
 from gitsem.git.run import Git
+from gitsem.lost_work.losses import find as find_losses
 from gitsem.store.landing_note import Landing
 
 
@@ -35,7 +35,7 @@ class History:
         """The steps are the start, the landing that is judged, any others, and the candidate."""
         *landed, mine = self.landings(*(s if isinstance(s, dict) else {"a.py": s} for s in steps))
         lists = (landed[judged], []) if concurrent else ([], landed[judged])
-        return lost_work.find(self.git, mine.base, mine.commit, *lists, skip)
+        return find_losses(self.git, mine.base, mine.commit, *lists, skip)
 
     def kinds(self, *steps, **options):
         return [loss.kind for loss in self.losses(*steps, **options)]

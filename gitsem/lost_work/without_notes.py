@@ -10,7 +10,7 @@ from gitsem.errors import Hint, RepositoryError
 from gitsem.git.log import LOG, Commit
 from gitsem.git.repo import Repo
 from gitsem.git.run import Git, Oid
-from gitsem.lost_work import Loss, LossKind
+from gitsem.lost_work.model import Loss, LossKind
 from gitsem.store import ledger
 from gitsem.store.landing_note import Landing
 

@@ -7,7 +7,7 @@ import pytest
 from commit_lines import History, cases
 from team import numbered
 
-from gitsem import lost_work
+from gitsem.lost_work.losses import find as find_losses
 
 OLD = (
     "def load(path):\n    return open(path).read()\n\n\ndef count(items):\n    return len(items)\n"
@@ -224,7 +224,7 @@ def test_the_one_undone_landing_is_found_among_a_thousand(history):
     *landed, mine = history.landings(*steps, {"part0.py": stale})
     started = time.monotonic()
 
-    losses = lost_work.find(history.git, mine.base, mine.commit, [], landed[1:], lambda *_: False)
+    losses = find_losses(history.git, mine.base, mine.commit, [], landed[1:], lambda *_: False)
 
     assert [loss.landing for loss in losses] == [landed[501]]
     assert time.monotonic() - started < 5

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gitsem import config, files, lost_work, text
+from gitsem import config, files, text
 from gitsem.accord import signing
 from gitsem.claims import hot
 from gitsem.claims.scopes import Scope
@@ -142,12 +142,12 @@ def _fault(view: TargetView, conflict: Conflict, answer: Answer) -> list[str]:
     if marked := [path for path in markers.added(git, onto, result) if path in conflict.paths]:
         return [f"it left conflict markers in {text.listed(marked)}"]
 
+    from gitsem.lost_work.losses import find  # slow to import, as checks/lost_work.py says
+
     fork = conflict.divergence.landed_tip or conflict.divergence.fork
     for name, tip in ((view.onto.name, onto), (conflict.request.branch, source)):
         side = Landing(commit=tip, base=fork, source=tip, agent=name, branch=name, intent="")
-        losses = lost_work.find(
-            git, tip, result, [side], [], lambda _, path, __: path not in conflict.paths
-        )
+        losses = find(git, tip, result, [side], [], lambda _, path, __: path not in conflict.paths)
         if losses:
             shown = [f"  | {text.output_line(line)[:160]}" for line in losses[0].lines[:5]]
             return [f"it drops the work of {name} in {text.shown(losses[0].path)}", *shown]

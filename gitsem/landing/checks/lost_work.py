@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitsem import lost_work, text
+from gitsem import text
 from gitsem.accord import overrides
 from gitsem.git import diff, log
 from gitsem.git.log import Commit
@@ -11,7 +11,8 @@ from gitsem.landing import advice
 from gitsem.landing.checks.inspection import Finding, Inspection, Lifted, PlacedPart
 from gitsem.landing.model import Problem, Reason
 from gitsem.landing.target_view import TargetView
-from gitsem.lost_work import Loss, LossKind, handed_over, without_notes
+from gitsem.lost_work import handed_over, without_notes
+from gitsem.lost_work.model import Loss, LossKind
 from gitsem.store.landing_note import Landing
 
 _MOST_LOSSES_SHOWN = 4
@@ -81,6 +82,8 @@ def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
     part = placed.part
     if not _may_lose_anything(view, placed):
         return []
+    from gitsem.lost_work.losses import find  # 15 ms, which most landings are spared
+
     concurrent = {landing.commit for landing in placed.concurrent}
     is_unguarded = file_kinds.unguarded(view.settings)
     was_handed_over = handed_over.received(view.session, part.landing.agent)
@@ -97,7 +100,7 @@ def _losses(view: TargetView, placed: PlacedPart) -> list[Loss]:
     older = [x for x in others if x.commit not in concurrent]
     if view.has_unnoted_landings:
         older += without_notes.series(others)
-    found = lost_work.find(view.git, part.before, part.after, recent, older, is_exempt)
+    found = find(view.git, part.before, part.after, recent, older, is_exempt)
     if found and view.has_unnoted_landings:
         commits = [*part.commits, *_former_commits(view, part.landing.branch)]
         return without_notes.credible(view.git, found, commits)
