@@ -95,7 +95,7 @@ def small(box):
 
 
 def large(box):
-    """Each round has a new file, since an agent is told of a conflict only once."""
+    """Each round starts from main with a new file, since an agent is told of a conflict only once."""
     repository = project(box, "large", 0)
     names = [f"tables/table{n}.py" for n in range(5)]
 
@@ -111,11 +111,13 @@ def large(box):
     mine, plain, peer = (box.folder / name for name in ("mine", "plain", "peer"))
     for worktree in (mine, plain, peer):
         box.git(repository, "worktree", "add", "-q", worktree)
-    box.let_age(mine, plain)
     current = []
 
     def prepare():
         current[:] = [names.pop()]
+        for worktree in (mine, plain, peer):
+            box.git(worktree, "reset", "-q", "--hard", "main")
+        box.let_age(mine, plain)
         rewrite(peer, current[0], "peer")
         time.sleep(8)  # for what the hooks have left to the background
 
