@@ -110,6 +110,11 @@ class Soak:
         except (Exception, SystemExit) as error:
             self.faults.append(repr(error))
 
+    def compare(self, what, found, reported):
+        if found != reported:
+            extra, missing = list(found - reported), list(reported - found)
+            self.faults.append(f"against the reports, {what} has {extra} and lacks {missing}")
+
     def check(self):
         def git(*args):
             return self.box.git(self.repository, *args)
@@ -117,14 +122,12 @@ class Soak:
         fields = git("log", "-z", "--notes=gitsem/landings", "--format=%s|%N", f"{self.start}..")
         log = [field.split("|", 1) for field in fields.split("\0") if field]
         added = Counter(subject.removeprefix("Add ") for subject, _ in log)
-        if added != Counter(self.reported + self.by_hand):
-            self.faults.append(f"the target differs from what was reported: {added}")
+        self.compare("the target", added, Counter(self.reported + self.by_hand))
         if missing := set(added) - set(git("ls-tree", "--name-only", "HEAD").split()):
             self.faults.append(f"lost from the tree: {missing}")
         self.faults += [f"no note on {s}" for s, note in log if "task" in s and not note]
         entries = Counter(re.findall(r"(?m)^- Add (.*)$", git("show", f"HEAD:{CHANGELOG}")))
-        if entries != Counter(self.reported):
-            self.faults.append(f"the changelog differs from what was reported: {entries}")
+        self.compare("the changelog", entries, Counter(self.reported))
         passed, slots = zip(*map(str.split, self.gated.read_text().splitlines()), strict=True)
         for move in git("log", "-g", "--format=%T %gs", "main").splitlines():
             if "gitsem" in move and move.split()[0] not in passed:

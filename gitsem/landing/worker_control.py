@@ -21,6 +21,7 @@ ARRIVING_LOCK = "arriving"  # shared by callers who are about to add a request
 _WORKER_MODULE = "gitsem.landing.worker"
 _SANDBOX_MARKS = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME", "SANDBOX")
 _START_SECONDS = 2.5
+_MOST_STARTS = 3  # one that is killed on its way up says nothing of the next
 _MAX_LOG_BYTES = 1 << 20
 
 
@@ -69,10 +70,14 @@ def ensure_worker(session: Session, lane: Lane) -> None:
     """Have a worker for this sandbox, or raise with the reason why none can start."""
     if is_worker_running(session.db, lane) and serves_this_sandbox(session.db, lane):
         return
-    starter, log_offset = _start(session, lane)
-    # That process ends once it has opened the repository and forked the worker, or failed to.
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        starter.wait(_START_SECONDS)
+    for _ in range(_MOST_STARTS):
+        starter, log_offset = _start(session, lane)
+        # That process ends once it has opened the repository and forked the worker, or failed to.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            starter.wait(_START_SECONDS)
+        was_killed = (starter.returncode or 0) < 0
+        if not was_killed:
+            break
     if not starter.returncode:
         return
     with open(log_path(session), "rb") as log:

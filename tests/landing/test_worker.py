@@ -24,6 +24,20 @@ def test_a_worker_that_cannot_start_is_reported_and_the_place_is_kept(team):
     assert ann.land().ok and team.tip() == tip
 
 
+def test_a_worker_that_is_killed_as_it_starts_is_started_again(team):
+    ann, mark = team.agent("ann"), team.folder / "killed"
+    tip = ann.commit({"api.py": "v2"})
+    once = (
+        "import os, sys\n"
+        f"if 'gitsem.landing.worker' in sys.orig_argv and not os.path.exists({str(mark)!r}):\n"
+        f"    os.mkdir({str(mark)!r})\n"
+        "    os.kill(os.getpid(), 9)\n"
+    )
+    ann.write({"../killer/sitecustomize.py": once})
+    assert ann.with_env(PYTHONPATH=str(team.folder / "killer")).land().ok
+    assert mark.exists() and team.tip() == tip
+
+
 def test_a_gate_that_a_push_started_shows_in_the_queue(team):
     gate = team.slow_gate()
     team.main.git("clone", "-q", "--bare", ".", "../origin.git")
