@@ -95,7 +95,7 @@ def small(box):
 
 
 def large(box):
-    """Each round starts from main with a new file, since an agent is told of a conflict only once."""
+    """Each round starts from main, with a new file: an agent is told of a conflict only once."""
     repository = project(box, "large", 0)
     names = [f"tables/table{n}.py" for n in range(5)]
 
