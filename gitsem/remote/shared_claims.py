@@ -6,14 +6,14 @@ Each version is a commit with no parent, so its history never grows.
 import json
 import os
 import re
+import time
 from typing import Any, NamedTuple
 
 from gitsem import config, text
 from gitsem.claims import scopes
 from gitsem.errors import Hint, Refusal
-from gitsem.git.merge import commit_tree
 from gitsem.git.repo import Repo
-from gitsem.git.run import Oid
+from gitsem.git.run import OWN_IDENTITY, Oid
 from gitsem.remote.board_records import (
     CloneRecord,
     LeaseRecord,
@@ -122,7 +122,11 @@ def write(repo: Repo, board: Board) -> Oid:
         raise _too_large()
     blob = repo.git.text("hash-object", "-w", "--stdin", stdin=content)
     entry = f"100644 blob {blob}\t{ledger.note_in(repo, '')[1:]}\n"
-    return commit_tree(repo.git, repo.git.text("mktree", stdin=entry.encode()), [], "Claims")
+    tree = repo.git.text("mktree", stdin=entry.encode())
+    # A push searches all history that is newer than what it sends, at both ends.
+    now = f"@{int(time.time())} +0000"
+    dated = repo.git.using(OWN_IDENTITY | {"GIT_AUTHOR_DATE": now, "GIT_COMMITTER_DATE": now})
+    return Oid(dated.text("commit-tree", tree, "-m", "Claims"))
 
 
 def scope_of(item: ScopeRecord) -> scopes.Scope:

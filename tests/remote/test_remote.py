@@ -24,6 +24,13 @@ def holders(agent):
     return [(x["agent"], x["scope"]) for x in agent.verb("claim").claims]
 
 
+def test_the_shared_claims_are_dated_now_so_that_a_push_walks_no_history(server):
+    began = int(time.time())
+    [ann] = server.clones("ann")
+    ann.claim("api.py")
+    assert int(server.bare.git("log", "-1", "--format=%ct", CLAIMS)) >= began
+
+
 @pytest.mark.thorough
 def test_of_six_clones_one_gets_the_scope_and_all_land(server):
     agents = server.clones(*"abcdef")
