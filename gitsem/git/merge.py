@@ -74,11 +74,18 @@ class Settler(Protocol):
     def apply(self, git: Git, merged: Merge) -> Merge: ...
 
 
-def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str = "snapshot") -> Oid:
-    """A commit for gitsem's own use. The same arguments always give the same id."""
+def commit_tree(
+    git: Git, tree: str, parents: Sequence[Oid], message: str = "snapshot", *, at: int | None = None
+) -> Oid:
+    """A commit for gitsem's own use. The same arguments always give the same id.
+
+    Its time is `at`, or else just after that of its parents.
+    """
     options = [word for parent in parents for word in ("-p", parent)]
     # Git searches history newest first: a commit older than its parent sends it through all of it.
-    date = f"@{max((_commit_time(git, parent) for parent in parents), default=0) + 1} +0000"
+    if at is None:
+        at = max((_commit_time(git, parent) for parent in parents), default=0) + 1
+    date = f"@{at} +0000"
     own = git.using(OWN_IDENTITY | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date})
     return Oid(own.text("commit-tree", tree, *options, "-m", message))
 

@@ -16,9 +16,10 @@ def is_null(commit: str) -> bool:
 
 
 def require_pass(session: Session, request: Request, *, retry: str) -> Request:
-    """Put a push through every check and the gate. Raises its refusal, which ends in `retry`."""
+    """Put a push through the queue. Raises its refusal, which ends in `retry`."""
     finished = client.run_to_the_end(session, request, landing_report.Progress(session))
-    if finished.state is not State.PUSHING:
+    passed = State.PASSED if request.mode.only_reports else State.PUSHING
+    if finished.state is not passed:
         raise landing_report.refusal(session, finished, retry, "push refused")
     return finished
 
@@ -29,9 +30,7 @@ def owes_a_full_run(git: Git, target: Target, landing: Landing) -> bool:
     return not is_on_target and selection.may_be_partial(git, landing.gate, landing.commit)
 
 
-def require_full_run(session: Session, old: Oid, landing: Landing, *, retry: str) -> None:
+def require_full_run(session: Session, old: Oid, landing: Landing) -> None:
     """Gate a push from `old` to that landing as a promotion would: it has had its checks."""
     request = client.draft(session, landing.commit, landing.commit, Kind.RETEST, old)
-    finished = client.run_to_the_end(session, request, landing_report.Progress(session))
-    if finished.state is not State.PASSED:
-        raise landing_report.refusal(session, finished, retry, "push refused")
+    require_pass(session, request, retry="git land --promote")

@@ -51,7 +51,7 @@ def run() -> Reply:
         _judge(session, target, base, new)
     elif landing and push_gate.owes_a_full_run(arriving, target, landing):
         _take_delivery(session, arriving, old, new)
-        push_gate.require_full_run(session, old, landing, retry="git land --promote")
+        push_gate.require_full_run(session, old, landing)
     return Reply()
 
 

@@ -55,8 +55,7 @@ class Mode(NamedTuple):
     strategy: Strategy | None = None  # None: as configured
     batches: bool = False  # several may share one run of the gate
     is_checked: bool = True  # False if each of its landings has been through the checks
-    skips_staging: bool = False
-    may_select_tests: bool = True  # its gate is given GITSEM_CHANGED
+    skips_staging: bool = False  # it is bound for the target itself, so its gate runs in full
     host_merges: bool = False  # then nothing that only gitsem can do may be needed to merge it
     is_plain_land: bool = False  # made by `git land` with no option, whichever way the team lands
     tells_agent: bool = False  # its result goes to the agent's inbox
@@ -74,30 +73,16 @@ class Mode(NamedTuple):
         return Lane.LAND if self.moves_target else Lane.CHECK
 
 
+_PROMOTION = Mode(
+    Finish.MOVE_TARGET, strategy=Strategy.KEEP_COMMITS, is_checked=False, skips_staging=True
+)
+
 MODES = {
     Kind.LAND: Mode(Finish.MOVE_TARGET, batches=True, is_plain_land=True, tells_agent=True),
-    Kind.PROMOTE: Mode(
-        Finish.MOVE_TARGET,
-        strategy=Strategy.KEEP_COMMITS,
-        is_checked=False,
-        skips_staging=True,
-        may_select_tests=False,
-    ),
+    Kind.PROMOTE: _PROMOTION,
     Kind.CHECK: Mode(Finish.REPORT),
-    Kind.PUSH: Mode(
-        Finish.AWAIT_PUSH,
-        via=Via.PUSH,
-        strategy=Strategy.REBASE,
-        skips_staging=True,
-        may_select_tests=False,
-    ),
-    Kind.RETEST: Mode(
-        Finish.REPORT,
-        strategy=Strategy.KEEP_COMMITS,
-        is_checked=False,
-        skips_staging=True,
-        may_select_tests=False,
-    ),
+    Kind.PUSH: Mode(Finish.AWAIT_PUSH, via=Via.PUSH, strategy=Strategy.REBASE, skips_staging=True),
+    Kind.RETEST: _PROMOTION._replace(finish=Finish.REPORT),
     Kind.PROPOSE: Mode(
         Finish.OPEN_PULL_REQUEST,
         via=Via.PULL_REQUEST,

@@ -67,7 +67,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     merger = Merger(repo, scratch, attributes_of=view.onto.tip)
     caller = gating.caller_for(session.db, [first])
     # Only a full pass shows that a red target is repaired.
-    may_select = first.mode.may_select_tests and red.last_seen(session) is None
+    may_select = not first.mode.skips_staging and red.last_seen(session) is None
     since = old_tip if may_select else None
     gate = Gate(
         session, scratch, view.settings, target=view.onto.tip, caller=caller, changes_since=since

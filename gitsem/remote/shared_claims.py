@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from gitsem import config, text
 from gitsem.claims import scopes
 from gitsem.errors import Hint, Refusal
+from gitsem.git.merge import commit_tree
 from gitsem.git.repo import Repo
-from gitsem.git.run import OWN_IDENTITY, Oid
+from gitsem.git.run import Oid
 from gitsem.remote.board_records import (
     CloneRecord,
     LeaseRecord,
@@ -124,9 +125,7 @@ def write(repo: Repo, board: Board) -> Oid:
     entry = f"100644 blob {blob}\t{ledger.note_in(repo, '')[1:]}\n"
     tree = repo.git.text("mktree", stdin=entry.encode())
     # A push searches all history that is newer than what it sends, at both ends.
-    now = f"@{int(time.time())} +0000"
-    dated = repo.git.using(OWN_IDENTITY | {"GIT_AUTHOR_DATE": now, "GIT_COMMITTER_DATE": now})
-    return Oid(dated.text("commit-tree", tree, "-m", "Claims"))
+    return commit_tree(repo.git, tree, [], "Claims", at=int(time.time()))
 
 
 def scope_of(item: ScopeRecord) -> scopes.Scope:

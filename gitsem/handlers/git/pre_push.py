@@ -122,7 +122,7 @@ def _judge(session: Session, target: Target, remote: str, update: _Update) -> No
     base = noted[0].commit if noted else remote_tip
     if base == tip:
         if noted and push_gate.owes_a_full_run(git, target, noted[0]):
-            push_gate.require_full_run(session, remote_tip, noted[0], retry="git land --promote")
+            push_gate.require_full_run(session, remote_tip, noted[0])
         return
 
     config.require_gate(session.config_at(base, f"{text.clean(remote)}'s {target.branch}"))
