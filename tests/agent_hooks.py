@@ -15,7 +15,7 @@ def hook(agent, event, program="claude", raw=None, executable="gitsem-hook", **f
         capture_output=True,
         timeout=100,
     )
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert (done.returncode, done.stderr) == (0, b""), done.stderr.decode()
     return json.loads(done.stdout or "{}")
 
 

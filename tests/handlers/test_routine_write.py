@@ -7,6 +7,9 @@ from contextlib import closing
 
 import pytest
 from agent_hooks import after, before, claims, hook, naming
+from team import eventually
+
+from gitsem.store.locks import locked
 
 pytestmark = pytest.mark.installed
 
@@ -26,9 +29,12 @@ def write(agent, path, content):
 
 @pytest.fixture
 def ann(team):
+    """An agent past its first write. No radar is running, so the next hook has to start one."""
     ann = team.agent("ann")
     ann.git("claim", "api.py", "-m", "work", "--mode", "intent")
-    assert write(ann, "api.py", "first") == ("", True)
+    [(worktree,)] = rows(team, "SELECT id FROM worktrees WHERE name = 'ann'")
+    with locked(str(team.git_dir / "gitsem"), f"lookout-{worktree}"):
+        assert write(ann, "api.py", "first") == ("", True)
     return ann
 
 
@@ -46,10 +52,10 @@ def test_it_leaves_behind_what_the_full_hook_does(team, ann):
 def test_the_radar_still_looks_and_its_notice_comes_with_a_later_write(team, ann):
     bo = team.agent("bo")
     bo.write({"api.py": "bo's"})
-    deadline, said = time.monotonic() + 60, ""
-    while not said and time.monotonic() < deadline:
-        said, needed_git = write(ann, "api.py", "ann's")
-        assert needed_git == bool(said)
+    assert write(ann, "api.py", "ann's") == ("", False)
+    eventually(lambda: rows(team, "SELECT 1 FROM notices WHERE agent = 'ann'"), seconds=60)
+    said, needed_git = write(ann, "api.py", "still ann's")
+    assert needed_git
     assert "conflict with bo's in api.py" in said
 
 

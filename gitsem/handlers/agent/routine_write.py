@@ -7,7 +7,6 @@ tests/handlers/test_routine_write.py checks that the two leave the same behind.
 
 from __future__ import annotations
 
-import _sqlite3
 import fcntl
 import os
 import sys
@@ -41,7 +40,7 @@ def script(program: str) -> NoReturn:
     payload = sys.stdin.buffer.read()
     try:
         is_done = take_care_of(Call(program, payloads.loads(payload)))
-    except (OSError, ValueError, _sqlite3.Error):  # the full hook meets it again, and logs it
+    except Exception:  # the full hook takes over, and logs any fault that it meets too
         is_done = False
     if is_done:
         os._exit(0)
@@ -141,8 +140,23 @@ def _request_radar(worktree: WorktreePaths, worktree_id: str) -> None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return  # the one that is running will pick it up
-    os.chdir(worktree.common_dir)
-    os.closerange(3, 256)  # the agent's program may be waiting for a pipe to close
-    silent = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
-    argv = [sys.executable, "-P", "-m", "gitsem.app.background_radar", worktree.root]
-    os.posix_spawn(sys.executable, argv, os.environ, file_actions=silent, setsid=True)
+    # Not posix_spawn: on Pythons built for older systems, such as conda's, it has no setsid.
+    if os.fork() == 0:
+        _become_radar(worktree)
+
+
+def _become_radar(worktree: WorktreePaths) -> NoReturn:
+    """In a new session, and holding no pipe that the agent's program may be waiting on."""
+    try:
+        os.setsid()
+        silence = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(silence, stream)
+        os.closerange(3, 256)
+        os.chdir(worktree.common_dir)
+        module = "gitsem.app.background_radar"
+        os.execv(sys.executable, [sys.executable, "-P", "-m", module, worktree.root])
+    except OSError as error:
+        paths.leave_trace(worktree.root, "starting the background radar", error)
+    finally:
+        os._exit(1)
