@@ -35,7 +35,7 @@ def find(session: Session, worktree: Worktree) -> Unsaved:
         changed=changed,
         untracked=[path for path in untracked if path not in set(given)],
         edited_copies=copies.edited(session, worktree.path, given, done.copied),
-        repositories=list(filter(_has_own_work, _repositories_inside(worktree))),
+        repositories=[x for x in _repositories_inside(worktree) if _has_own_work(x, session)],
     )
 
 
@@ -85,21 +85,40 @@ def _git_of(repository: Worktree) -> Git:
     return repository.git.using({"GIT_WORK_TREE": repository.path})
 
 
-def _own_commits(repository: Worktree) -> list[Oid]:
-    """Its branches, stashes and HEAD, without those that a remote is known to have."""
+def _own_commits(repository: Worktree, session: Session) -> list[Oid]:
+    """Its branches, tags, stashes and HEAD, without those that are known to be elsewhere."""
     git = _git_of(repository)
-    stashes = log.past_tips(git, "refs/stash")
-    listing = ("rev-list", "--ignore-missing", "HEAD", "--branches", *stashes, "--not", "--remotes")
-    own = git.text(*listing, "--").split()
+    tips = [*log.past_tips(git, "refs/stash"), *_tags(git) - _lasting_tags(repository, session)]
+    request = "".join(f"{tip}\n" for tip in ["HEAD", *tips]).encode()
+    listing = ("rev-list", "--ignore-missing", "--stdin", "--branches", "--not", "--remotes", "--")
+    own = git.text(*listing, stdin=request).split()
     return (
         list(map(Oid, git.text("merge-base", "--independent", *own[:1000]).split())) if own else []
     )
 
 
-def _has_own_work(repository: Worktree) -> bool:
+def _tags(git: Git) -> set[str]:
+    return set(git.text("for-each-ref", "--format=%(objectname)", "refs/tags/").split())
+
+
+def _lasting_tags(repository: Worktree, session: Session) -> set[str]:
+    """The tags of the same submodule in the main checkout, which stays.
+
+    Git does not record which tags were fetched, and a release's tag is often on no branch.
+    """
+    common_dir = os.path.realpath(session.repo.common_dir)
+    match os.path.relpath(repository.git_dir, common_dir).split(os.sep):
+        case ["worktrees", _, "modules", *name]:
+            twin = os.path.join(common_dir, "modules", *name)
+            if os.path.isdir(twin):
+                return _tags(Git(twin, {"GIT_DIR": twin, "GIT_WORK_TREE": twin}))
+    return set()
+
+
+def _has_own_work(repository: Worktree, session: Session) -> bool:
     try:
         is_dirty = not repository.bare and any(_uncommitted(repository))
-        return is_dirty or bool(_own_commits(repository))
+        return is_dirty or bool(_own_commits(repository, session))
     except GitError:
         return True  # what cannot be read cannot be vouched for
 
@@ -115,7 +134,7 @@ def save(session: Session, name: str, worktree: Worktree, unsaved: Unsaved) -> l
         refs.append(f"{refs[0]}-{number}")
         try:
             git = _git_of(inner)
-            parents = [*filter(None, [git.resolve("HEAD")]), *_own_commits(inner)]
+            parents = [*filter(None, [git.resolve("HEAD")]), *_own_commits(inner, session)]
             git.raw("update-ref", _IN_TRANSIT, _snapshot(inner, parents, []))
             fetch = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
             local = repo.git.using(config=["protocol.file.allow=always", "safe.bareRepository=all"])

@@ -156,6 +156,22 @@ def test_force_needs_a_name_and_a_person_and_saves_everything_first(team):
     assert not ann.path.exists() and branches(team) == ["main"]
 
 
+def test_a_commit_that_only_a_tag_in_a_submodule_holds_keeps_the_task(team):
+    tag_a_commit = "git tag -am note {0} $(git commit-tree -p HEAD -m {0} HEAD^{{tree}})"
+    team.main.sh("git init -q ../lib && git -C ../lib commit -qm lib --allow-empty")
+    team.main.within("../lib").sh(tag_a_commit.format("release"))  # on no branch, but not ours
+    team.main.git("config", "--global", "protocol.file.allow", "always")
+    team.main.git("submodule", "-q", "add", "../lib", "lib")
+    team.main.git("commit", "-qm", "Add a submodule")
+    ann, bo = (landed_task(team, name) for name in ("ann", "bo"))
+    assert bo.within("lib").git("tag") == "release"
+    ann.within("lib").sh(tag_a_commit.format("experiment"))
+
+    assert clean(team) == (["bo"], {"ann": "submodule"})
+    _, inner = team.main.as_person().verb("sem", "clean", "--force", "ann").saved
+    assert "experiment" in team.main.git("log", "--format=%s", inner["ref"]).split()
+
+
 @pytest.mark.thorough
 def test_after_a_kill_at_any_step_the_same_command_finishes(team):
     ann = landed_task(team, "ann")
