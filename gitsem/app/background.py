@@ -43,6 +43,8 @@ def defer_conflicts(session: Session, paths: Iterable[str]) -> None:
 
 def take_deferred(session: Session) -> set[str]:
     key = f"deferred {session.me.id}"
+    if session.db.get(key) is None:  # the usual case, which needs no write lock
+        return set()
     with session.db.transaction():
         stored = session.db.get(key)
         session.db.put(key, None)
