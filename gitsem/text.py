@@ -19,7 +19,7 @@ def clean(words: str) -> str:
     """One line, with nothing in it that a terminal would act on."""
     if words.isprintable():
         return " ".join(words.split())
-    spaced = " ".join(re.sub(_ESCAPE_SEQUENCE, "", words).split())
+    spaced = " ".join(without_colours(words).split())
     return " ".join(re.sub(_UNSAFE, "", spaced).split())
 
 
@@ -47,9 +47,13 @@ def shown(line: str) -> str:
     return re.sub(_UNSAFE, lambda m: m[0] if m[0] == "\t" else ascii(m[0])[1:-1], line)
 
 
+def without_colours(words: str) -> str:
+    return re.sub(_ESCAPE_SEQUENCE, "", words)
+
+
 def output_line(line: str) -> str:
     """A line that a program printed, without its colours."""
-    return shown(re.sub(_ESCAPE_SEQUENCE, "", line).rstrip())
+    return shown(without_colours(line).rstrip())
 
 
 def listed(items: Collection[str], most: int = 5) -> str:

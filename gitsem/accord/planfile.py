@@ -47,7 +47,7 @@ def decode(content: bytes, path: str) -> str:
 
 
 def parse(written: str) -> PlanFile:
-    sections = _sections(written)
+    sections = _sections(text.without_colours(written))
     overrides = [pair for item in sections["overrides"] for pair in _addressed(item)]
     agreements = [pair for item in sections["agreements"] for pair in _addressed(item)]
     return PlanFile(
