@@ -210,6 +210,7 @@ class Extras(NamedTuple):
     undoes: Oid | None = None  # the source of the landing that it takes back
     by_person: bool = False  # an undo that is a person's own decision, and so needs no review
     restores: str | None = None  # the agent whose work an undo brings back, and in whose name
+    asked_by: str | None = None  # who undid an undo, as that request is in the owner's name
 
 
 class Request(NamedTuple):

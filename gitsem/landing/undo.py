@@ -55,6 +55,8 @@ def request_for(session: Session, landing: Landing, kind: Kind, *, by_person: bo
     """A request to take the landing back. It is not yet in the queue."""
     name = UNDO_PREFIX + landing.branch
     extras = Extras(undoes=landing.source, by_person=by_person)
+    if landing.is_undo:
+        extras = extras._replace(asked_by=session.agent)
     for earlier in reversed(queue.of_branch(session.db, name)):
         is_unseen = earlier.is_active or not earlier.reported
         if is_unseen and earlier.extras.undoes in (None, landing.source):

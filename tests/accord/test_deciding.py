@@ -192,6 +192,21 @@ def test_a_persons_undo_takes_a_commit_and_makes_no_item(team):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("asker", ["bo", "cy"])
+def test_undoing_an_undo_is_charged_to_whoever_asked_for_it(team, asker):
+    agents = {name: team.agent(name) for name in ("ann", "bo", "cy")}
+    agents["ann"].commit({"a": "1"})
+    agents["ann"].land()
+    agents["bo"].land("--undo", "agent/ann")
+
+    agents[asker].land("--undo", "undo/agent/ann")
+
+    assert team.on_target("a") == "1"
+    assert [(x["agent"], x["against"]) for x in team.review()] == [("bo", "ann"), (asker, "bo")]
+    assert not any("ann overrode" in notice["text"] for notice in agents["bo"].inbox())
+
+
+@pytest.mark.thorough
 def test_everybody_whose_work_a_rejected_landing_replaced_is_told(team):
     ann, bo = dispute(team)
     cy = team.agent("cy")

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from gitsem import text
 from gitsem.accord import review
 from gitsem.accord.overrides import Override
+from gitsem.accord.review import ReviewItem
 from gitsem.landing.checks.checklist import Checked
 from gitsem.landing.checks.inspection import Lifted
-from gitsem.landing.model import Result
+from gitsem.landing.model import Extras, Result
 from gitsem.landing.publish import notes
 from gitsem.landing.target_view import TargetView
 from gitsem.landing.verify.batch import OverriddenPin, TestOutcome
@@ -41,9 +42,17 @@ def of_pass(view: TargetView, checked: Checked, tested: TestOutcome) -> Result:
         base=candidate.base,
         remarks=list(_remarks(view, checked, tested)),
         landings=noted,
-        review=[] if checked.request.extras.by_person else review.one_per_dispute(items),
+        review=_for_review(checked.request.extras, items),
         closes=checked.closes,
     )
+
+
+def _for_review(extras: Extras, items: Sequence[ReviewItem]) -> list[ReviewItem]:
+    if extras.by_person:
+        return []
+    if extras.asked_by:  # the owner, in whose name it lands, has done nothing
+        items = [item._replace(agent=extras.asked_by) for item in items]
+    return review.one_per_dispute(items)
 
 
 def _coverable(view: TargetView, checked: Checked) -> list[Landing]:
