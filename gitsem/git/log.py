@@ -9,6 +9,8 @@ from gitsem.git.run import Git, Oid
 from gitsem.git.trees import TreeEntry
 
 LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--no-notes", "--no-follow")
+# How a reflog's entry begins if the commit was made in that place, and not merely visited.
+_MADE_HERE = ("commit", "cherry-pick", "revert", "am", "rebase (continue)", "rebase (pick)")
 
 
 class Commit(NamedTuple):
@@ -56,6 +58,13 @@ def past_tips(git: Git, ref: str, most: int = 500) -> list[Oid]:
     """Where the ref has pointed, by its reflog, newest first."""
     listed = git.text("rev-list", "--walk-reflogs", f"-{most}", ref, "--", ok=(0, 128))
     return list(map(Oid, listed.split()))
+
+
+def made_on(git: Git, ref: str) -> list[Oid]:
+    """The commits that were made there, by the last 200 entries of its reflog, newest first."""
+    listed = git.fields(*LOG, "-g", "-200", "--format=%H %gs", ref, "--", ok=(0, 128))
+    entries = (entry.partition(" ") for entry in listed)
+    return [Oid(commit) for commit, _, how in entries if how.startswith(_MADE_HERE)]
 
 
 def paths_of(found: Iterable[Commit]) -> set[str]:

@@ -20,8 +20,6 @@ from gitsem.store.session import Session
 
 _MOST_SQUASHES_TRIED = 50
 _MOST_PATHS = 200  # on one command line
-# How a reflog's entry begins if the commit was made in that place, and not merely visited.
-_MADE_HERE = ("commit", "cherry-pick", "revert", "am", "rebase (continue)", "rebase (pick)")
 
 
 class Stage(StrEnum):
@@ -157,10 +155,8 @@ def made_at(worktree: Worktree) -> float:
 def _last_made(git: Git, refs: Sequence[str]) -> Oid | None:
     """The last commit that was made there, by the first of these reflogs that has one."""
     for ref in refs:
-        for entry in git.fields(*log.LOG, "-g", "-200", "--format=%H %gs", ref, "--", ok=(0, 128)):
-            commit, _, how = entry.partition(" ")
-            if how.startswith(_MADE_HERE):
-                return Oid(commit)
+        if made := log.made_on(git, ref):
+            return made[0]
     return None
 
 

@@ -14,10 +14,12 @@ from gitsem.git.run import Git, GitError, Oid, nul_joined
 from gitsem.git.worktrees import Worktree, git_dir_of
 from gitsem.store.session import Session
 from gitsem.tasks import copies, progress
+from gitsem.tasks.standing import made_at
 
 SAVED = "refs/gitsem/saved/"
 
 _IN_TRANSIT = "refs/gitsem/saving"
+_NOT_OWN = ("refs/tags/*", "refs/prefetch/*", _IN_TRANSIT)
 
 
 class Unsaved(NamedTuple):
@@ -31,11 +33,12 @@ def find(session: Session, worktree: Worktree) -> Unsaved:
     done = progress.read(worktree.git_dir) or progress.Progress()
     given = list(dict.fromkeys([*copies.listed(session, worktree), *done.copied]))
     changed, untracked = _uncommitted(worktree)
+    began = made_at(worktree)
     return Unsaved(
         changed=changed,
         untracked=[path for path in untracked if path not in set(given)],
         edited_copies=copies.edited(session, worktree.path, given, done.copied),
-        repositories=[x for x in _repositories_inside(worktree) if _has_own_work(x, session)],
+        repositories=[x for x in _repositories_inside(worktree) if _has_own_work(x, began)],
     )
 
 
@@ -85,40 +88,27 @@ def _git_of(repository: Worktree) -> Git:
     return repository.git.using({"GIT_WORK_TREE": repository.path})
 
 
-def _own_commits(repository: Worktree, session: Session) -> list[Oid]:
-    """Its branches, tags, stashes and HEAD, without those that are known to be elsewhere."""
+def _own_commits(repository: Worktree, task_began: float) -> list[Oid]:
+    """What its refs, stashes and reflog hold, without what a remote is known to have.
+
+    Git does not record which tags were fetched, and a release's tag is often on no branch.
+    So a tag counts only for commits that are younger than the task.
+    """
     git = _git_of(repository)
-    tips = [*log.past_tips(git, "refs/stash"), *_tags(git) - _lasting_tags(repository, session)]
-    request = "".join(f"{tip}\n" for tip in ["HEAD", *tips]).encode()
-    listing = ("rev-list", "--ignore-missing", "--stdin", "--branches", "--not", "--remotes", "--")
-    own = git.text(*listing, stdin=request).split()
+    tagged = git.text("rev-list", "--tags", f"--max-age={int(task_began)}", "--").split()
+    tips = ["HEAD", *tagged, *log.past_tips(git, "refs/stash"), *log.made_on(git, "HEAD")]
+    others = (f"--exclude={pattern}" for pattern in _NOT_OWN)
+    listing = ("rev-list", "--ignore-missing", "--stdin", *others, "--all", "--not", "--remotes")
+    own = git.text(*listing, "--", stdin="".join(f"{tip}\n" for tip in tips).encode()).split()
     return (
         list(map(Oid, git.text("merge-base", "--independent", *own[:1000]).split())) if own else []
     )
 
 
-def _tags(git: Git) -> set[str]:
-    return set(git.text("for-each-ref", "--format=%(objectname)", "refs/tags/").split())
-
-
-def _lasting_tags(repository: Worktree, session: Session) -> set[str]:
-    """The tags of the same submodule in the main checkout, which stays.
-
-    Git does not record which tags were fetched, and a release's tag is often on no branch.
-    """
-    common_dir = os.path.realpath(session.repo.common_dir)
-    match os.path.relpath(repository.git_dir, common_dir).split(os.sep):
-        case ["worktrees", _, "modules", *name]:
-            twin = os.path.join(common_dir, "modules", *name)
-            if os.path.isdir(twin):
-                return _tags(Git(twin, {"GIT_DIR": twin, "GIT_WORK_TREE": twin}))
-    return set()
-
-
-def _has_own_work(repository: Worktree, session: Session) -> bool:
+def _has_own_work(repository: Worktree, task_began: float) -> bool:
     try:
         is_dirty = not repository.bare and any(_uncommitted(repository))
-        return is_dirty or bool(_own_commits(repository, session))
+        return is_dirty or bool(_own_commits(repository, task_began))
     except GitError:
         return True  # what cannot be read cannot be vouched for
 
@@ -134,7 +124,10 @@ def save(session: Session, name: str, worktree: Worktree, unsaved: Unsaved) -> l
         refs.append(f"{refs[0]}-{number}")
         try:
             git = _git_of(inner)
-            parents = [*filter(None, [git.resolve("HEAD")]), *_own_commits(inner, session)]
+            parents = [
+                *filter(None, [git.resolve("HEAD")]),
+                *_own_commits(inner, made_at(worktree)),
+            ]
             git.raw("update-ref", _IN_TRANSIT, _snapshot(inner, parents, []))
             fetch = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
             local = repo.git.using(config=["protocol.file.allow=always", "safe.bareRepository=all"])

@@ -156,20 +156,28 @@ def test_force_needs_a_name_and_a_person_and_saves_everything_first(team):
     assert not ann.path.exists() and branches(team) == ["main"]
 
 
-def test_a_commit_that_only_a_tag_in_a_submodule_holds_keeps_the_task(team):
-    tag_a_commit = "git tag -am note {0} $(git commit-tree -p HEAD -m {0} HEAD^{{tree}})"
+@pytest.mark.thorough
+def test_a_commit_in_a_submodule_keeps_the_task_whatever_holds_it(team):
+    commit = "$(git commit-tree -p HEAD -m experiment HEAD^{tree})"
+    ways = {
+        "tag": f"git tag -am note mine {commit}",
+        "ref": f"git update-ref refs/wip/mine {commit}",
+        "reflog": "git commit -qm experiment --allow-empty && git -C .. submodule -q update",
+    }
     team.main.sh("git init -q ../lib && git -C ../lib commit -qm lib --allow-empty")
-    team.main.within("../lib").sh(tag_a_commit.format("release"))  # on no branch, but not ours
+    upstream = team.main.within("../lib").with_env(GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    upstream.sh("git tag release $(git commit-tree -p HEAD -m 'on no branch' HEAD^{tree})")
     team.main.git("config", "--global", "protocol.file.allow", "always")
     team.main.git("submodule", "-q", "add", "../lib", "lib")
     team.main.git("commit", "-qm", "Add a submodule")
-    ann, bo = (landed_task(team, name) for name in ("ann", "bo"))
-    assert bo.within("lib").git("tag") == "release"
-    ann.within("lib").sh(tag_a_commit.format("experiment"))
+    assert landed_task(team, "idle").within("lib").git("tag") == "release"
+    for name, command in ways.items():
+        landed_task(team, name).within("lib").sh(command)
 
-    assert clean(team) == (["bo"], {"ann": "submodule"})
-    _, inner = team.main.as_person().verb("sem", "clean", "--force", "ann").saved
-    assert "experiment" in team.main.git("log", "--format=%s", inner["ref"]).split()
+    assert clean(team) == (["idle"], dict.fromkeys(ways, "submodule"))
+    for name in ways:
+        _, inner = team.main.as_person().verb("sem", "clean", "--force", name).saved
+        assert "experiment" in team.main.git("log", "--format=%s", inner["ref"]).split()
 
 
 @pytest.mark.thorough
