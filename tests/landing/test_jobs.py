@@ -87,10 +87,18 @@ def test_a_run_that_is_late_beside_others_is_repeated_alone(team):
         ("python -m venv .venv && . .venv/bin/activate && pip install .", 2, False),
         ("make install PREFIX=/opt/gate$GITSEM_SLOT", 2, False),
         ("uv sync", 2, False),
+        ("uv venv && uv pip install .", 2, False),
+        ("PATH=$PWD/.venv/bin:$PATH pip install .", 2, False),
+        (". /opt/venv/bin/activate; pip install .", 2, True),
+        (". ~/venv/bin/activate; pip install .", 2, True),
+        (". ../venv/bin/activate; pip install .", 2, True),
+        ("python -m venv .venv && pip install .", 2, True),
+        ("pip install . && echo $((3000 + GITSEM_SLOT)) > port", 2, True),
     ],
 )
 def test_an_install_that_jobs_would_share_is_a_risk(tmp_path, setup, jobs, is_shared):
-    settings = Config()._replace(gate_run="true", gate_setup=setup, land_jobs=jobs)
+    gate = "PORT=30$GITSEM_SLOT npm test"
+    settings = Config()._replace(gate_run=gate, gate_setup=setup, land_jobs=jobs)
     assert any("land.jobs" in fault for fault, _ in risks(settings, tmp_path, [])) == is_shared
 
 

@@ -21,6 +21,11 @@ _INSTALLS_OUTSIDE = (
     r"(?<![\w./-])(pip[\d.]*|python[\d.]* -m pip) install\b|\bmake install\b"
     r"|\b(npm|pnpm) (install|i|add)\b[^;&|]* (-g|--global)\b"
 )
+# A place for each job: one named by its slot, or an environment inside its worktree.
+_OWN_PLACE = (
+    r"GITSEM_SLOT|\buv venv\b|\$\{?PWD\}?/\S*bin\b"
+    r"""|(?<![^\s"'])(?!\.\./)[\w.-][\w./-]*/bin/activate"""
+)
 
 
 def risks(settings: Config, root: Path, checkouts: Sequence[str]) -> list[tuple[str, str]]:
@@ -41,7 +46,7 @@ def risks(settings: Config, root: Path, checkouts: Sequence[str]) -> list[tuple[
     if not re.search(_INSTALLS_PYTHON, commands):
         remedy = "have gate.setup install the candidate into an environment of its own"
         found += [(fault, remedy) for fault in python_installs.faults(commands, root, checkouts)]
-    if settings.land_jobs > 1 and (install := _shared_install(commands)):
+    if settings.land_jobs > 1 and (install := _shared_install(settings)):
         fault = f"with land.jobs, `{install}` can make one run test what another has installed"
         found.append((fault, "install inside the scratch worktree, or by $GITSEM_SLOT"))
     package = detect_gate.package_json(root)
@@ -52,9 +57,11 @@ def risks(settings: Config, root: Path, checkouts: Sequence[str]) -> list[tuple[
     return found
 
 
-def _shared_install(commands: str) -> str | None:
+def _shared_install(settings: Config) -> str | None:
     """The command that installs into a place which all jobs share, as far as the words tell."""
-    if re.search(r"GITSEM_SLOT|\bvenv\b|\bvirtualenv\b", commands):
-        return None
-    install = re.search(_INSTALLS_OUTSIDE, commands)
-    return install[0] if install else None
+    for script in (settings.gate_setup, settings.gate_run, settings.gate_test):  # a shell each
+        without_ports = re.sub(r"\$\(\(.*?\)\)", "", script)
+        install = re.search(_INSTALLS_OUTSIDE, script)
+        if install and not re.search(_OWN_PLACE, without_ports):
+            return install[0]
+    return None
