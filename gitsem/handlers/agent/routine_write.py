@@ -133,7 +133,7 @@ def _note_as_dirty(db: Connection, worktree_id: str, root: str, files: list[str]
 
 
 def _request_radar(worktree: WorktreePaths, worktree_id: str) -> None:
-    """As app/background.py does, without the 10 ms that importing subprocess takes."""
+    """As app/background.py does, without waiting the 10 ms that importing subprocess takes."""
     name = os.path.join(os.path.dirname(worktree.database), f"lookout-{worktree_id}")
     with open(f"{name}.wanted", "w"), open(f"{name}.lock", "a") as lock:
         try:
@@ -142,21 +142,22 @@ def _request_radar(worktree: WorktreePaths, worktree_id: str) -> None:
             return  # the one that is running will pick it up
     # Not posix_spawn: on Pythons built for older systems, such as conda's, it has no setsid.
     if os.fork() == 0:
-        _become_radar(worktree)
+        _start_radar(worktree)
 
 
-def _become_radar(worktree: WorktreePaths) -> NoReturn:
-    """In a new session, and holding no pipe that the agent's program may be waiting on."""
+def _start_radar(worktree: WorktreePaths) -> NoReturn:
+    """In a fork, which first lets go of the streams that the agent's program is waiting on."""
     try:
         os.setsid()
         silence = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
             os.dup2(silence, stream)
-        os.closerange(3, 256)
-        os.chdir(worktree.common_dir)
-        module = "gitsem.app.background_radar"
-        os.execv(sys.executable, [sys.executable, "-P", "-m", module, worktree.root])
-    except OSError as error:
+        from gitsem import detached
+        from gitsem.git.run import neutral_environment
+
+        argv = [sys.executable, "-P", "-m", "gitsem.app.background_radar", worktree.root]
+        detached.start(argv, cwd=worktree.common_dir, env=neutral_environment())
+    except Exception as error:
         paths.leave_trace(worktree.root, "starting the background radar", error)
     finally:
-        os._exit(1)
+        os._exit(0)
