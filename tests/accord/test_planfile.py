@@ -113,7 +113,7 @@ def test_an_agreement_keeps_the_underscores_of_its_agent_and_its_text():
 
 def test_a_plan_pasted_from_a_terminal_reads_as_it_does_without_its_colours():
     lines = ["Goal: paging", "## Touches", "- api.py", "Override: ann -- newest first"]
-    coloured = planfile.parse("".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in lines))
+    coloured = planfile.parse("".join(f"\x1b[1;32m{line}\x1b(B\x1b[m\n" for line in lines))
 
     assert coloured == planfile.parse("\n".join(lines))
     assert (coloured.goal, coloured.touches) == ("paging", ["api.py"])
