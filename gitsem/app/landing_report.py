@@ -92,10 +92,17 @@ def _from_here(session: Session, request: Request, hints: list[Hint]) -> list[Hi
     if request.kind is Kind.PROMOTE and request.result.reason is Reason.CONFLICT:
         return hints  # those begin by making a branch
     if request.kind in (Kind.PROMOTE, Kind.RETEST) or request.branch.startswith(UNDO_PREFIX):
-        return [Hint(hint.text) for hint in hints]  # there is no branch to work on
+        return [_without_a_branch(hint) for hint in hints]
     detach = [] if repo.tip(request.branch) else ["--detach"]
     switch = text.command("git", "switch", *detach, request.branch)
     return [Hint("go to the branch:", switch), *hints]
+
+
+def _without_a_branch(hint: Hint) -> Hint:
+    """With no branch to work on, only a command that reads still makes sense."""
+    if hint.command and hint.command.startswith("git diff "):
+        return hint
+    return Hint(hint.text.removesuffix(":"))
 
 
 def place(session: Session, request: Request) -> str:

@@ -202,5 +202,5 @@ def _bounced(bounce: Request, resume: Sequence[str]) -> Entry:
     )
     if result.reason is Reason.GATE and result.cause is not Cause.BRANCH:
         return Entry(bounce.agent, bounce.intent, words, ["git land --retry"])
-    again = [text.command("git", "land", bounce.branch)]
+    again = [bounce.command()]
     return Entry(bounce.agent, bounce.intent, words, resume or again)

@@ -270,7 +270,8 @@ def _cancel(session: Session, typed: Sequence[str]) -> Reply:
     from gitsem.landing import commands
 
     session.record_worktrees()
-    queued = {request.branch for request in queue.active(session.db)}
+    held = queue.in_state(session.db, State.HELD)
+    queued = {request.branch for request in (*queue.active(session.db), *held)}
     names = [name if name in queued else client.identify(session, name)[0] for name in typed]
     names = names or [client.identify(session, None)[0]]
     found = [request for name in names for request in commands.cancel(session, name)]

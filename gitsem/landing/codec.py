@@ -88,7 +88,6 @@ def encode_extras(extras: Extras) -> str:
         "undoes": extras.undoes,
         "by_person": extras.by_person,
         "restores": extras.restores,
-        "asked_by": extras.asked_by,
     }
     return json.dumps(stored)
 
@@ -103,7 +102,6 @@ def decode_extras(encoded: str | None) -> Extras:
         undoes=stored["undoes"],
         by_person=stored["by_person"],
         restores=stored["restores"],
-        asked_by=stored["asked_by"],
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
+from gitsem import text
 from gitsem.accord.records import RecordId
 from gitsem.accord.review import ReviewItem
 from gitsem.errors import GitsemError, Hint, Refusal
@@ -210,7 +211,6 @@ class Extras(NamedTuple):
     undoes: Oid | None = None  # the source of the landing that it takes back
     by_person: bool = False  # an undo that is a person's own decision, and so needs no review
     restores: str | None = None  # the agent whose work an undo brings back, and in whose name
-    asked_by: str | None = None  # who undid an undo, as that request is in the owner's name
 
 
 class Request(NamedTuple):
@@ -248,6 +248,12 @@ class Request(NamedTuple):
     @property
     def is_active(self) -> bool:
         return self.state in (State.QUEUED, State.RUNNING, State.RESOLVING)
+
+    def command(self, *options: str) -> str:
+        """The command that lands it again, or picks up its result. An undo has no branch."""
+        if self.extras.undoes:
+            return text.command("git", "land", "--undo", self.extras.undoes[:12], *options)
+        return text.command("git", "land", self.branch, *options)
 
 
 class Outcome(NamedTuple):

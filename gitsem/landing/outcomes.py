@@ -60,5 +60,5 @@ def _news(outcome: Outcome) -> str:
     branch, detail = outcome.request.branch, _detail(outcome)
     if outcome.state not in _REFUSED:
         return f"{branch} {outcome.state} {detail}"
-    again = text.command("git", "land", branch)
+    again = outcome.request.command()
     return f"{branch} {outcome.state} ({text.clean(detail)[:300]}). See why: {again}"

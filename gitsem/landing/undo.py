@@ -54,9 +54,9 @@ def _landing_of(repo: Repo, noted: list[Landing], commit: Oid) -> Landing | None
 def request_for(session: Session, landing: Landing, kind: Kind, *, by_person: bool) -> Request:
     """A request to take the landing back. It is not yet in the queue."""
     name = UNDO_PREFIX + landing.branch
-    extras = Extras(undoes=landing.source, by_person=by_person)
-    if landing.is_undo:
-        extras = extras._replace(asked_by=session.agent)
+    restored = _undone_by(session.repo, landing)  # work that is brought back is its owner's again
+    owner = restored.agent if restored else None
+    extras = Extras(undoes=landing.source, by_person=by_person, restores=owner)
     for earlier in reversed(queue.of_branch(session.db, name)):
         is_unseen = earlier.is_active or not earlier.reported
         if is_unseen and earlier.extras.undoes in (None, landing.source):
@@ -65,11 +65,15 @@ def request_for(session: Session, landing: Landing, kind: Kind, *, by_person: bo
 
     revert = _revert(session.repo, session.config, landing)
     request = client.draft(session, name, revert, kind)._replace(extras=extras)
-    if landing.is_undo:  # work that is brought back is its owner's again
-        original = landing.branch.removeprefix(UNDO_PREFIX)
-        if restored := next((x for x in _noted(session.repo) if x.branch == original), None):
-            return request._replace(agent=restored.agent, intent=restored.goal)
-    return request._replace(agent=session.agent, intent=f"undo {landing.branch}")
+    intent = restored.goal if restored else f"undo {landing.branch}"
+    return request._replace(agent=session.agent, intent=intent)
+
+
+def _undone_by(repo: Repo, landing: Landing) -> Landing | None:
+    if not landing.is_undo:
+        return None
+    original = landing.branch.removeprefix(UNDO_PREFIX)
+    return next((x for x in _noted(repo) if x.branch == original), None)
 
 
 def _revert(repo: Repo, settings: Config, landing: Landing) -> Oid:

@@ -1,8 +1,11 @@
 """A person's say: rejecting, and undoing."""
 
+import itertools
+import json
+
 import killing
 import pytest
-from team import numbered
+from team import eventually, numbered
 
 TEST = "tests/acceptance/ann.sh"
 GATE = {"run": "true", "test": "sh {paths}"}
@@ -191,19 +194,63 @@ def test_a_persons_undo_takes_a_commit_and_makes_no_item(team):
     assert "undone" in [notice["kind"] for notice in ann.inbox()]
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("asker", ["bo", "cy"])
-def test_undoing_an_undo_is_charged_to_whoever_asked_for_it(team, asker):
-    agents = {name: team.agent(name) for name in ("ann", "bo", "cy")}
-    agents["ann"].commit({"a": "1"})
-    agents["ann"].land()
-    agents["bo"].land("--undo", "agent/ann")
+def undone_work(team, **tables):
+    """bo has undone ann's landing of the file `a`."""
+    ann, bo, cy = team.agents("ann", "bo", "cy")
+    ann.commit({"a": "1"})
+    ann.land()
+    bo.land("--undo", "agent/ann")
+    if tables:
+        team.configure(**tables)
+    return ann, bo, cy
 
-    agents[asker].land("--undo", "undo/agent/ann")
+
+@pytest.mark.thorough
+def test_undoing_an_undo_is_charged_to_whoever_asked_for_it(team):
+    _, bo, cy = undone_work(team)
+    cy.claim("a")  # the asker's own claim is no obstacle
+
+    cy.land("--undo", "undo/agent/ann")
 
     assert team.on_target("a") == "1"
-    assert [(x["agent"], x["against"]) for x in team.review()] == [("bo", "ann"), (asker, "bo")]
-    assert not any("ann overrode" in notice["text"] for notice in agents["bo"].inbox())
+    assert [(x["agent"], x["against"], x["goal"]) for x in team.review()] == [
+        ("bo", "ann", "undo agent/ann"),
+        ("cy", "bo", "undo undo/agent/ann"),
+    ]
+    assert any("cy overrode" in notice["text"] for notice in bo.inbox())
+    note = team.main.git("notes", "--ref=gitsem/landings", "show", "main")
+    assert json.loads(note)["agent"] == "ann"
+
+
+@pytest.mark.thorough
+def test_undoing_an_undo_respects_the_owners_claim_and_its_bounce_names_a_way_on(team):
+    ann, _, cy = undone_work(team)
+    ann.verb("claim", "--catch-up")
+    ann.claim("a")
+
+    refused = cy.run("git", "land", "--undo", "undo/agent/ann")
+
+    assert refused.code == 3 and "held by ann" in refused.err
+    for line, following in itertools.pairwise(refused.err.splitlines()):
+        assert not line.endswith(":") or following.startswith("hint:   git "), line
+    cy.land("--no-wait", "--undo", "undo/agent/ann")
+    [bounce] = eventually(lambda: [x for x in cy.inbox() if x["kind"] == "bounced"])
+    command = bounce["text"].rpartition("See why: ")[2]
+    assert cy.try_sh(f"{command} --json").reason == "fenced"
+    ann.release()
+    cy.sh(command)
+    assert team.on_target("a") == "1"
+
+
+@pytest.mark.thorough
+def test_a_held_undo_is_cancelled_by_the_name_that_the_queue_shows(team):
+    _, _, cy = undone_work(team, accord={"require": [], "overrides": "hold"})
+    assert cy.try_land("--undo", "undo/agent/ann").reason == "held"
+    [held] = cy.land("--queue").landings
+
+    cy.land("--cancel", held["branch"])
+
+    assert cy.land("--queue").landings == []
 
 
 @pytest.mark.thorough

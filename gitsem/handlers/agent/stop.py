@@ -30,7 +30,7 @@ def reasons_to_go_on(session: Session, call: Call) -> list[str]:
         return []  # it shares its parent's worktree, and the open work there is the parent's
     lines = [
         f"gitsem: {request.branch} is still queued. For the result: "
-        + text.command("git", "land", request.branch, "--timeout", "90s")
+        + request.command("--timeout", "90s")
         for request in _await_landings(session)
         if notices.first_time(db, agent, f"reminded of entry {request.id}")
     ]

@@ -8,11 +8,11 @@ from gitsem.accord.overrides import Override
 from gitsem.accord.review import ReviewItem
 from gitsem.landing.checks.checklist import Checked
 from gitsem.landing.checks.inspection import Lifted
-from gitsem.landing.model import Extras, Result
+from gitsem.landing.model import Request, Result
 from gitsem.landing.publish import notes
 from gitsem.landing.target_view import TargetView
 from gitsem.landing.verify.batch import OverriddenPin, TestOutcome
-from gitsem.store.landing_note import EndedPin, Landing, SettledBy
+from gitsem.store.landing_note import UNDO_PREFIX, EndedPin, Landing, SettledBy
 
 
 def of_pass(view: TargetView, checked: Checked, tested: TestOutcome) -> Result:
@@ -42,16 +42,17 @@ def of_pass(view: TargetView, checked: Checked, tested: TestOutcome) -> Result:
         base=candidate.base,
         remarks=list(_remarks(view, checked, tested)),
         landings=noted,
-        review=_for_review(checked.request.extras, items),
+        review=_for_review(checked.request, items),
         closes=checked.closes,
     )
 
 
-def _for_review(extras: Extras, items: Sequence[ReviewItem]) -> list[ReviewItem]:
-    if extras.by_person:
+def _for_review(request: Request, items: Sequence[ReviewItem]) -> list[ReviewItem]:
+    if request.extras.by_person:
         return []
-    if extras.asked_by:  # the owner, in whose name it lands, has done nothing
-        items = [item._replace(agent=extras.asked_by) for item in items]
+    if request.extras.restores:  # it lands in the name of the owner, who has done nothing
+        goal = f"undo {request.branch.removeprefix(UNDO_PREFIX)}"
+        items = [item._replace(agent=request.agent, goal=goal) for item in items]
     return review.one_per_dispute(items)
 
 
