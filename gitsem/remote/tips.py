@@ -7,7 +7,7 @@ import time
 from gitsem.git import log
 from gitsem.git.merge import commit_tree
 from gitsem.git.refs import RefUpdate
-from gitsem.git.run import Oid
+from gitsem.git.run import Git, Oid
 from gitsem.git.worktrees import Worktree
 from gitsem.history import authorship
 from gitsem.remote.exchange import RemoteView
@@ -22,6 +22,7 @@ _MOST_COMMITS = 500
 def outgoing(remote: RemoteView) -> list[RefUpdate]:
     """The updates that publish this clone's tips, and remove those that are nobody's now."""
     repo, wanted = remote.repo, dict[str, Oid]()
+    shares_uncommitted = _shares_uncommitted(repo.git)
     for member in remote.session.members:
         worktree = member.worktree
         if not member.id or member.ignored or worktree.bare or not worktree.head:
@@ -34,8 +35,8 @@ def outgoing(remote: RemoteView) -> list[RefUpdate]:
         if repo.is_trunk(worktree.branch):
             continue
         wanted[_TIPS + name] = tip
-        sharing = repo.enabled("gitsem.shareuncommitted") and worktree.present()
-        if sharing and not worktree.operation() and worktree.dirty_paths():
+        may_share = shares_uncommitted and worktree.present()
+        if may_share and not worktree.operation() and worktree.dirty_paths():
             wanted[_SNAPSHOTS + name] = _snapshot(worktree, tip)
     others = remote.board.clones.keys() - {remote.me.id}
     for ref in remote.theirs:
@@ -46,6 +47,12 @@ def outgoing(remote: RemoteView) -> list[RefUpdate]:
         for ref, tip in wanted.items()
         if tip != remote.theirs.get(ref)
     ]
+
+
+def _shares_uncommitted(git: Git) -> bool:
+    """Asked each time, since a worker or a waiter may have started before it was switched."""
+    asking = ("config", "--type=bool", "--get", "gitsem.shareUncommitted")
+    return git.text(*asking, ok=(0, 1, 128)) == "true"
 
 
 def _snapshot(worktree: Worktree, tip: Oid) -> Oid:

@@ -10,6 +10,9 @@ from agent_hooks import after, before
 from server import Server
 from team import Agent, eventually, finish, numbered
 
+from gitsem.remote import sync
+from gitsem.store.session import Session
+
 CLAIMS = "refs/notes/gitsem/claims"
 PIN = "tests/acceptance/ann.sh"
 
@@ -89,7 +92,7 @@ def test_pins_lost_work_plans_and_review_hold_across_clones(server):
     ann.plan("--note", "bo", "-m", "I rely on line 7")
     ann.commit({"api.py": numbered(l5="limit = 10"), PIN: "grep -qx 'line 7' db.py\n"})
     assert [x["kind"] for x in bo.inbox()] == ["note"]
-    [conflict] = ann.radar().conflicts
+    [conflict] = eventually(lambda: ann.radar().conflicts)
     assert (conflict["b"], conflict["b_intent"]) == ("bo", "rework the schema")
     assert ann.land().ok
 
@@ -119,13 +122,29 @@ def test_hooks_send_behind_the_commit_and_never_wait_for_the_network(server):
     bo.write({"api.py": "bo's", "secret": "another"})
     assert eventually(lambda: bo.radar().conflicts)[0]["paths"] == ["api.py"]
     ann.sh("git config gitsem.shareUncommitted true && git radar")
-    assert bo.radar().conflicts[0]["paths"] == ["api.py", "secret"]
+    # If the commit's upload is still under way, the snapshot is sent behind that.
+    eventually(lambda: bo.radar().conflicts[0]["paths"] == ["api.py", "secret"])
 
     with socket.create_server(("127.0.0.1", 0)) as silent:
         ann.git("remote", "set-url", "origin", f"git://127.0.0.1:{silent.getsockname()[1]}/x")
         ann.git("config", "gitsem.timeout", "1d")
         ann.commit({"db.py": "v2"})  # it would outlast the test
         after(ann, {"src/app.py": "v2"})
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_running_process_follows_a_switch_of_sharing_uncommitted_files(server, is_shared):
+    ann = server.clone("ann")
+    ann.write({"secret": "not committed"})
+    ann.git("config", "gitsem.shareUncommitted", str(not is_shared))
+    running = Session(str(ann.path))
+    running.record_worktrees()
+    sync.send(running)
+
+    ann.git("config", "gitsem.shareUncommitted", str(is_shared))
+    sync.send(running)
+
+    assert bool(server.bare.git("for-each-ref", "refs/notes/gitsem/snapshots/")) == is_shared
 
 
 @pytest.mark.thorough
