@@ -9,8 +9,6 @@ from gitsem.git.run import Git, Oid
 from gitsem.git.trees import TreeEntry
 
 LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--no-notes", "--no-follow")
-# How a reflog's entry begins if the commit was made in that place, and not merely visited.
-_MADE_HERE = ("commit", "cherry-pick", "revert", "am", "rebase (continue)", "rebase (pick)")
 
 
 class Commit(NamedTuple):
@@ -60,11 +58,11 @@ def past_tips(git: Git, ref: str, most: int = 500) -> list[Oid]:
     return list(map(Oid, listed.split()))
 
 
-def made_on(git: Git, ref: str) -> list[Oid]:
-    """The commits that were made there, by the last 200 entries of its reflog, newest first."""
-    listed = git.fields(*LOG, "-g", "-200", "--format=%H %gs", ref, "--", ok=(0, 128))
+def reflog(git: Git, ref: str, most: int = 100_000) -> list[tuple[Oid, str]]:
+    """Where the ref has pointed, newest first, each with what moved it there."""
+    listed = git.fields(*LOG, "-g", f"-{most}", "--format=%H %gs", ref, "--", ok=(0, 128))
     entries = (entry.partition(" ") for entry in listed)
-    return [Oid(commit) for commit, _, how in entries if how.startswith(_MADE_HERE)]
+    return [(Oid(commit), how) for commit, _, how in entries]
 
 
 def paths_of(found: Iterable[Commit]) -> set[str]:

@@ -142,7 +142,7 @@ def list_worktrees(git: Git, common_dir: str) -> list[Worktree]:
         by_path.setdefault(os.path.normpath(record["worktree"]), []).append(record)
 
     found = [_from_record(records[0], common_dir)]
-    for git_dir, path in _linked(common_dir):
+    for git_dir, path in linked_worktrees(common_dir):
         match by_path.get(path, []):
             case [record]:
                 found.append(_from_record(record, git_dir))
@@ -151,7 +151,7 @@ def list_worktrees(git: Git, common_dir: str) -> list[Worktree]:
     return found
 
 
-def _linked(common_dir: str) -> list[tuple[str, str]]:
+def linked_worktrees(common_dir: str) -> list[tuple[str, str]]:
     """Each linked worktree's git directory and folder: `worktree list` gives only the folder."""
     admin = os.path.join(common_dir, "worktrees")
     pairs = []

@@ -118,6 +118,11 @@ def judge(
             standing, found = history.of_branch(task.branch or "", Oid(task.tip or "")), None
     except GitError as error:
         return Verdict(task, Kept(Reason.UNREADABLE, f"git cannot read it: {error.said}"))
+    if found and found.dependent_worktrees:
+        folder = found.dependent_worktrees[0]
+        words = f"it holds the repository of the worktree {text.shown(folder)}"
+        remove = text.command("git", "-C", folder, "worktree", "remove", folder)
+        return Verdict(task, Kept(Reason.IN_USE, words, [Hint("", remove)]))
     kept = None if force else _for_its_work(worktree, found) or _for_its_commits(standing)
     return Verdict(task, kept, standing.stage is Stage.LANDED, found)
 

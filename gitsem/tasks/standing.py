@@ -20,6 +20,8 @@ from gitsem.store.session import Session
 
 _MOST_SQUASHES_TRIED = 50
 _MOST_PATHS = 200  # on one command line
+# How a reflog's entry begins if the commit was made in that place, and not merely visited.
+_MADE_HERE = ("commit", "cherry-pick", "revert", "am", "rebase (continue)", "rebase (pick)")
 
 
 class Stage(StrEnum):
@@ -155,8 +157,9 @@ def made_at(worktree: Worktree) -> float:
 def _last_made(git: Git, refs: Sequence[str]) -> Oid | None:
     """The last commit that was made there, by the first of these reflogs that has one."""
     for ref in refs:
-        if made := log.made_on(git, ref):
-            return made[0]
+        for commit, how in log.reflog(git, ref, most=200):
+            if how.startswith(_MADE_HERE):
+                return commit
     return None
 
 

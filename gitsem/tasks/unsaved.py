@@ -3,23 +3,21 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.errors import Refusal
-from gitsem.git import diff, log
+from gitsem.errors import Hint, Refusal
+from gitsem.git import diff
 from gitsem.git.merge import commit_tree
-from gitsem.git.run import Git, GitError, Oid, nul_joined
-from gitsem.git.worktrees import Worktree, git_dir_of
+from gitsem.git.run import GitError, Oid, nul_joined
+from gitsem.git.worktrees import Worktree
 from gitsem.store.session import Session
-from gitsem.tasks import copies, progress
+from gitsem.tasks import copies, inner_repositories, progress
+from gitsem.tasks.inner_repositories import IN_TRANSIT, git_of, own_commits
 from gitsem.tasks.standing import made_at
 
 SAVED = "refs/gitsem/saved/"
-
-_IN_TRANSIT = "refs/gitsem/saving"
-_NOT_OWN = ("refs/tags/*", "refs/prefetch/*", _IN_TRANSIT)
 
 
 class Unsaved(NamedTuple):
@@ -27,18 +25,24 @@ class Unsaved(NamedTuple):
     untracked: Sequence[str]
     edited_copies: Sequence[str]
     repositories: Sequence[Worktree]  # submodules and other clones inside, with work of their own
+    dependent_worktrees: Sequence[str]  # folders elsewhere whose repository is inside
 
 
 def find(session: Session, worktree: Worktree) -> Unsaved:
     done = progress.read(worktree.git_dir) or progress.Progress()
     given = list(dict.fromkeys([*copies.listed(session, worktree), *done.copied]))
     changed, untracked = _uncommitted(worktree)
-    began = made_at(worktree)
+    began, inside = made_at(worktree), inner_repositories.find(worktree)
     return Unsaved(
         changed=changed,
         untracked=[path for path in untracked if path not in set(given)],
         edited_copies=copies.edited(session, worktree.path, given, done.copied),
-        repositories=[x for x in _repositories_inside(worktree) if _has_own_work(x, began)],
+        repositories=[x for x in inside if _has_own_work(x, began)],
+        dependent_worktrees=[
+            folder
+            for inner in inside
+            for folder in inner_repositories.worktrees_outside(inner, worktree.path)
+        ],
     )
 
 
@@ -62,53 +66,10 @@ def _edited_out_of_sight(worktree: Worktree) -> list[str]:
     return [path for path, blob in marked.items() if on_disk.get(path) != blob]
 
 
-def _repositories_inside(worktree: Worktree) -> list[Worktree]:
-    """Those in its folder, and the submodules' whose folders are gone. All would go with it."""
-    found = {}
-    for folder, folders, files in os.walk(worktree.path):
-        if ".git" in (*folders, *files) and folder != worktree.path:
-            git_dir = git_dir_of(folder)
-            if git_dir and os.path.isdir(git_dir):
-                found[git_dir] = Worktree(folder, git_dir, None, None, detached=True)
-        folders[:] = [name for name in folders if name != ".git"]
-    for git_dir in _submodule_git_dirs(worktree.git_dir):
-        found.setdefault(git_dir, Worktree(git_dir, git_dir, None, None, detached=True, bare=True))
-    return list(found.values())
-
-
-def _submodule_git_dirs(git_dir: str) -> Iterator[str]:
-    for folder, folders, files in os.walk(os.path.join(git_dir, "modules")):
-        if "HEAD" in files and "objects" in folders:
-            yield os.path.realpath(folder)
-            folders[:] = [name for name in folders if name == "modules"]
-
-
-def _git_of(repository: Worktree) -> Git:
-    """For its refs and objects. Its configuration may name a folder that is gone."""
-    return repository.git.using({"GIT_WORK_TREE": repository.path})
-
-
-def _own_commits(repository: Worktree, task_began: float) -> list[Oid]:
-    """What its refs, stashes and reflog hold, without what a remote is known to have.
-
-    Git does not record which tags were fetched, and a release's tag is often on no branch.
-    So a tag counts only for commits that are younger than the task.
-    """
-    git = _git_of(repository)
-    tagged = git.text("rev-list", "--tags", f"--max-age={int(task_began)}", "--").split()
-    tips = ["HEAD", *tagged, *log.past_tips(git, "refs/stash"), *log.made_on(git, "HEAD")]
-    others = (f"--exclude={pattern}" for pattern in _NOT_OWN)
-    listing = ("rev-list", "--ignore-missing", "--stdin", *others, "--all", "--not", "--remotes")
-    own = git.text(*listing, "--", stdin="".join(f"{tip}\n" for tip in tips).encode()).split()
-    return (
-        list(map(Oid, git.text("merge-base", "--independent", *own[:1000]).split())) if own else []
-    )
-
-
 def _has_own_work(repository: Worktree, task_began: float) -> bool:
     try:
         is_dirty = not repository.bare and any(_uncommitted(repository))
-        return is_dirty or bool(_own_commits(repository, task_began))
+        return is_dirty or bool(own_commits(repository, task_began))
     except GitError:
         return True  # what cannot be read cannot be vouched for
 
@@ -116,6 +77,7 @@ def _has_own_work(repository: Worktree, task_began: float) -> bool:
 def save(session: Session, name: str, worktree: Worktree, unsaved: Unsaved) -> list[str]:
     """Save its commits and files. Returns the refs: its own, then one for each repository."""
     repo = session.repo
+    _require_whole_histories(unsaved.repositories)
     branch_tip = repo.tip(worktree.branch) if worktree.branch else None  # differs in a rebase
     tips = [tip for tip in (worktree.head, branch_tip) if tip]
     own = _snapshot(worktree, tips, unsaved.edited_copies)
@@ -123,20 +85,29 @@ def save(session: Session, name: str, worktree: Worktree, unsaved: Unsaved) -> l
     for number, inner in enumerate(unsaved.repositories, 1):
         refs.append(f"{refs[0]}-{number}")
         try:
-            git = _git_of(inner)
+            git = git_of(inner)
             parents = [
                 *filter(None, [git.resolve("HEAD")]),
-                *_own_commits(inner, made_at(worktree)),
+                *own_commits(inner, made_at(worktree)),
             ]
-            git.raw("update-ref", _IN_TRANSIT, _snapshot(inner, parents, []))
+            git.raw("update-ref", IN_TRANSIT, _snapshot(inner, parents, []))
             fetch = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
             local = repo.git.using(config=["protocol.file.allow=always", "safe.bareRepository=all"])
-            local.raw(*fetch, "--", inner.git_dir, f"+{_IN_TRANSIT}:{refs[-1]}")
+            local.raw(*fetch, "--", inner.git_dir, f"+{IN_TRANSIT}:{refs[-1]}")
             repo.git.raw("rev-parse", "--verify", refs[-1])  # git skips a shallow one's in silence
         except GitError as error:
             message = f"the work in {text.shown(inner.path)} cannot be saved: {error.said}"
             raise Refusal(message, reason="submodule") from None
     return refs
+
+
+def _require_whole_histories(repositories: Sequence[Worktree]) -> None:
+    """Commits from a shallow repository would make this one shallow too."""
+    for inner in repositories:
+        if inner_repositories.is_shallow(inner):
+            deepen = text.command("git", f"--git-dir={inner.git_dir}", "fetch", "--unshallow")
+            message = f"the work in {text.shown(inner.path)} cannot be saved from a shallow clone"
+            raise Refusal(message, [Hint("fetch its history first:", deepen)], reason="submodule")
 
 
 def save_commit(session: Session, name: str, commit: Oid) -> str:
@@ -152,7 +123,7 @@ def _snapshot(worktree: Worktree, parents: Sequence[Oid], also: Sequence[str]) -
 
     If what is staged differs from that and from HEAD, a commit of it is the last parent.
     """
-    git, parents = _git_of(worktree), list(dict.fromkeys(parents))
+    git, parents = git_of(worktree), list(dict.fromkeys(parents))
     with tempfile.TemporaryDirectory() as folder:
         settings = ["core.splitIndex=false", "core.sparseCheckout=false", "core.safecrlf=false"]
         afresh = git.using({"GIT_INDEX_FILE": os.path.join(folder, "index")}, settings)
@@ -163,7 +134,9 @@ def _snapshot(worktree: Worktree, parents: Sequence[Oid], also: Sequence[str]) -
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             afresh.raw(*update, stdin=nul_joined(_without_folders(worktree, paths)))
         on_disk = afresh.text("write-tree")
-    staged = git.text("write-tree", ok=(0, 128))  # 128: it has conflicts, which are on disk
+    staged = ""
+    if os.path.exists(os.path.join(worktree.git_dir, "index")):
+        staged = git.text("write-tree", ok=(0, 128))  # 128: it has conflicts, which are on disk
     if staged and staged != on_disk and not (parents and staged == git.tree(parents[0])):
         parents.append(commit_tree(git, staged, parents[:1], "What was staged"))
     return commit_tree(git, on_disk, parents, f"Work saved from {text.shown(worktree.path)}")

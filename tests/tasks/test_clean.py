@@ -156,28 +156,105 @@ def test_force_needs_a_name_and_a_person_and_saves_everything_first(team):
     assert not ann.path.exists() and branches(team) == ["main"]
 
 
+def add_submodule(team, *options):
+    """`lib`, at its tip. It also has a side branch, and an old tag that is on no branch."""
+    team.main.sh("git init -q -b main ../lib")
+    upstream = team.main.within("../lib").with_env(GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    upstream.sh("git commit -qm first --allow-empty && git commit -qm second --allow-empty")
+    upstream.sh("git tag release $(git commit-tree -p HEAD -m 'on no branch' HEAD^{tree})")
+    upstream.sh("git branch side $(git commit-tree -p HEAD -m side HEAD^{tree})")
+    team.main.git("config", "--global", "protocol.file.allow", "always")
+    team.main.git("submodule", "-q", "add", *options, f"file://{upstream.path.resolve()}", "lib")
+    team.main.write({".gitignore": "out/\n"})
+    team.main.sh("git add .gitignore && git commit -qm 'Add a submodule'")
+    return team.main.within("../lib")
+
+
+def saved_subjects(team, name):
+    _, *inner = team.main.as_person().verb("sem", "clean", "--force", name).saved
+    return team.main.git("log", "--format=%s", *(x["ref"] for x in inner)).split()
+
+
 @pytest.mark.thorough
 def test_a_commit_in_a_submodule_keeps_the_task_whatever_holds_it(team):
     commit = "$(git commit-tree -p HEAD -m experiment HEAD^{tree})"
+    reset = "git -C .. submodule -q update"
+    push = f"git remote add near ../out/b.git && git push -q near {commit}:refs/heads/mine"
     ways = {
         "tag": f"git tag -am note mine {commit}",
         "ref": f"git update-ref refs/wip/mine {commit}",
-        "reflog": "git commit -qm experiment --allow-empty && git -C .. submodule -q update",
+        "head": f"git checkout -q {commit} && git -C .. add lib && git -C .. commit -qm Bump",
+        "reflog": f"git commit -qm experiment --allow-empty && {reset}",
+        "merge": f"git merge -q --no-ff origin/side -m experiment && {reset}",
+        "bare": f"git init -q --bare ../out/b.git && {push}",
+        "mirror": f"git clone -q --bare . ../out/b.git && {push}",
     }
-    team.main.sh("git init -q ../lib && git -C ../lib commit -qm lib --allow-empty")
-    upstream = team.main.within("../lib").with_env(GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
-    upstream.sh("git tag release $(git commit-tree -p HEAD -m 'on no branch' HEAD^{tree})")
-    team.main.git("config", "--global", "protocol.file.allow", "always")
-    team.main.git("submodule", "-q", "add", "../lib", "lib")
-    team.main.git("commit", "-qm", "Add a submodule")
+    add_submodule(team)
     assert landed_task(team, "idle").within("lib").git("tag") == "release"
     for name, command in ways.items():
         landed_task(team, name).within("lib").sh(command)
 
     assert clean(team) == (["idle"], dict.fromkeys(ways, "submodule"))
     for name in ways:
-        _, inner = team.main.as_person().verb("sem", "clean", "--force", name).saved
-        assert "experiment" in team.main.git("log", "--format=%s", inner["ref"]).split()
+        assert "experiment" in saved_subjects(team, name)
+
+
+@pytest.mark.thorough
+def test_commits_that_came_from_elsewhere_do_not_keep_a_task(team):
+    upstream = add_submodule(team)
+    url = f"file://{upstream.path.resolve()}"
+    ways = {
+        "old-tag": f"git clone -q {url} out/x && git -C out/x checkout -q release",
+        "shallow": f"git clone -q --depth 1 -b release {url} out/x",
+        "cache": f"git clone -q --mirror {url} out/x.git",
+        "test-data": "git init -q --bare x.git && git -C lib push -q ../x.git HEAD:refs/heads/x",
+    }
+    tasks = {name: team.start(name) for name in (*ways, "new-tag", "pull")}
+    for name, command in ways.items():
+        tasks[name].sh(command)
+    upstream.sh("git tag next $(git commit-tree -p HEAD -m next HEAD^{tree})")
+    upstream.sh("git update-ref refs/pull/1/head $(git commit-tree -p HEAD -m pull HEAD^{tree})")
+    tasks["new-tag"].sh("git -C lib fetch -q --tags")
+    tasks["pull"].sh("cd lib && git fetch -q origin refs/pull/1/head && git checkout -q FETCH_HEAD")
+    for name, task in tasks.items():
+        task.sh(f"echo 1 > {name}.txt && git add -A && git commit -qm {name}")
+        task.land()
+    landed_task(team, "later")  # its submodule starts at the pull request's commit
+
+    removed, kept = clean(team)
+
+    assert (sorted(removed), kept) == (sorted([*tasks, "later"]), {})
+
+
+@pytest.mark.thorough
+def test_a_shallow_submodule_keeps_a_task_only_for_its_work_and_says_how_to_save_that(team):
+    upstream = add_submodule(team, "--depth=1")
+    team.main.sh("git config -f .gitmodules submodule.lib.shallow true && git commit -qam Shallow")
+    upstream.sh("git commit -qm 'moved on' --allow-empty")
+    idle, busy = landed_task(team, "idle"), landed_task(team, "busy")
+    assert idle.within("lib").git("rev-parse", "--is-shallow-repository") == "true"
+    busy.sh("git -C lib commit -qm experiment --allow-empty && git submodule -q update")
+    assert clean(team) == (["idle"], {"busy": "submodule"})
+
+    refused = team.main.as_person().run("git", "sem", "clean", "--force", "busy")
+
+    assert refused.code == 3 and not team.main.git("for-each-ref", "refs/gitsem/saved/")
+    team.main.sh(refused.err.splitlines()[-1].removeprefix("hint:"))
+    assert "experiment" in saved_subjects(team, "busy")
+    assert team.main.git("rev-parse", "--is-shallow-repository") == "false"
+
+
+@pytest.mark.thorough
+def test_a_task_stays_while_a_worktree_elsewhere_needs_its_submodule(team):
+    add_submodule(team)
+    elsewhere = team.main.path.parent / "elsewhere"
+    landed_task(team, "ann").within("lib").git("worktree", "add", "-q", "--detach", elsewhere)
+
+    refused = team.main.as_person().run("git", "sem", "clean", "--force", "ann")
+
+    assert refused.code == 3 and str(elsewhere) in refused.out + refused.err
+    team.main.sh(refused.err.splitlines()[-1].removeprefix("hint:"))
+    assert clean(team) == (["ann"], {})
 
 
 @pytest.mark.thorough

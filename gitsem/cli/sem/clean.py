@@ -92,7 +92,7 @@ def _clean(
         try:
             return [] if dry_run else clean.remove(session, verdict, force=force)
         except Refusal as refusal:
-            return Kept(Reason.IN_USE, refusal.message)
+            return Kept(Reason.IN_USE, refusal.message, refusal.hints)
 
 
 def _refusal(kept: dict[Task, Kept]) -> Refusal:
