@@ -80,13 +80,13 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
         words = f"{request.branch} bounced ({request.result.reason}) and has not landed since"
         key = f"{request.source} {request.created}"
         item = review.new_item(
-            ReviewKind.ABANDONED, agent=request.agent, words=words, key=key, goal=request.intent
+            ReviewKind.ABANDONED, agent=request.agent, words=words, key=key, goal=request.purpose
         )
         deleted = not repo.tip(request.branch)
         redone = deleted and queue.has_agent_landed_since(session.db, request)
         if not (item.id in accepted or redone or _arrived(repo, request)):
-            name = request.source if deleted else request.branch
-            command = text.command("git", "land", name, "--timeout", "90s")
+            again = request._replace(branch=request.source) if deleted else request
+            command = again.command("--timeout", "90s")
             found.append(
                 Task(item, since=request.created, command=command, refusals=[], bounce=request)
             )

@@ -13,6 +13,7 @@ from gitsem.git.run import Oid
 from gitsem.landing import client, commands, undo
 from gitsem.landing.model import Kind, Request, State
 from gitsem.store import audit, notices
+from gitsem.store.landing_note import UNDO_PREFIX
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 from gitsem.tasks.standing import TargetHistory
@@ -56,8 +57,10 @@ def accept(session: Session, items: Sequence[ReviewItem]) -> list[Request]:
 
 def way_back(session: Session, item: ReviewItem) -> str:
     """The end of a sentence, with the command that lands a rejected item's work after all."""
-    if item.held_branch:
-        return f"; to land it: {text.command('git', 'land', item.held_branch)}"
+    if branch := item.held_branch:
+        is_undo = branch.startswith(UNDO_PREFIX) and not session.repo.tip(branch)
+        words = ["--undo", branch.removeprefix(UNDO_PREFIX)] if is_undo else [branch]
+        return f"; to land it: {text.command('git', 'land', *words)}"
     landings = TargetHistory(session)
     if undoing := landings.undone.get(Oid(item.commit or "")):
         return f"; to bring it back: {text.command('git', 'land', '--undo', undoing.commit[:12])}"

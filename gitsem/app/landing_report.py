@@ -165,7 +165,7 @@ def queue_listing(found: Sequence[Request], indent: str = "") -> list[str]:
             request.agent,
             _standing(request),
             text.duration(time.time() - request.created),
-            text.quoted(request.intent, 80),
+            text.quoted(request.purpose, 80),
         )
         for number, request in enumerate(found, 1)
     ]

@@ -200,7 +200,8 @@ def _bounced(bounce: Request, resume: Sequence[str]) -> Entry:
     words = (
         f"bounced {_ago(bounce.created)} ({result.reason or 'refused'}): {text.clean(why)[:300]}"
     )
-    if result.reason is Reason.GATE and result.cause is not Cause.BRANCH:
-        return Entry(bounce.agent, bounce.intent, words, ["git land --retry"])
+    is_blameless = result.reason is Reason.GATE and result.cause is not Cause.BRANCH
+    if is_blameless and not bounce.extras.undoes:  # --retry takes only branches
+        return Entry(bounce.agent, bounce.purpose, words, ["git land --retry"])
     again = [bounce.command()]
-    return Entry(bounce.agent, bounce.intent, words, resume or again)
+    return Entry(bounce.agent, bounce.purpose, words, resume or again)

@@ -9,7 +9,7 @@ from gitsem.accord.records import RecordId
 from gitsem.accord.review import ReviewItem
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.git.run import Oid
-from gitsem.store.landing_note import Landing, Settled, Via
+from gitsem.store.landing_note import UNDO_PREFIX, Landing, Settled, Via
 
 
 class Kind(StrEnum):
@@ -248,6 +248,13 @@ class Request(NamedTuple):
     @property
     def is_active(self) -> bool:
         return self.state in (State.QUEUED, State.RUNNING, State.RESOLVING)
+
+    @property
+    def purpose(self) -> str:
+        """What its asker wants. If it brings work back, `intent` is the goal of that work."""
+        if self.extras.restores:
+            return f"undo {self.branch.removeprefix(UNDO_PREFIX)}"
+        return self.intent
 
     def command(self, *options: str) -> str:
         """The command that lands it again, or picks up its result. An undo has no branch."""

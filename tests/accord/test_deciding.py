@@ -5,6 +5,7 @@ import json
 
 import killing
 import pytest
+from agent_hooks import stop
 from team import eventually, numbered
 
 TEST = "tests/acceptance/ann.sh"
@@ -207,7 +208,7 @@ def undone_work(team, **tables):
 
 @pytest.mark.thorough
 def test_undoing_an_undo_is_charged_to_whoever_asked_for_it(team):
-    _, bo, cy = undone_work(team)
+    ann, bo, cy = undone_work(team)
     cy.claim("a")  # the asker's own claim is no obstacle
 
     cy.land("--undo", "undo/agent/ann")
@@ -218,6 +219,7 @@ def test_undoing_an_undo_is_charged_to_whoever_asked_for_it(team):
         ("cy", "bo", "undo undo/agent/ann"),
     ]
     assert any("cy overrode" in notice["text"] for notice in bo.inbox())
+    assert any("cy brought your undone work back" in notice["text"] for notice in ann.inbox())
     note = team.main.git("notes", "--ref=gitsem/landings", "show", "main")
     assert json.loads(note)["agent"] == "ann"
 
@@ -237,8 +239,31 @@ def test_undoing_an_undo_respects_the_owners_claim_and_its_bounce_names_a_way_on
     [bounce] = eventually(lambda: [x for x in cy.inbox() if x["kind"] == "bounced"])
     command = bounce["text"].rpartition("See why: ")[2]
     assert cy.try_sh(f"{command} --json").reason == "fenced"
+    assert f"{command} --timeout 90s" in stop(cy)
+    [stuck] = [x for x in team.main.verb("sem", "report").stuck if x["agent"] == "cy"]
+    assert (stuck["goal"], stuck["next"]) == (
+        "undo undo/agent/ann",
+        [f"{command} --timeout 90s"],
+    )
     ann.release()
     cy.sh(command)
+    assert team.on_target("a") == "1"
+
+
+@pytest.mark.thorough
+def test_a_held_undo_that_is_accepted_after_all_lands_by_the_command_shown(team):
+    _, _, cy = undone_work(team, land={"approve": True})
+    person = team.main.as_person()
+    assert cy.try_land("--undo", "undo/agent/ann").reason == "held"
+    [item] = [x for x in team.review() if x["agent"] == "cy"]
+    person.plan("--review", "--reject", item["id"], "-m", "not yet")
+    person.plan("--review", "--accept", item["id"])
+    [notice] = [x for x in cy.inbox() if x["kind"] == "accepted"]
+
+    cy.with_env(GIT_COMMITTER_DATE="2031-01-01T00:00:00Z").sh(
+        notice["text"].rpartition("to land it: ")[2]  # made later, the revert is another commit
+    )
+
     assert team.on_target("a") == "1"
 
 

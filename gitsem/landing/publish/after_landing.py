@@ -38,6 +38,8 @@ def follow_up(
         for landing in result.landings:
             if landing.by_person:
                 announce.undone(session, landing)
+            elif request.extras.restores not in (None, request.agent):
+                announce.restored(session, landing, by=request.agent)
         said += _announce_review_items(session, result.review)
         if result.landings and (victims := red.note_landing(session, every[-1])):
             waiting = text.listed([victim.branch for victim in victims])

@@ -83,6 +83,16 @@ def undone(session: Session, undo: Landing) -> None:
         notices.post(session.db, agent, Notice("undone", "gitsem", words), f"undone {undo.undoes}")
 
 
+def restored(session: Session, landing: Landing, *, by: str) -> None:
+    """Tell the agent whose work another has brought back."""
+    words = (
+        f"{by} brought your undone work back to {landing.target}. "
+        "To take that in: git claim --catch-up"
+    )
+    notice = Notice(notices.MOVED, by, words)
+    notices.post(session.db, landing.agent, notice, f"restored {landing.commit}")
+
+
 def override_item(session: Session, item: ReviewItem, *, accepted: bool) -> None:
     """Tell the agent whose work was overridden."""
     assert item.against and item.base and item.commit

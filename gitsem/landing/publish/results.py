@@ -12,7 +12,7 @@ from gitsem.landing.model import Request, Result
 from gitsem.landing.publish import notes
 from gitsem.landing.target_view import TargetView
 from gitsem.landing.verify.batch import OverriddenPin, TestOutcome
-from gitsem.store.landing_note import UNDO_PREFIX, EndedPin, Landing, SettledBy
+from gitsem.store.landing_note import EndedPin, Landing, SettledBy
 
 
 def of_pass(view: TargetView, checked: Checked, tested: TestOutcome) -> Result:
@@ -51,8 +51,7 @@ def _for_review(request: Request, items: Sequence[ReviewItem]) -> list[ReviewIte
     if request.extras.by_person:
         return []
     if request.extras.restores:  # it lands in the name of the owner, who has done nothing
-        goal = f"undo {request.branch.removeprefix(UNDO_PREFIX)}"
-        items = [item._replace(agent=request.agent, goal=goal) for item in items]
+        items = [item._replace(agent=request.agent, goal=request.purpose) for item in items]
     return review.one_per_dispute(items)
 
 
