@@ -81,7 +81,9 @@ def own_commits(repository: Worktree, task_began: float) -> list[Oid]:
     So a tag counts only for commits that are younger than the task.
     """
     git = git_of(repository)
-    made_here = [commit for commit, how in log.reflog(git, "HEAD") if not re.match(_VISIT, how)]
+    moves = log.reflog(git, "HEAD")
+    made_here = [commit for commit, how in moves if not re.match(_VISIT, how)]
+    cloned_at = [commit for commit, how in moves if how.startswith("clone: ")]
     stashes = log.past_tips(git, "refs/stash")
     if _is_a_bare_clone(repository):  # like tags, its branches are copies of the remote's
         own_refs, copied_refs = [], "--all"
@@ -91,7 +93,7 @@ def own_commits(repository: Worktree, task_began: float) -> list[Oid]:
 
     young = git.text("rev-list", copied_refs, f"--max-age={int(task_began)}", "--").split()
     old = git.text("rev-list", copied_refs, "--no-walk", f"--min-age={int(task_began) - 1}", "--")
-    received = [f"^{commit}" for commit in (*old.split(), *_fetched(git))]
+    received = [f"^{commit}" for commit in (*old.split(), *cloned_at, *_fetched(git))]
     own += _unpushed(git, ["HEAD", *young, *received])
     tips = git.text("merge-base", "--independent", *own[:1000]) if own else ""
     return list(map(Oid, tips.split()))
@@ -113,9 +115,9 @@ def _unpushed(git: Git, revisions: Sequence[str], *options: str) -> list[str]:
 def _fetched(git: Git) -> list[str]:
     """Commits that came from elsewhere, though no remote-tracking branch may hold them.
 
-    Those are what it was cloned at, what it last fetched, and where a shallow history ends.
+    Those are what it last fetched, and where a shallow history ends.
     """
-    found: list[str] = [x for x, how in log.reflog(git, "HEAD") if how.startswith("clone: ")]
+    found: list[str] = []
     for name in ("FETCH_HEAD", "shallow"):
         file = Path(git.text("rev-parse", "--path-format=absolute", "--git-path", name))
         lines = os.fsdecode(file.read_bytes()).splitlines() if file.exists() else []
