@@ -7,6 +7,7 @@ from gitsem.accord.review import ReviewItem
 from gitsem.errors import ConfigError, Hint, Refusal, UsageError
 from gitsem.git.repo import Target
 from gitsem.git.run import GitError, Oid
+from gitsem.git.shallow import is_shallow
 from gitsem.landing.model import (
     Request,
 )
@@ -69,9 +70,10 @@ def fetch(session: Session) -> None:
 def base_of(session: Session, typed: str) -> Oid:
     repo = session.repo
     if (base := repo.here.git.resolve(typed)) is None:
-        shallow = repo.git.text("rev-parse", "--is-shallow-repository") == "true"
         every = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'"
-        hints = [Hint("this is a shallow clone; fetch the rest:", every)] if shallow else []
+        hints = (
+            [Hint("this is a shallow clone; fetch the rest:", every)] if is_shallow(repo) else []
+        )
         raise UsageError(f"--base: there is no commit {text.quoted(typed)}", hints)
     if repo.target_if_any is None:  # a CI job's checkout has no branches
         repo.retarget(Target(base[:12], base))
