@@ -98,6 +98,8 @@ def _publish(
     session: Session, out: Outgoing, wait: Wait, *, as_pull_request: bool
 ) -> tuple[dict[str, object], list[str]]:
     theirs, count = out.link.theirs, text.counted(len(out.work), "landing")
+    if not as_pull_request:
+        publish.require_no_repeats(session, out.link)
     publish.require_decided(session, out)
     say(_preview(session, out))
     how = "Open one pull request to" if as_pull_request else "Push these to"

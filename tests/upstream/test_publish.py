@@ -132,6 +132,12 @@ def test_one_pull_request_is_revised_and_once_merged_is_not_repeated(team, perso
 
     advised = "git land --publish" + ("" if how == "merge" else " --pr")
     assert team.main.verb("sem", "status").upstream["next"] == [advised]
+    if how != "merge":
+        team.main.git("--git-dir", host.bare, "config", "--unset", "receive.procReceiveRefs")
+        before = team.main.git("ls-remote", "origin", "main")
+        refused = person.try_land("--publish")
+        assert (refused.code, refused.reason, refused.next) == (3, "copied", [advised])
+        assert team.main.git("ls-remote", "origin", "main") == before
     second = person.land("--publish", "--pr").published
     assert second["agents"] == ["cy"] and second["branch"] != first["branch"]
     landed(team, "di", {"di": ""})
