@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.app import landing_report
-from gitsem.landing.model import State
+from gitsem.landing.model import Reason, State
 from gitsem.runner import status
 from gitsem.runner.decide import Waiting
 from gitsem.runner.model import FINISHED, Facts, Night, Status
@@ -91,7 +91,8 @@ def in_a_line(night: Night, facts: Facts, now: Status) -> str:
         what = "; ".join(f"{x.kind} {text.quoted(x.text)}" for x in offer.result.review)
         return f"held for a person ({what}). To read it: git plan --review"
     if now is Status.BLOCKED and offer:
-        return f"bounced {landing_report.in_short(offer)}. To try again: git land --retry"
+        again = offer.command() if offer.result.reason is Reason.CHECKOUT else "git land --retry"
+        return f"bounced {landing_report.in_short(offer)}. To try again: {again}"
     if now in (Status.GAVE_UP, Status.SPENT):
         why = facts.parked.text if facts.parked else why_given_up(facts)
         return f"{why}. To read on: {text.command('git', 'sem', 'log', facts.name)}"

@@ -277,7 +277,8 @@ class _Look:
 
 
 def _is_blameless(offer: Request) -> bool:
-    is_anothers_fault = offer.result.cause in (Cause.TARGET, Cause.ENVIRONMENT)
+    cause, reason = offer.result.cause, offer.result.reason
+    is_anothers_fault = cause in (Cause.TARGET, Cause.ENVIRONMENT) or reason is Reason.CHECKOUT
     return offer.state is State.FAILED or (offer.state is State.BOUNCED and is_anothers_fault)
 
 

@@ -212,6 +212,20 @@ def test_a_red_target_costs_no_attempt_and_its_victims_land_once_it_is_green(tea
 
 
 @thorough
+def test_a_checkout_in_the_way_costs_no_attempt_and_the_work_lands_once_it_is_clear(team, night):
+    team.main.write({"a.txt": "a person's draft"})
+    night.add("a")
+    blocked = night.play("finish", "--attempts", "1")
+    assert states(blocked) == {"a": ("blocked", 1)}
+    assert blocked.tasks[0]["text"].endswith("To try again: git land work/a")
+
+    team.main.git("clean", "-qf", "a.txt")
+
+    assert states(night.play("finish", "--attempts", "1")) == {"a": ("landed", 1)}
+    assert night.calls == ["a"]
+
+
+@thorough
 def test_a_gate_that_cannot_run_is_tried_three_more_times(team, night):
     team.configure(gate={"run": "true", "setup": "exit 1"}, worktree={"setup": ""})
     night.add("a")
