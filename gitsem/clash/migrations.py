@@ -42,7 +42,6 @@ def find(
     """The edits add migrations to one folder."""
     ours = [x.path for x in first if x.path in merged.files]
     theirs = [x.path for x in second if x.path in merged.files and x.path not in ours]
-    merged.preload([*ours, *theirs])
     links = {
         x: link for x in (*ours, *theirs) if (link := _link(x, blobs.content(merged.files[x])))
     }

@@ -12,12 +12,13 @@ _DEFINITION_BY_FILE = {
     r"\.(sh|bash|zsh)$": r"^(?:function +([\w:.-]+)|([\w:.-]+) *\(\))",
     r"(?i)\.mk$|(^|/)(gnu)?makefile$": r"^(\w[\w./-]*) *:(?![:=])[^=\n]*\n\t",
 }
-_OPENS_A_CHOICE = r"if(n?eq|n?def)?\b(?!.*\bfi\s*$)"
-_CLOSES_A_CHOICE = r"(fi|endif)\b"
+_OPENS_A_CHOICE = re.compile(r"if(n?eq|n?def)?\b(?!.*\bfi\s*$)")
+_CLOSES_A_CHOICE = re.compile(r"(fi|endif)\b")
 
 
-def pattern_for(path: str) -> str | None:
-    return next((x for name, x in _DEFINITION_BY_FILE.items() if re.search(name, path)), None)
+def pattern_for(path: str) -> re.Pattern[str] | None:
+    found = (x for name, x in _DEFINITION_BY_FILE.items() if re.search(name, path))
+    return next(map(re.compile, found), None)
 
 
 def added_names(blobs: Blobs, edit: SourceEdit) -> list[str]:
@@ -45,10 +46,12 @@ def _definitions(blobs: Blobs, path: str, blob: str) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     depth = 0
     for at, line in enumerate(lines):
-        if re.match(_OPENS_A_CHOICE, line):
+        if not line or line[0].isspace():
+            continue
+        if _OPENS_A_CHOICE.match(line):
             depth += 1
-        elif re.match(_CLOSES_A_CHOICE, line):
+        elif _CLOSES_A_CHOICE.match(line):
             depth = max(depth - 1, 0)
-        elif depth == 0 and (match := re.match(pattern, "\n".join(lines[at : at + 2]))):
+        elif depth == 0 and (match := pattern.match("\n".join(lines[at : at + 2]))):
             found.setdefault(match[match.lastindex or 0], []).append(at + 1)
     return found

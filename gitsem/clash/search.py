@@ -51,10 +51,6 @@ class Edits:
 
 def after(blobs: Blobs, first: Edits, second: Edits, tree: Oid) -> list[SymbolClash]:
     """The clashes in `tree`, which the second has made from what the first left."""
-    scopes = first.by_scope.keys() & second.by_scope.keys()
-    edits = [x for scope in scopes for side in (first, second) for x in side.by_scope[scope]]
-    edits += [x for pair in _same_file(first, second) for x in pair]
-    blobs.load([blob for edit in edits for blob in (edit.old, edit.new)])
     read = cache(lambda reading, edit: reading(blobs, edit))
     return find(blobs, first, second, Tree(blobs, tree), read)
 

@@ -44,10 +44,8 @@ def find(
     landings = [*((x, True) for x in concurrent), *((x, False) for x in protected)]
     met = shared_files.between(git, base, changes, landings, lambda shared: bool(kinds(shared)))
     contents = Contents(git)
-    contents.load(entry for shared in met for entry in (shared.mine.old, shared.mine.new))
     mine = CandidateChanges(contents, changes)
     met = prefilter.sift(git, met, mine)
-    contents.load(entry for shared in met for entry in (shared.theirs.old, shared.theirs.new))
 
     files = [Versions(shared, contents, mine) for shared in met]
     added = by_last_writer(files)

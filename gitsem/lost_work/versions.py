@@ -1,11 +1,11 @@
 """The versions of the files at which a candidate meets a landing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache
 
 from gitsem.git.diff import FileChange
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Git
 from gitsem.git.trees import TreeEntry
 from gitsem.lost_work.align import Alignment, Replacement
 from gitsem.lost_work.reading import Reading, Text, kind_of
@@ -17,27 +17,18 @@ _TEXTS_KEPT = 16
 
 
 class Contents:
-    """Blobs, read in batches and parsed on demand."""
+    """Blobs, read and parsed on demand."""
 
     def __init__(self, git: Git) -> None:
-        self._git = git
-        self._blobs: dict[Oid, bytes] = {}
-        self._texts: dict[tuple[bytes, str], Text] = {}
-        self._removed: dict[tuple[FileChange, ...], Pool] = {}
-
-    def load(self, entries: Iterable[TreeEntry | None]) -> None:
-        ids = sorted({e.blob for e in entries if e and e.is_file} - self._blobs.keys())
-        self._blobs |= zip(ids, (blob or b"" for blob in self._git.blobs(ids)), strict=True)
+        self._blob = cache(lambda id_: git.blobs([id_])[0] or b"")
+        self._parsed = lru_cache(_TEXTS_KEPT)(lambda content, path: Text(Reading(content, path)))
+        self.removed = cache(self._removed)
 
     def is_text(self, entry: TreeEntry | None) -> bool:
-        return entry is None or (entry.is_file and b"\0" not in self._blobs[entry.blob][:_SNIFFED])
+        return entry is None or (entry.is_file and b"\0" not in self._blob(entry.blob)[:_SNIFFED])
 
     def text(self, entry: TreeEntry | None, path: str) -> Text:
-        key = self._blobs[entry.blob] if entry and self.is_text(entry) else b"", path
-        self._texts[key] = found = self._texts.pop(key, None) or Text(Reading(*key))
-        if len(self._texts) > _TEXTS_KEPT:
-            del self._texts[next(iter(self._texts))]
-        return found
+        return self._parsed(self._blob(entry.blob) if entry and self.is_text(entry) else b"", path)
 
     def align(self, change: FileChange, *, live_only: bool = False) -> Alignment:
         """With `live_only`, code that the change leaves dead counts as removed."""
@@ -46,13 +37,10 @@ class Contents:
             old, new = self.text(change.old, ""), self.text(change.new, "")
         return Alignment(old, Text(new.reading, old) if live_only and new.dead else new)
 
-    def removed(self, changes: tuple[FileChange, ...]) -> Pool:
+    def _removed(self, changes: tuple[FileChange, ...]) -> Pool:
         """The lines that these changes take out."""
-        if changes not in self._removed:
-            self.load(entry for c in changes if c.old for entry in (c.old, c.new))
-            files = (self.align(change) for change in changes if change.old)
-            self._removed[changes] = Pool([f.before.lines[at] for f in files for at in f.removing])
-        return self._removed[changes]
+        files = (self.align(change) for change in changes if change.old)
+        return Pool([file.before.lines[at] for file in files for at in file.removing])
 
 
 class Moves:
@@ -70,50 +58,32 @@ class CandidateChanges:
     """The candidate's own changes, across all its files."""
 
     def __init__(self, contents: Contents, changes: Sequence[FileChange]) -> None:
-        self._contents = contents
         self._changes = changes
-        self._aligned: dict[FileChange, Alignment] = {}
-        self._tokens: dict[FileChange, tuple[Bag, Bag]] = {}
-        self._moves: dict[FileChange, Moves] = {}
+        self.file = cache(lambda change: contents.align(change, live_only=True))
+        self.tokens = cache(self._tokens)
+        self.moves_from = cache(self._moves_from)
 
-    def file(self, change: FileChange) -> Alignment:
-        if change not in self._aligned:
-            self._contents.load((change.old, change.new))
-            self._aligned[change] = self._contents.align(change, live_only=True)
-        return self._aligned[change]
-
-    def tokens(self, change: FileChange) -> tuple[Bag, Bag]:
+    def _tokens(self, change: FileChange) -> tuple[Bag, Bag]:
         """Those of the lines that it removes from a file or places anew, and of those it adds."""
-        if change not in self._tokens:
-            file = self.file(change)
-            old, new = file.before, file.after
-            displaced = [i for i, j in file.kept.items() if old.runs_as(i) != new.runs_as(j)]
-            removed = bag(plain(old.lines[at]) for at in (*file.removing, *displaced))
-            self._tokens[change] = removed, bag(plain(new.lines[at]) for at in file.adding)
-        return self._tokens[change]
+        file = self.file(change)
+        old, new = file.before, file.after
+        displaced = [i for i, j in file.kept.items() if old.runs_as(i) != new.runs_as(j)]
+        removed = bag(plain(old.lines[at]) for at in (*file.removing, *displaced))
+        return removed, bag(plain(new.lines[at]) for at in file.adding)
 
-    @cached_property
-    def files(self) -> dict[FileChange, Alignment]:
-        self._contents.load(e for change in self._changes for e in (change.old, change.new))
-        return {change: self.file(change) for change in self._changes}
-
-    def moves_from(self, source: FileChange) -> Moves:
+    def _moves_from(self, source: FileChange) -> Moves:
         """Into live files of its kind: not a note, and not a copy of it that is set aside."""
-        if source not in self._moves:
-            file = self.file(source)
-            kind = kind_of(source.old_path)
-            alike = [x for x in self._changes if x.new and x != source and kind_of(x.path) == kind]
-            self._contents.load(entry for change in alike for entry in (change.old, change.new))
-            live = [x for x in alike if x.old or not _is_a_backup(self.file(x).after, file)]
-            self._moves[source] = Moves([file, *map(self.file, live)])
-        return self._moves[source]
+        file, kind = self.file(source), kind_of(source.old_path)
+        alike = [x for x in self._changes if x.new and x != source and kind_of(x.path) == kind]
+        live = [x for x in alike if x.old or not _is_a_backup(self.file(x).after, file)]
+        return Moves([file, *map(self.file, live)])
 
     @cached_property
     def removals(self) -> dict[str, list[tuple[FileChange, Replacement, int]]]:
         """For each token, the replaced lines that held it, where the replacement has fewer."""
         found = defaultdict(list)
-        for change, file in self.files.items():
-            for edit in (edit for edit in file.edits if edit.new):
+        for change in self._changes:
+            for edit in (edit for edit in self.file(change).edits if edit.new):
                 for at, tokens in zip(edit.old, edit.removed.bags, strict=True):
                     for token in (token for token in tokens if token in edit.lost):
                         found[token].append((change, edit, at))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from gitsem import files
 
 Key = TypeVar("Key", bound=tuple[str, ...])
+Value = TypeVar("Value")
 
 _SPARE_BYTES = 256 * 1024  # for entries that this scan did not use
 
@@ -35,6 +36,13 @@ class Cache:
         self._spare.pop(key, None)
         self._used[key] = value
         self._changed = True
+
+    def one(self, key: str, compute: Callable[[], Value]) -> Value:
+        """The value for the key, computed if it is missing. A stored one has been through JSON."""
+        value: Value | None = self.get(key)
+        if value is None:
+            self.put(key, value := compute())
+        return value
 
     def many(
         self, kind: str, keys: Iterable[Key], compute: Callable[[list[Key]], Sequence[object]]

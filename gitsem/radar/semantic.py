@@ -4,6 +4,7 @@ Most pairs have no name in common, and are neither parsed nor merged.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from gitsem.clash import search
 from gitsem.config import Config
@@ -45,8 +46,8 @@ class SemanticCheck:
     def __init__(self, workspace: Workspace, settings: Config) -> None:
         self._workspace, self._settings = workspace, settings
         self._blobs = Blobs(workspace.git, SymbolCache(workspace.repo.state_dir))
-        self._trees: dict[Oid, Tree] = {}
-        self._words: dict[SourceEdit, set[str]] = {}
+        self._tree = cache(lambda id_: Tree(self._blobs, id_))
+        self._added = cache(lambda edit: edits.added_words(self._blobs, edit))
 
     def judge(self, pairings: Sequence[Pairing]) -> tuple[list[list[object]], list[Span]]:
         """The clashes of each pairing that has any, and the sides that are too large to read."""
@@ -73,63 +74,51 @@ class SemanticCheck:
         merges = merge_pairs(self._workspace, (pairings[at].commits for at in suspects))
         found: list[list[object]] = []
         for at in suspects:
-            if isinstance(merged := merges[pairings[at].commits], Merge):
-                key = " ".join([f"found{FORMAT}", merged.tree, *sum(pairings[at].spans, ())])
-                if (rows := self._workspace.cache.get(key)) is None:
-                    tree = self._tree(self._settled(merged, pairings[at].commits))
-                    rows = self._clashes(*pairs[at], tree, b_has_landed=pairings[at].b is None)
-                    self._workspace.cache.put(key, rows)
-                if rows:
-                    found.append([at, rows])
+            merged = merges[pairings[at].commits]
+            if isinstance(merged, Merge) and (rows := self._rows(pairings[at], merged, *pairs[at])):
+                found.append([at, rows])
         return found, [span for span in spans if span not in deltas]
 
+    def _rows(self, pairing: Pairing, merged: Merge, a: _Delta, b: _Delta) -> object:
+        """The clashes of one pairing, as the cache holds them."""
+
+        def find() -> object:
+            tree = self._tree(self._settled(merged, pairing.commits))
+            return self._clashes(a, b, tree, b_has_landed=pairing.b is None)
+
+        key = " ".join([f"found{FORMAT}", merged.tree, *sum(pairing.spans, ())])
+        return self._workspace.cache.one(key, find)
+
     def _read(self, spans: list[Span]) -> list[object]:
-        listed = diff.changes(self._workspace.git, [(old, new) for new, old in spans])
+        """Each side's edits, and the words that they add. Nothing for a side that is too large."""
         is_generated = file_kinds.generated(self._settings)
-        changed = [
-            [
+        found: list[object] = []
+        for changes in diff.changes(self._workspace.git, [(old, new) for new, old in spans]):
+            changed = [
                 x
                 for x in edits.of_all(changes)
                 if edits.is_source(x) or (search.can_clash(x) and not is_generated(x.path))
             ]
-            for changes in listed
-        ]
-        sources = [list(filter(edits.is_source, group)) for group in changed]
-        within = [x for group in sources if len(group) <= MOST_SOURCE_FILES for x in group]
-        self._blobs.load([id_ for edit in within for id_ in (edit.old, edit.new)])
-        return [
-            [group, " ".join(set().union(*map(self._added, source)))]
-            if len(source) <= MOST_SOURCE_FILES
-            else []
-            for group, source in zip(changed, sources, strict=True)
-        ]
+            sources = list(filter(edits.is_source, changed))
+            if len(sources) > MOST_SOURCE_FILES:
+                found.append([])
+            else:
+                found.append([changed, " ".join(set().union(*map(self._added, sources)))])
+        return found
 
     def _recall(self, reading: search.Reading, edit: SourceEdit) -> list[str]:
-        cache, key = self._workspace.cache, f"{reading.__name__}{FORMAT} {' '.join(edit)}"
-        found: list[str] | None = cache.get(key)
-        if found is None:
-            self._blobs.load([edit.old, edit.new])
-            cache.put(key, found := reading(self._blobs, edit))
-        return found
+        key = f"{reading.__name__}{FORMAT} {' '.join(edit)}"
+        return self._workspace.cache.one(key, lambda: reading(self._blobs, edit))
 
     def _settled(self, merged: Merge, commits: tuple[Oid, Oid]) -> Oid:
         """The merge's tree, after the rules."""
         git = self._workspace.merging
-        [whole] = (
-            [merged] if merged.clean else merge_many(git, [commits])
-        )  # the cache has no stages
-        return Rules(self._settings).apply(git, whole if isinstance(whole, Merge) else merged).tree
-
-    def _added(self, edit: SourceEdit) -> set[str]:
-        if edit not in self._words:
-            self._words[edit] = edits.added_words(self._blobs, edit)
-        return self._words[edit]
+        if not merged.clean and isinstance(whole := merge_many(git, [commits])[0], Merge):
+            merged = whole  # the cache has no stages
+        return Rules(self._settings).apply(git, merged).tree
 
     def _find_disturbed(self, deltas: Sequence[_Delta]) -> None:
         """Parse the files that held a word which somebody else has added."""
-        cache = self._workspace.cache
-        keys = {x: f"shaken{FORMAT} {digest(x)}" for d in deltas for x in d.edits if x.old}
-        self._blobs.load([edit.old for edit, key in keys.items() if cache.get(key) is None])
         once: set[str] = set()
         twice: set[str] = set()
         for delta in deltas:
@@ -137,28 +126,33 @@ class SemanticCheck:
             once |= delta.words
         for delta in deltas:
             wanted = (once - delta.words) | twice
-            for edit in (edit for edit in delta.edits if edit.old):
-                if (names := cache.get(keys[edit])) is None:
-                    held = edits.words(f"{edit.old_path} {edits.text_of(self._blobs, edit.old)}")
-                    if wanted.isdisjoint(held) or not self._may_disturb(edit, wanted):
-                        continue
-                    cache.put(keys[edit], names := edits.disturbed_names(self._blobs, edit))
+            for edit in delta.edits:
+                names = self._disturbed_by(edit, wanted) if edit.old else []
                 delta.disturbed.update((edit.old_path, name) for name in names)
             delta.names = set(map(clashes.word_for, delta.disturbed))
+
+    def _disturbed_by(self, edit: SourceEdit, wanted: set[str]) -> list[str]:
+        key = f"shaken{FORMAT} {digest(edit)}"
+        if self._workspace.cache.get(key) is None and not self._may_disturb(edit, wanted):
+            return []
+        return self._workspace.cache.one(key, lambda: edits.disturbed_names(self._blobs, edit))
 
     def _may_disturb(self, edit: SourceEdit, wanted: set[str]) -> bool:
         """Whether the old file gives a meaning to one of these words, rather than just using it.
 
         That file stays the same from edit to edit, so most new versions need no parsing.
         """
-        cache, key = self._workspace.cache, f"offered{FORMAT} {edit.old} {edit.old_path}"
-        if (offered := cache.get(key)) is None:
-            names = edits.offered_names(self._blobs, edit)
-            cache.put(key, offered := " ".join(clashes.word_for((edit.old_path, x)) for x in names))
-        return not wanted.isdisjoint(offered.split())
 
-    def _tree(self, id_: Oid) -> Tree:
-        return self._trees.setdefault(id_, Tree(self._blobs, id_))
+        def offered() -> str:
+            names = edits.offered_names(self._blobs, edit)
+            return " ".join(clashes.word_for((edit.old_path, name)) for name in names)
+
+        key = f"offered{FORMAT} {edit.old} {edit.old_path}"
+        if self._workspace.cache.get(key) is None:
+            held = edits.words(f"{edit.old_path} {edits.text_of(self._blobs, edit.old)}")
+            if wanted.isdisjoint(held):
+                return False
+        return not wanted.isdisjoint(self._workspace.cache.one(key, offered).split())
 
     def _clashes(
         self, a: _Delta, b: _Delta, merged: Tree, *, b_has_landed: bool

@@ -37,13 +37,13 @@ def with_clashes(workspace: Workspace, settings: Config, report: Report) -> Repo
     if not pairings:
         return report._replace(pairings=[])
 
-    def judged(_: object) -> list[object]:
+    def judged() -> Any:
         from gitsem.radar.semantic import SemanticCheck
 
-        return [SemanticCheck(workspace, settings).judge(pairings)]
+        return SemanticCheck(workspace, settings).judge(pairings)
 
-    key = (digest("".join(c for x in pairings for span in x.spans for c in span)),)
-    found, large = workspace.cache.many("clashing", [key], judged)[key]
+    key = digest("".join(c for x in pairings for span in x.spans for c in span))
+    found, large = workspace.cache.one(f"clashing {key}", judged)
     too_large = {tuple(span) for span in large}
     unread = [
         side.agent if side else workspace.target.name

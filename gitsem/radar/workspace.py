@@ -16,7 +16,7 @@ from gitsem.git import settings, trees
 from gitsem.git.repo import Repo, Target
 from gitsem.git.run import Git, Oid
 from gitsem.git.snapshot.model import MIB
-from gitsem.git.snapshot.object_store import ObjectStore
+from gitsem.git.snapshot.object_store import PLAIN_OBJECTS, ObjectStore
 from gitsem.git.working_tree import index
 from gitsem.radar.cache import Cache
 from gitsem.store.locks import locked
@@ -60,14 +60,14 @@ class Workspace:
 
     @cached_property
     def _attribute_files(self) -> list[str]:
-        def listed(_: object) -> list[list[str]]:
+        """The blob and the path of each, in turn."""
+
+        def listed() -> list[str]:
             every = trees.files(self.git, self.target.tip).items()
             found = (x for x in every if os.path.basename(x[0]) == ".gitattributes")
-            return [[word for path, entry in found for word in (entry.blob, path)]]
+            return [word for path, entry in found for word in (entry.blob, path)]
 
-        key = (self.target.tip,)
-        files: list[str] = self.cache.many("attributes", [key], listed)[key]
-        return files
+        return self.cache.one(f"attributes {self.target.tip}", listed)
 
     @cached_property
     def merge_rules(self) -> str:
@@ -97,7 +97,7 @@ class Workspace:
     def _git_in(self, folder: str) -> Git:
         none = os.path.join(self.folder, "no-index")
         place = {"GIT_DIR": self.repo.common_dir, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": none}
-        return self.store.through(Git(folder, place))
+        return self.store.through(Git(folder, place, PLAIN_OBJECTS))
 
 
 @contextmanager

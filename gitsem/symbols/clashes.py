@@ -44,7 +44,6 @@ def broken_uses(
     moves = {edit.old_path: edit.path for edit in changer.edits}
     found: dict[tuple[str, str, str], SymbolClash] = {}
     left = _MOST_USES
-    blobs.load([id_ for edit in user for id_ in (edit.old, edit.new)])
     for edit in user:
         language = languages.of(edit.path)
         if not language or names.isdisjoint(edits.added_words(blobs, edit)):

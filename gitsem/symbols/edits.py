@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitsem import line_diff
 from gitsem.git.diff import FileChange
-from gitsem.symbols import languages
+from gitsem.symbols import changed_part, languages
 from gitsem.symbols.links import STAR, Links, Use
 from gitsem.symbols.outline import MAX_BYTES, plain
 from gitsem.symbols.tree import Blobs
@@ -23,11 +23,6 @@ class SourceEdit(NamedTuple):
     old_path: str
     old: str  # blobs; empty where there is no file
     new: str
-
-
-def of_source(changes: Sequence[FileChange]) -> list[SourceEdit]:
-    """The changes that are to files of a known language."""
-    return [x for x in of_all(changes) if is_source(x)]
 
 
 def is_source(edit: SourceEdit) -> bool:
@@ -69,27 +64,26 @@ def offered_names(blobs: Blobs, edit: SourceEdit) -> list[str]:
 
 def disturbed_names(blobs: Blobs, edit: SourceEdit) -> list[str]:
     """The names in the old file that a use can no longer count on. The empty one is the file."""
-    old, new = blobs.offers(edit.old_path, edit.old), blobs.offers(edit.path, edit.new)
-    if not edit.old or not old or not new:
+    old, language = blobs.offers(edit.old_path, edit.old), languages.of(edit.old_path)
+    if not edit.old or not old or not language:
         return []
-    language = languages.of(edit.old_path)
-    if edit.path != edit.old_path or not edit.new or old.package != new.package:
+    stays = edit.new and edit.path == edit.old_path
+    before, after = (plain(blobs.content(id_)) for id_ in (edit.old, edit.new))
+    if stays and changed_part.offers_the_same(language, before, after, whole=old):
+        return []
+    if not (new := blobs.offers(edit.path, edit.new)):
+        return []
+    if not stays or old.package != new.package:
         return offered_names(blobs, edit)
-
-    def terms(links: Links, name: str) -> set[object]:
-        return {
-            *((x.kind, x.signature, x.bases) for x in links.definitions.get(name, ())),
-            *(x[:2] for x in links.imports.get(name, ())),
-        }
-
+    was, now = old.terms(), new.terms()
     found = []
-    for name in {**old.definitions, **old.imports, **new.definitions, **new.imports}:
-        if (before := terms(old, name)) == terms(new, name):
+    for name in was | now:
+        if was.get(name) == now.get(name):
             continue
         owner, _, last = name.rpartition(".")
-        if before or last == STAR:
+        if name in was or last == STAR:
             found.append(name)
-        is_constructor = language and last == (language.constructor or owner.rpartition(".")[2])
+        is_constructor = last == (language.constructor or owner.rpartition(".")[2])
         if is_constructor and owner in old.definitions:
             found.append(owner)
     return found

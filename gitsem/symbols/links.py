@@ -1,5 +1,6 @@
 """What a file defines, imports and uses: all that is needed to follow a name."""
 
+import sys
 from typing import NamedTuple
 
 Chain = tuple[str, ...]  # `a.b().c` is (a, b, c)
@@ -70,3 +71,14 @@ class Links(NamedTuple):
     uses: list[Use]
     package: str
     unparsed_words: frozenset[str]  # words in the parts that did not parse
+
+    def terms(self, lines: range = range(sys.maxsize)) -> dict[str, set[object]]:
+        """What a use can count on, for each name that is defined or imported on these lines."""
+        found: dict[str, set[object]] = {}
+        for name, definitions in self.definitions.items():
+            if own := [(x.kind, x.signature, x.bases) for x in definitions if x.line in lines]:
+                found[name] = set(own)
+        for name, imports in self.imports.items():
+            if sources := [(x.module, x.names) for x in imports if x.line in lines]:
+                found.setdefault(name, set()).update(sources)
+        return found

@@ -221,7 +221,6 @@ class Search:
         """Look for definitions of the name in these files."""
         if len(paths) > _MOST_FILES:
             return Foreign()
-        self._tree.preload(paths)
         hits: list[tuple[str, Definition]] = []
         unsure, last = False, name.rpartition(".")[2]
         catch_all = name.removesuffix(last) + self._language.catch_all
@@ -299,7 +298,6 @@ class Search:
         paths = self._tree.holding(name, self._language)
         if len(paths) > _MOST_FILES:
             return Foreign()
-        self._tree.preload(paths)
         owners: dict[NameInFile, list[Definition]] = {}
         for other in paths:
             links = self._tree.links(other)

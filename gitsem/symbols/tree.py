@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from gitsem.git import search, trees
 from gitsem.git.run import Git, Oid
@@ -22,18 +21,16 @@ _DECLARATION = (
 class Blobs:
     """File contents and their links by blob id, shared by trees that have most in common."""
 
-    def __init__(self, git: Git, cache: SymbolCache) -> None:
-        self.git, self._cache = git, cache
-        self._contents: dict[str, bytes] = {}
+    def __init__(self, git: Git, symbol_cache: SymbolCache) -> None:
+        self.git, self._cache = git, symbol_cache
+        self.content = cache(self._read)
         self._links: dict[tuple[str, Language | None], Links | None] = {}
 
-    def load(self, ids: Sequence[str]) -> None:
-        new = [id_ for id_ in dict.fromkeys(ids) if id_ and id_ not in self._contents]
-        self._contents.update(zip(new, (x or b"" for x in self.git.blobs(new)), strict=True))
-
-    def content(self, id_: str) -> bytes:
-        self.load([id_])
-        return self._contents.get(id_, b"")
+    def _read(self, id_: str) -> bytes:
+        """An empty id stands for no file."""
+        if not id_:
+            return b""
+        return self.git.blobs([id_])[0] or b""
 
     def links(self, path: str, id_: str) -> Links | None:
         """None if it cannot be read. An empty id stands for no file."""
@@ -53,9 +50,9 @@ class Blobs:
 class Tree:
     def __init__(self, blobs: Blobs, id_: Oid) -> None:
         self._blobs, self._id = blobs, id_
-        self._found: dict[tuple[str, str, str | None], list[str]] = {}
-        self._declared: dict[str, dict[str, dict[str, None]]] = {}
-        self._manifests: dict[str, dict[str, str]] = {}
+        self.holding = cache(self._holding)
+        self.projects = cache(self._projects)
+        self._declarations = cache(self._find_declarations)
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -84,36 +81,29 @@ class Tree:
     def mentions(self, path: str, word: str) -> bool:
         return word.encode() in self._blobs.content(self.files.get(path, ""))
 
-    def holding(self, words: str, language: Language, folder: str | None = None) -> list[str]:
+    def _holding(self, words: str, language: Language, folder: str | None = None) -> list[str]:
         """The files that have these whole words."""
-        key = (words, language.kin, folder)
-        if key not in self._found:
-            among = _globs(language, folder)
-            self._found[key] = search.files_with(self._blobs.git, self._id, words, among)
-        return self._found[key]
+        return search.files_with(self._blobs.git, self._id, words, _globs(language, folder))
 
     def declaring(self, name: str, language: Language) -> list[str]:
         """At least the files that define the name outside any class."""
-        if language.kin not in self._declared:
-            index = self._declared[language.kin] = {}
-            among = _globs(language, None)
-            for path, match in search.matches(self._blobs.git, self._id, _DECLARATION, among):
-                for word in re.findall(r"\w+", match):
-                    index.setdefault(word, {})[path] = None
-        return list(self._declared[language.kin].get(name.rstrip("?!"), ()))
+        return list(self._declarations(language).get(name.rstrip("?!"), ()))
 
-    def preload(self, paths: Sequence[str]) -> None:
-        self._blobs.load([self.files.get(path, "") for path in paths])
+    def _find_declarations(self, language: Language) -> dict[str, dict[str, None]]:
+        index: dict[str, dict[str, None]] = {}
+        among = _globs(language, None)
+        for path, match in search.matches(self._blobs.git, self._id, _DECLARATION, among):
+            for word in re.findall(r"\w+", match):
+                index.setdefault(word, {})[path] = None
+        return index
 
-    def projects(self, manifest: str, naming: bytes) -> dict[str, str]:
+    def _projects(self, manifest: str, naming: bytes) -> dict[str, str]:
         """The folder of each project, by the name that its manifest gives it."""
-        if manifest not in self._manifests:
-            self.preload(paths := self.by_name.get(manifest, [])[:500])
-            named = {p: re.search(naming, self._blobs.content(self.files[p])) for p in paths}
-            self._manifests[manifest] = {
-                os.fsdecode(name[1]): os.path.dirname(path) for path, name in named.items() if name
-            }
-        return self._manifests[manifest]
+        found = {}
+        for path in self.by_name.get(manifest, [])[:500]:
+            if name := re.search(naming, self._blobs.content(self.files[path])):
+                found[os.fsdecode(name[1])] = os.path.dirname(path)
+        return found
 
 
 def _globs(language: Language, folder: str | None) -> list[str]:

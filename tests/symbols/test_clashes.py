@@ -111,7 +111,7 @@ def found(tmp_path_factory):
         start, a, b = git.text("rev-parse", "base", "a", "b").split()
         merged = merge(git, a, b)
         assert merged.clean
-        one, other = map(edits.of_source, diff.changes(git, [(start, a), (start, b)]))
+        one, other = map(edits.of_all, diff.changes(git, [(start, a), (start, b)]))
         shaken = {(x.old_path, name) for x in one for name in edits.disturbed_names(blobs, x)}
         trees = Tree(blobs, b), Tree(blobs, merged.tree)
         sides = search.Edits(one), search.Edits(other)

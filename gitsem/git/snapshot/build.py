@@ -8,7 +8,7 @@ from contextlib import suppress
 from gitsem.git import trees
 from gitsem.git.run import Git, Oid, nul_joined
 from gitsem.git.snapshot.model import HUGE_FILE, LARGE_FILE
-from gitsem.git.snapshot.object_store import ObjectStore
+from gitsem.git.snapshot.object_store import PLAIN_OBJECTS, ObjectStore
 from gitsem.git.snapshot.status import Uncommitted, identity
 
 _BUILDING = (
@@ -45,7 +45,7 @@ class IndexCopy:
         return b""
 
     def tree(self) -> Oid:
-        return Oid(self.git.text("write-tree", "--missing-ok"))
+        return Oid(self.git.using(config=PLAIN_OBJECTS).text("write-tree", "--missing-ok"))
 
 
 def build_twice(

@@ -8,6 +8,8 @@ from gitsem.git import trees
 from gitsem.git.run import Git, Oid
 
 _NO_UPKEEP = ("gc.auto=0", "maintenance.auto=false")  # a partial clone's fetch would start it
+# For commands that write trees. Those hardly shrink, and trying is a third of the work.
+PLAIN_OBJECTS = ("core.looseCompression=0",)
 
 
 class ObjectStore:
