@@ -6,9 +6,14 @@ from typing import BinaryIO
 
 
 def start(
-    argv: Sequence[str], *, cwd: str, env: Mapping[str, str], log: BinaryIO | None = None
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    stdin: BinaryIO | None = None,
+    log: BinaryIO | None = None,
 ) -> "subprocess.Popen[bytes]":
-    """It has no input and no terminal, and a kill aimed at the caller's group misses it.
+    """It has no terminal, and a kill aimed at the caller's group misses it.
 
     It also lacks the variable by which a run finds, and ends, what its agents have left running.
     """
@@ -16,7 +21,7 @@ def start(
         argv,
         cwd=cwd,
         env={name: value for name, value in env.items() if name != "GITSEM_RUN"},
-        stdin=subprocess.DEVNULL,
+        stdin=stdin or subprocess.DEVNULL,
         stdout=log or subprocess.DEVNULL,
         stderr=log or subprocess.DEVNULL,
         start_new_session=True,

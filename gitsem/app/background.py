@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 
 from gitsem import detached
 from gitsem.git.run import neutral_environment
-from gitsem.store.locks import locked
+from gitsem.store.locks import is_held, locked
 from gitsem.store.session import Session
 
 SYNC_LOCK = "sync"
@@ -72,9 +72,8 @@ def _request(session: Session, lock: str, module: str) -> None:
     """Leave a request, and start the job unless one is running that will pick it up."""
     with open(_request_file(session, lock), "w"):
         pass
-    with locked(session.db.folder, lock, wait=False) as is_idle:
-        if not is_idle:
-            return
+    if is_held(session.db.folder, lock):
+        return
     detached.start(
         [sys.executable, "-P", "-m", module, session.repo.here.path],
         cwd=session.repo.common_dir,

@@ -144,7 +144,7 @@ def _land(session: Session, args: argparse.Namespace) -> Reply:
     timeout = None if args.timeout is None else text.parse_duration(args.timeout)
     state_dir = session.repo.state_dir
     with ExitStack() as arriving:
-        arriving.callback(head_start.end)
+        arriving.enter_context(head_start.arriving)
         if os.path.isdir(state_dir):  # bad input must not create it
             arriving.enter_context(locked(state_dir, head_start.ARRIVING_LOCK, shared=True))
         found = [client.enqueue(session, request) for request in _drafts(session, args)]

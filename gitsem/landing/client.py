@@ -11,7 +11,7 @@ from gitsem.git.run import GitError, Oid
 from gitsem.git.working_tree import checkout
 from gitsem.history import work_start
 from gitsem.history.standing import TargetHistory
-from gitsem.landing import caller_environment, change, fence, queue, worker_control
+from gitsem.landing import caller_environment, change, fence, head_start, queue, worker_control
 from gitsem.landing.model import Extras, Kind, Reason, Request, State
 from gitsem.store import audit, notices
 from gitsem.store.intents import intent_of
@@ -165,7 +165,7 @@ def _look_after_worker(session: Session, waiting: Sequence[Request], restarts: i
     if worker_control.is_worker_running(db, lane):
         return 0
     if restarts >= _MOST_RESTARTS:
-        hint = Hint("read why:", text.command("tail", worker_control.log_path(session)))
+        hint = Hint("read why:", text.command("tail", head_start.log_path(session.repo.common_dir)))
         raise GitsemError("the queue's worker stops as soon as it starts", [hint])
     worker_control.ensure_worker(session, lane)
     return restarts + 1

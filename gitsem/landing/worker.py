@@ -1,11 +1,11 @@
 """The detached process that empties one lane of the queue: python -m gitsem.landing.worker."""
 
+import fcntl
 import gc
 import os
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
@@ -29,7 +29,6 @@ _FOLLOWED_SECONDS = 5  # a caller who has looked within this time is still waiti
 def work(session: Session, lane: Lane) -> None:
     """Work until the lane has nothing for this sandbox, or another worker is seeing to it."""
     db, sandbox = session.db, worker_control.this_sandbox()
-    _let_callers_arrive(db)
     # Asked again after the lock is given up: a request may have come in just before.
     while any(request.sandbox == sandbox for request in queue.active(db, lane)):
         with locked(db.folder, worker_control.lock_name(lane), wait=0.1) as is_ours:
@@ -83,7 +82,7 @@ def _empty(session: Session, lane: Lane, sandbox: str, report: Callable[[Outcome
             except (StartOver, Overtaken):
                 continue
             except Exception as error:
-                traceback.print_exc()
+                _log(error)
                 _recover(session, lane)
                 if len(batch) > 1:
                     single_rounds = len(batch)
@@ -121,6 +120,10 @@ def _turn_among_clones(session: Session, lane: Lane) -> Iterator[None]:
         yield
     with suppress(GitsemError):
         sync.send(session, 0)  # the plans that have closed
+
+
+def _log(error: Exception) -> None:
+    sys.excepthook(type(error), error, error.__traceback__)  # `traceback` is slow to import
 
 
 def _explained(error: Exception) -> StoredError:
@@ -193,9 +196,11 @@ def main(common_dir: str, lane: Lane) -> NoReturn:
         # Apple's SQLite can crash in the child of a process that has used it.
         session = Session(common_dir, is_common_dir=True)
         try:
+            _let_callers_arrive(session.db)
+            fcntl.flock(sys.stdin, fcntl.LOCK_UN)  # see `head_start.start_worker`
             work(session, lane)
         except Exception as error:  # between rounds, so its successor would meet the same
-            traceback.print_exc()
+            _log(error)
             _fail_queued(session, lane, _explained(error))
     os._exit(0)  # nothing is left to write, and taking the interpreter down twice is slow
 

@@ -6,39 +6,18 @@ import subprocess
 
 from gitsem import text
 from gitsem.errors import GitsemError, Hint
-from gitsem.guard.paths import root_of
 from gitsem.landing import head_start, queue
+from gitsem.landing.head_start import this_sandbox as this_sandbox
 from gitsem.landing.model import Lane
 from gitsem.store import attempts, runs
-from gitsem.store.locks import locked
+from gitsem.store.locks import is_held
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 
 EVERY_SANDBOX = "*"  # what `git land --serve` works for
 
-_SANDBOX_MARKS = (
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CURSOR_SANDBOX",
-    "SANDBOX_RUNTIME",
-    "SANDBOX",
-)
 _START_SECONDS = 2.5
 _MOST_STARTS = 3  # one that is killed on its way up says nothing of the next
-
-
-def this_sandbox() -> str:
-    """A name that is equal for processes with the same confinement.
-
-    A worker gates only its own sandbox's requests, so an agent's code never runs with more
-    rights than the agent had.
-    """
-    links = filter(os.path.islink, ("/proc/self/ns/mnt", "/proc/self/ns/net"))
-    namespaces = [os.readlink(link) for link in links]
-    marks = [name for name in _SANDBOX_MARKS if os.environ.get(name)]
-    if marks and not namespaces:  # as on macOS, where each may write to its own worktree
-        marks.append(text.shown(_home_worktree()))
-    return " ".join([f"uid:{os.getuid()}", *namespaces, *marks])
 
 
 def sandbox_for(session: Session) -> str:
@@ -55,27 +34,18 @@ def _is_left_to_a_run(session: Session) -> bool:
     return True
 
 
-def _home_worktree() -> str:
-    return os.environ.get(head_start.STARTED_FROM) or root_of(os.getcwd()) or os.getcwd()
-
-
 def lock_name(lane: Lane) -> str:
     """The lane's worker holds this lock, and notes under the same name which sandbox it serves."""
     return f"queue-{lane}"
 
 
 def is_worker_running(db: Sidecar, lane: Lane) -> bool:
-    with locked(db.folder, lock_name(lane), wait=False) as idle:
-        return not idle
+    return is_held(db.folder, lock_name(lane))
 
 
 def serves_this_sandbox(db: Sidecar, lane: Lane) -> bool:
     """Whether the lane's latest worker does."""
     return db.get(lock_name(lane)) in (this_sandbox(), EVERY_SANDBOX)
-
-
-def log_path(session: Session) -> str:
-    return head_start.log_path(session.repo.common_dir)
 
 
 def revive(session: Session) -> None:
@@ -85,7 +55,7 @@ def revive(session: Session) -> None:
     sandbox = this_sandbox()
     for lane in {x.lane for x in queue.active(session.db) if x.sandbox == sandbox}:
         if not is_worker_running(session.db, lane):
-            _start(session, lane)
+            head_start.start_worker(session.repo.common_dir, lane)
 
 
 def ensure_worker(session: Session, lane: Lane) -> None:
@@ -94,28 +64,20 @@ def ensure_worker(session: Session, lane: Lane) -> None:
         return
     if is_worker_running(session.db, lane) and serves_this_sandbox(session.db, lane):
         return
+    common_dir, code = session.repo.common_dir, 0
     for _ in range(_MOST_STARTS):
-        starter, log_offset = _start(session, lane)
-        # That process ends once it has opened the repository and forked the worker, or failed to.
+        if not (starter := head_start.start_worker(common_dir, lane)):
+            return
+        # That process ends once it has imported the worker and forked it, or failed to.
         with contextlib.suppress(subprocess.TimeoutExpired):
             starter.wait(_START_SECONDS)
-        was_killed = (starter.returncode or 0) < 0
-        if not was_killed:
+        code = starter.returncode or 0
+        if code >= 0:  # it was not killed
             break
-    if not starter.returncode:
+    if not code:
         return
-    with open(log_path(session), "rb") as log:
-        log.seek(log_offset)
+    with open(head_start.log_path(common_dir), "rb") as log:
         said = os.fsdecode(log.read()).strip().splitlines()
-    why = text.clean(said[-1]) if said else f"it ended with code {starter.returncode}"
-    hint = Hint("the branch keeps its place. Read more:", text.command("tail", log_path(session)))
+    why = text.clean(said[-1]) if said and code > 0 else f"it ended with code {code}"
+    hint = Hint("the branch keeps its place. Read more:", text.command("tail", log.name))
     raise GitsemError(f"the queue's worker cannot start: {why}", [hint], reason="worker")
-
-
-def _start(session: Session, lane: Lane) -> head_start.Starter:
-    if lane is Lane.LAND and (started := head_start.take()):
-        return started
-    home = None
-    with contextlib.suppress(FileNotFoundError):  # the caller's folder has been removed
-        home = _home_worktree()
-    return head_start.start_worker(session.repo.common_dir, lane.value, home=home)

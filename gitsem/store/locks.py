@@ -22,17 +22,22 @@ def locked(
 
     `wait` is True for as long as it takes, False for not at all, or a number of seconds.
     """
-    descriptor = os.open(_path(folder, name), os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = os.open(path(folder, name), os.O_RDWR | os.O_CREAT, 0o666)
     try:
         how = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         if wait is not True:
             how |= fcntl.LOCK_NB
         deadline = time.monotonic() + wait
-        while not (taken := _take(descriptor, how)) and time.monotonic() < deadline:
-            time.sleep(0.01)
+        while not (taken := take(descriptor, how)) and time.monotonic() < deadline:
+            time.sleep(0.003)
         yield taken
     finally:
         os.close(descriptor)
+
+
+def is_held(folder: str, name: str) -> bool:
+    with locked(folder, name, wait=False) as was_free:
+        return not was_free
 
 
 @contextmanager
@@ -40,7 +45,7 @@ def in_turn(folder: str, name: str, *, while_waiting: Callable[[], None]) -> Ite
     """Wait for a lock and hold it. `while_waiting` is called often, and gives up by raising."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(_path(folder, name))
+    lock = FileLock(path(folder, name))
     while not lock.is_locked:
         try:
             lock.acquire(timeout=_TURN_POLL_SECONDS)
@@ -52,11 +57,12 @@ def in_turn(folder: str, name: str, *, while_waiting: Callable[[], None]) -> Ite
         lock.release()
 
 
-def _path(folder: str, name: str) -> str:
+def path(folder: str, name: str) -> str:
     return os.path.join(folder, f"{name}.lock")
 
 
-def _take(descriptor: int, how: int) -> bool:
+def take(descriptor: int, how: int = fcntl.LOCK_EX | fcntl.LOCK_NB) -> bool:
+    """Lock an open file, until all its copies are closed or one is unlocked."""
     try:
         fcntl.flock(descriptor, how)
     except BlockingIOError:

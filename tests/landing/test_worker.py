@@ -1,7 +1,7 @@
 """The worker runs wherever git does, and a caller never waits for one that cannot."""
 
 import pytest
-from team import finish
+from team import eventually, finish
 
 pytestmark = pytest.mark.installed
 
@@ -36,6 +36,26 @@ def test_a_worker_that_is_killed_as_it_starts_is_started_again(team):
     ann.write({"../killer/sitecustomize.py": once})
     assert ann.with_env(PYTHONPATH=str(team.folder / "killer")).land().ok
     assert mark.exists() and team.tip() == tip
+
+
+@pytest.mark.thorough
+def test_landings_that_arrive_while_a_worker_loads_start_no_other(team):
+    starts, go = team.folder / "starts", team.folder / "go"
+    slow_to_load = (
+        "import os, sys, time\n"
+        "if 'gitsem.landing.worker' in sys.orig_argv:\n"
+        f"    print('started', file=open({str(starts)!r}, 'a'), flush=True)\n"
+        f"    while not os.path.exists({str(go)!r}):\n"
+        "        time.sleep(0.02)\n"
+    )
+    team.main.write({"../slow/sitecustomize.py": slow_to_load})
+    agents = [x.with_env(PYTHONPATH=str(team.folder / "slow")) for x in team.agents("ann", "bo")]
+    for agent in agents:
+        agent.commit({agent.path.name: "new"})
+        agent.land("--no-wait")
+    assert starts.read_text() == "started\n"
+    go.touch()
+    eventually(lambda: all(team.on_target(agent.path.name) for agent in agents))
 
 
 def test_a_gate_that_a_push_started_shows_in_the_queue(team):

@@ -7,7 +7,6 @@ tests/handlers/test_routine_write.py checks that the two leave the same behind.
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sys
 import time
@@ -17,6 +16,7 @@ from gitsem.claims.scopes import Scope
 from gitsem.guard import fast_path, paths, payloads
 from gitsem.guard.paths import WorktreePaths
 from gitsem.guard.payloads import Call
+from gitsem.store.locks import is_held
 
 TYPE_CHECKING = False  # 12 ms less than importing typing
 if TYPE_CHECKING:
@@ -134,11 +134,9 @@ def _note_as_dirty(db: Connection, worktree_id: str, root: str, files: list[str]
 
 def _request_radar(worktree: WorktreePaths, worktree_id: str) -> None:
     """As app/background.py does, without waiting the 10 ms that importing subprocess takes."""
-    name = os.path.join(os.path.dirname(worktree.database), f"radar-{worktree_id}")
-    with open(f"{name}.wanted", "w"), open(f"{name}.lock", "a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    folder, lock = os.path.dirname(worktree.database), f"radar-{worktree_id}"
+    with open(os.path.join(folder, f"{lock}.wanted"), "w"):
+        if is_held(folder, lock):
             return  # the one that is running will pick it up
     # Not posix_spawn: on Pythons built for older systems, such as conda's, it has no setsid.
     if os.fork() == 0:
