@@ -94,8 +94,6 @@ def test_a_commit_and_a_landing_with_a_rebase_start_few_git_processes(team):
     ann.write({"api.py": "ann"})
     time.sleep(0.3)  # bo's worker is leaving
 
-    # A hook that is in git's configuration asks git where its script is.
-    in_a_commit = 11 if "hook.gitsem-" in team.main.git("config", "--list") else 10
-    for argv, most in ((["commit", "-qam", "Change"], in_a_commit), (["land"], 35)):
+    for argv, most in ((["commit", "-qam", "Change"], 10), (["land"], 35)):
         started = processes(ann, "git", *argv)
         assert len(started) <= most, "\n".join(line[:100] for line in started)

@@ -55,7 +55,10 @@ def _entry(hook: str) -> str:
     # Git appends the hook's arguments, and fails the commit if the command is missing.
     command = (
         '[ -z "$GITSEM_INTERNAL" ] || exit 0; '
-        f'shim="$(git rev-parse --git-common-dir)/{_FOLDER}/{hook}"; '
+        # The usual places spare a git process.
+        'dir=${GIT_DIR:-.git}; [ ! -f "$dir/commondir" ] || dir=$dir/../..; '
+        f'[ -d "$dir/{_FOLDER}" ] || dir=$(git rev-parse --git-common-dir); '
+        f'shim="$dir/{_FOLDER}/{hook}"; '
         '[ -x "$shim" ] || exit 0; exec "$shim"'
     )
     return f'[hook "gitsem-{hook}"]\n\tevent = {hook}\n\tcommand = {git_config.quoted(command)}\n'
