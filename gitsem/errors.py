@@ -1,7 +1,7 @@
 """Every way a verb can say no. Each carries a fixed reason, and the commands to run next."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 
 class Hint(NamedTuple):
@@ -50,6 +50,9 @@ class Refusal(GitsemError):
     reason = "refused"
 
 
+_Error = TypeVar("_Error", bound=GitsemError)
+
+
 def describe(error: GitsemError) -> list[str]:
     """The lines that a reader sees: the message, then each hint."""
     lines = (error.message if isinstance(error, Refusal) else f"error: {error.message}").split("\n")
@@ -61,17 +64,8 @@ def describe(error: GitsemError) -> list[str]:
     return lines
 
 
-def combined(refusals: Sequence[Refusal]) -> Refusal:
-    """Several refusals as one, which has the reason of the first."""
-    return Refusal(
-        "\n".join(refusal.message for refusal in refusals),
-        [hint for refusal in refusals for hint in refusal.hints],
-        reason=refusals[0].reason,
-    )
-
-
-def together(errors: Sequence[GitsemError]) -> GitsemError | None:
-    """Of several requests, as one error. It goes by the gravest."""
+def together(errors: Sequence[_Error]) -> _Error | None:
+    """Several as one error. It goes by the gravest, or else the first."""
     if len(errors) < 2:
         return errors[0] if errors else None
     worst = min(errors, key=lambda error: (error.exit_code, error.reason == "timeout"))

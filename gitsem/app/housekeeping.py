@@ -13,7 +13,6 @@ from gitsem.app import background
 from gitsem.claims import leases
 from gitsem.errors import ConfigError, Refusal
 from gitsem.install import git_hooks
-from gitsem.store import queue_table
 from gitsem.store.session import Session
 
 
@@ -119,7 +118,8 @@ def _fetch_from_other_clones(session: Session, *, insist: bool) -> None:
 
 def _resume_queue(session: Session) -> None:
     """Restart a worker that died, and record the pushes that have arrived."""
-    if queue_table.has_unfinished(session.db):
+    unfinished = "'queued', 'running', 'resolving', 'pushing'"
+    if session.db.value(f"SELECT 1 FROM queue WHERE state IN ({unfinished})"):
         from gitsem.landing import worker_control
         from gitsem.landing.publish import pushes
 

@@ -89,7 +89,8 @@ def refusal(session: Session, decision: Decision, *, opening: str, retry: str | 
     parts = [held_refusal(session, opening, decision.held)] if decision.held else []
     for name, scopes in decision.unclaimed_hot.items():
         parts.append(_hot_refusal(session, opening, name, scopes))
-    whole = errors.combined(parts)
+    whole = errors.together(parts)
+    assert whole
     if retry and decision.may_insist:
         advice = f"if you must, {retry} again; it cannot land while they hold it exclusively"
         whole.hints.append(Hint(advice))

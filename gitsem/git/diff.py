@@ -19,7 +19,6 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _RECORD = r":(\d+) (\d+) \w+ \w+ \w\0([^\0]*)\0|[0-9a-f ]+[\0\n]"
 _PATHS_PER_CALL = 500
 _EACH_PAIR = ("diff-tree", "--stdin", "--always", "--root", "-r", "--ignore-submodules=none")
-_RAW = ("-z", "--raw", "--no-abbrev", "-M")
 
 
 class Hunk(NamedTuple):
@@ -88,12 +87,15 @@ def patches(
     ]
 
 
-def changes(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[list[FileChange]]:
-    """The changed files of each (old, new) pair of commits, with renames, from one process."""
+def changes(
+    git: Git, pairs: Sequence[tuple[Oid, Oid]], paths: Sequence[str] = (), *, renames: bool = True
+) -> list[list[FileChange]]:
+    """The changed files of each (old, new) pair of commits, from one process."""
     if not pairs:
         return []
-    listing = git.fields(*_EACH_PAIR, *_RAW, stdin=_request(pairs))
-    return _raw_changes(listing)
+    git = git.using({"GIT_LITERAL_PATHSPECS": "1"})
+    options = ("-z", "--raw", "--no-abbrev", "-M" if renames else "--no-renames")
+    return _raw_changes(git.fields(*_EACH_PAIR, *options, "--", *paths, stdin=_request(pairs)))
 
 
 def patches_between(

@@ -87,8 +87,7 @@ def reachable(known: Mapping[Oid, Commit], tip: Oid | None) -> dict[Oid, Commit]
 
 def past_tips(git: Git, ref: str, most: int = 500) -> list[Oid]:
     """Where the ref has pointed, by its reflog, newest first."""
-    listed = git.text("rev-list", "--walk-reflogs", f"-{most}", ref, "--", ok=(0, 128))
-    return list(map(Oid, listed.split()))
+    return [commit for commit, _ in reflog(git, ref, most)]
 
 
 def reflog(git: Git, ref: str, most: int = 100_000) -> list[tuple[Oid, str]]:
@@ -106,22 +105,11 @@ def changes_between(
     git: Git, pairs: Sequence[tuple[Oid, Oid]], paths: Sequence[str] = ()
 ) -> list[dict[str, TreeEntry | None]]:
     """What each (old, new) changes. A deleted path has no entry."""
-    if not pairs or (len(pairs) <= _FEW_PAIRS and not paths and all(old for old, _ in pairs)):
+    if len(pairs) <= _FEW_PAIRS and not paths and all(old for old, _ in pairs):
         each = (diff.entries_changed(git, old, new) for old, new in pairs)
         return [{path: after for path, (_, after) in changes.items()} for changes in each]
-    request = "".join(f"{new} {old}\n" for old, new in pairs).encode()
-    listing = ("diff-tree", "--stdin", "--always", "-r", "-z", "--raw", "--no-renames")
-    fields = iter(
-        git.using({"GIT_LITERAL_PATHSPECS": "1"}).fields(*listing, "--", *paths, stdin=request)
-    )
-    found: list[dict[str, TreeEntry | None]] = []
-    for field in fields:
-        if field.startswith(":"):
-            _, mode, _, blob, status = field.split()
-            found[-1][next(fields)] = None if status == "D" else TreeEntry(mode, Oid(blob))
-        else:
-            found.append({})
-    return found
+    listed = diff.changes(git, pairs, paths, renames=False)
+    return [{change.path: change.new for change in changes} for changes in listed]
 
 
 def only_added_to(git: Git, pairs: Sequence[tuple[Oid, Oid]]) -> list[list[str]]:

@@ -21,6 +21,10 @@ def added(git: Git, old: Oid, new: Oid | None) -> dict[str, int]:
     As in git, `conflict-marker-size` exempts a file.
     """
     found: dict[str, int] = {}
+    if new:
+        written = (entry for _, entry in diff.entries_changed(git, old, new).values() if entry)
+        if not may_be_in(git, [entry.blob for entry in written]):
+            return found
     options = ["-M", f"-G{_MARKER}"]
     if new is None:
         options.append("--cached")

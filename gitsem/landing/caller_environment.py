@@ -32,11 +32,6 @@ def kept(state_dir: str, request: Request) -> dict[str, str]:
     return neutral_environment()
 
 
-def discard(state_dir: str, request: Request) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(_path(state_dir, request))
-
-
 def discard_unneeded(db: Sidecar) -> None:
     """Remove each whose request is gone or has its result, whichever way that came about."""
     folder = os.path.join(db.folder, "environments")

@@ -19,10 +19,10 @@ def cancel(session: Session, branch: str) -> list[Request]:
         for request in found:
             queue.transition(db, request, State.CANCELLED)
             audit.record(db, session.agent, "cancel", f"{branch} at {request.source[:12]}")
-            caller_environment.discard(db.folder, request)
             if request.agent != session.agent:
                 words = f"{session.agent} took {branch} out of the queue"
                 notices.post(db, request.agent, Notice("cancelled", session.agent, words))
+    caller_environment.discard_unneeded(db)
     if any(request.state is State.HELD for request in found):
         review.withdraw_held(session.repo, branch)
     runs.wake(db.folder)
@@ -78,4 +78,4 @@ def bounce_rejected(session: Session, rejection: Rejection) -> None:
             with session.db.transaction():
                 queue.transition(session.db, request, State.BOUNCED, result)
                 notices.withdraw(session.db, request.agent, queue.notice_topic(request))
-            caller_environment.discard(session.db.folder, request)
+    caller_environment.discard_unneeded(session.db)

@@ -18,6 +18,7 @@ def store(session: Session, outcomes: Sequence[Outcome]) -> None:
     """Give each request its result, unless it has been cancelled or replaced meanwhile."""
     for outcome in outcomes:
         _store_one(session, outcome)
+    caller_environment.discard_unneeded(session.db)
     runs.wake(session.db.folder)
 
 
@@ -39,8 +40,6 @@ def _store_one(session: Session, outcome: Outcome) -> None:
         and last.gave_up
     ):
         parking.withdraw(session.repo, agent, [ReviewKind.ABANDONED])
-    if state is not State.HELD:
-        caller_environment.discard(db.folder, request)
     if state in _REFUSED and not request.mode.only_reports:
         words = f"{request.branch} bounced: {_detail(outcome)}"
         notify.send(session, "bounce", request.agent, words)

@@ -10,7 +10,7 @@ from gitsem.gate.run import Gate
 from gitsem.gate.worktree import Scratch
 from gitsem.git.run import Oid
 from gitsem.landing import fence, gating, new_gate, queue, red, sync, target_view
-from gitsem.landing.build import combine, order, staging
+from gitsem.landing.build import combine, order
 from gitsem.landing.build.combine import AwaitsResolver
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.checks import checklist
@@ -49,7 +49,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
         return
     repo, first = session.repo, waiting[0]
     if first.lane is Lane.LAND:
-        staging.fast_forward(repo)
+        sync.fast_forward_staging(repo)
         if first.kind is Kind.LAND and sync.queue_before(session, first):
             raise StartOver
     view = target_view.for_request(session, first)
@@ -186,7 +186,7 @@ def _finish(
     moved = move_target.move(view, [checked.candidate for checked in stack], passed, old_tip)
     if mode.skips_staging:  # a promotion may have added a merge commit
         session.refresh()
-        staging.fast_forward(session.repo)
+        sync.fast_forward_staging(session.repo)
     return moved
 
 

@@ -1,8 +1,11 @@
 """Requests to take an upstream in. They go through the queue as a branch does, and go first."""
 
+import contextlib
 import time
 
+from gitsem.git.refs import Overtaken
 from gitsem.git.repo import Repo
+from gitsem.git.working_tree import checkout
 from gitsem.history import upstream
 from gitsem.history.upstream import Link
 from gitsem.landing import caller_environment, queue, worker_control
@@ -45,3 +48,14 @@ def queue_before(session: Session, landing: Request) -> bool:
         added = queue.add(db, request_for(repo, link)._replace(sandbox=landing.sandbox))
         caller_environment.lend(db.folder, landing, to=added)
     return True
+
+
+def fast_forward_staging(repo: Repo) -> None:
+    """Let staging follow a target that moved by itself, if it has nothing of its own."""
+    staging, target = repo.destination, repo.target
+    if staging.remote or staging.tip == target.tip:
+        return
+    if repo.git.contains(target.tip, staging.tip):
+        with contextlib.suppress(checkout.Blocked, Overtaken):
+            checkout.move_branch(repo, staging.name, staging.tip, target.tip, "gitsem: follow")
+        repo.refresh()

@@ -50,11 +50,6 @@ class TargetView:
         self._paths: dict[Oid, Collection[str]] = {}
         self._reflogs: dict[str | None, list[tuple[str, Author]]] = {}
 
-    def moved_to(self, tip: Oid) -> "TargetView":
-        """A view of the same branch, as if it stood at `tip`."""
-        onto = self.onto._replace(tip=tip)
-        return TargetView(self.session, onto, self.settings, is_staging=self.is_staging)
-
     @property
     def has_unnoted_landings(self) -> bool:
         """Whether work can reach the target without `git land`, as by a pull request.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitsem.git import log
 from gitsem.git.repo import Repo
-from gitsem.store import ledger, queue_table
+from gitsem.store import ledger
 from gitsem.store.ledger import Record
 from gitsem.store.sidecar import Sidecar
 
@@ -39,7 +39,7 @@ def move_rows(db: Sidecar, rename: Rename) -> None:
     branches = (rename.new_branch, rename.old_branch)
     agents = (rename.new_agent, rename.old_agent)
     db.run("UPDATE OR REPLACE starts SET work = ? WHERE work = ?", *branches)
-    queue_table.rename_branch(db, old=rename.old_branch, new=rename.new_branch)
+    db.run("UPDATE queue SET branch = ? WHERE branch = ?", *branches)
     for table, column in (("leases", "granted_to"), ("commits", "agent")):
         db.run(f"UPDATE {table} SET branch = ? WHERE branch = ? AND home IS NULL", *branches)
         db.run(

@@ -2,9 +2,8 @@
 
 import json
 import os
-import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,11 +20,10 @@ from gitsem.store.sidecar import Sidecar
 # Where verbs act. The MCP server sets it for each call, as its threads share one directory.
 current_folder = ContextVar("current_folder", default=".")
 
-_PARSED_CONFIG = "parsed config"
+_PARSED_CONFIG = "config tables"
 
 
 class _ParsedConfig(NamedTuple):
-    commit: Oid | None  # that has this file; None if it was read from disk
     written: str
     tables: dict[str, Any]
 
@@ -43,7 +41,7 @@ class Session:
         *,
         in_hook: bool = False,
         is_common_dir: bool = False,
-        busy_seconds: float | None = None,
+        busy_seconds: float = sidecar.BUSY_SECONDS,
         read_only: bool = False,
     ) -> None:
         """Find the repository and its target.
@@ -51,11 +49,10 @@ class Session:
         A verb waits a minute for a locked sidecar; an agent's hook gives `busy_seconds` instead.
         With `read_only`, any write to the sidecar fails.
         """
+        spares_check = in_hook or is_common_dir  # hooks fail open; a worker's starter has checked
         self.repo = Repo(
             folder or current_folder.get(),
-            check_git=not (
-                in_hook or is_common_dir
-            ),  # hooks fail open; a worker's starter has checked
+            check_git=not spares_check,
             is_common_dir=is_common_dir,
         )
         self.stated_name = identity.stated_name()
@@ -124,20 +121,13 @@ class Session:
     @cached_property
     def db(self) -> Sidecar:
         """The sidecar. Opening it creates it, so bad input is refused before this is used."""
-        if self._busy_seconds is not None and self._has_sidecar():
-            _fail_if_locked(self._sidecar_path(), self._busy_seconds)
-        db = Sidecar(self.repo.state_dir)
-        if self._busy_seconds is not None:
-            db.run(f"PRAGMA busy_timeout = {self._busy_seconds * 1000:.0f}")
+        db = Sidecar(self.repo.state_dir, self._busy_seconds)
         if self._read_only:
             db.run("PRAGMA query_only = ON")
         return db
 
-    def _sidecar_path(self) -> str:
-        return os.path.join(self.repo.state_dir, sidecar.FILE)
-
     def _has_sidecar(self) -> bool:
-        return os.path.exists(self._sidecar_path())
+        return os.path.exists(os.path.join(self.repo.state_dir, sidecar.FILE))
 
     @cached_property
     def roster(self) -> Roster:
@@ -218,7 +208,7 @@ class Session:
         self.db.put(f"seen {target.ref}", target.tip)
 
     def remember_config(self) -> None:
-        """Keep the last file that was read, which spares later calls git and the TOML parser."""
+        """Keep the last file that was read, which spares later calls the TOML parser."""
         if self._config_to_remember:
             self.db.put(_PARSED_CONFIG, json.dumps(self._config_to_remember, default=str))
             self._config_to_remember = None
@@ -226,13 +216,11 @@ class Session:
     def config_at(self, commit: Oid, name: str) -> Config:
         """The configuration in force while the target is at `commit`."""
         source = f"{config.FILE} on {name}"
-        if (known := self._remembered_config()) and known.commit == commit:
-            return config.from_tables(known.tables, source)
         [content] = self.repo.git.blobs([f"{commit}:{config.FILE}"])
         if content is None:
             return self._uncommitted_config()
         try:
-            return self._parsed(content, source, commit)
+            return self._parsed(content, source)
         except ConfigError as error:
             error.hints.append(Hint(f"repair it with a commit made straight on {name}"))
             raise
@@ -245,13 +233,13 @@ class Session:
             return Config()
         return self._parsed(content, text.shown(self.config_path))
 
-    def _parsed(self, content: bytes, source: str, commit: Oid | None = None) -> Config:
+    def _parsed(self, content: bytes, source: str) -> Config:
         written, known = config.decode(content, source), self._remembered_config()
-        is_known = known is not None and known.written == written
-        tables = known.tables if known and is_known else config.parse(content, source)
+        if known and known.written == written:
+            return config.from_tables(known.tables, source)
+        tables = config.parse(content, source)
         checked = config.from_tables(tables, source)
-        if commit or not is_known:
-            self._config_to_remember = _ParsedConfig(commit, written, tables)
+        self._config_to_remember = _ParsedConfig(written, tables)
         return checked
 
     def _remembered_config(self) -> _ParsedConfig | None:
@@ -259,8 +247,3 @@ class Session:
             return self._config_to_remember
         stored = self.db.get(_PARSED_CONFIG) if self._has_sidecar() else None
         return _ParsedConfig(*json.loads(stored)) if stored else None
-
-
-def _fail_if_locked(path: str, seconds: float) -> None:
-    with closing(sqlite3.connect(path, timeout=seconds)) as probe:
-        probe.execute("SELECT 1 FROM sqlite_master")

@@ -13,7 +13,7 @@ from gitsem.errors import GitsemError, Hint, RepositoryError
 FORMAT = 2  # migrations/N.sql takes a sidecar from format N - 1 to format N
 FILE = "state.db"
 
-_BUSY_SECONDS = 60
+BUSY_SECONDS = 60
 _EPOCH_ZERO = 1_767_225_600  # 2026-01-01
 
 
@@ -37,7 +37,8 @@ def set_aside(state_dir: str) -> str:
 class Sidecar:
     """One connection. Reads stand alone; writes that belong together go in `transaction`."""
 
-    def __init__(self, state_dir: str) -> None:
+    def __init__(self, state_dir: str, busy_seconds: float = BUSY_SECONDS) -> None:
+        """`busy_seconds` is how long it waits for another's lock."""
         self.folder = state_dir
         self.path = os.path.join(state_dir, FILE)
         try:
@@ -46,7 +47,7 @@ class Sidecar:
             raise self._unwritable(error.strerror) from None
         with self._explained():
             # The rollback journal stays: a sandbox or a network file system cannot read WAL.
-            self._db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+            self._db = sqlite3.connect(self.path, timeout=busy_seconds, isolation_level=None)
         self._db.row_factory = _row
         self.run("PRAGMA synchronous = NORMAL")
         if self.value("PRAGMA user_version") != FORMAT:

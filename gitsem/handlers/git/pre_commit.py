@@ -9,7 +9,7 @@ from gitsem.claims import automatic, leases, touched, write_policy
 from gitsem.claims.leases import Origin
 from gitsem.claims.scopes import Scope
 from gitsem.claims.write_policy import own_intent
-from gitsem.errors import Hint, Refusal, combined
+from gitsem.errors import Hint, Refusal, together
 from gitsem.git import markers
 from gitsem.git.run import Oid
 from gitsem.handlers.git import paperwork, staged
@@ -38,7 +38,7 @@ def run(session: Session, _args: Sequence[str]) -> Reply:
         )
     refusals += _markers(session, files)
     refusals += paperwork.before_the_message(session, can_wait=not refusals)
-    error = combined(refusals) if refusals else None
+    error = together(refusals)
     if error:
         audit.record(db, agent, "commit-refused", error.message.split("\n")[0])
     elif found.held:

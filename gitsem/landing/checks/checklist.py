@@ -13,14 +13,13 @@ from gitsem.accord.records import RecordId
 from gitsem.accord.review import ReviewItem
 from gitsem.gate.run import Gate
 from gitsem.history import arrival, file_kinds
-from gitsem.landing import change
+from gitsem.landing import change, fence
 from gitsem.landing.build import intake, parts
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.checks import (
     clash,
     configuration,
-    fencing,
     locked_versions,
     lost_work,
     markers,
@@ -36,12 +35,18 @@ from gitsem.landing.target_view import TargetView
 from gitsem.pins.owed import Pin
 from gitsem.store.landing_note import Adapted, GateRecord, GateStatus, Landing
 
+
+def _fence(view: TargetView, inspection: Inspection) -> Iterable[Finding]:
+    """Claims change, so this check is repeated after the gate."""
+    return fence.problems(view.session, inspection.change)
+
+
 CHECKS: Sequence[Callable[[TargetView, Inspection], Iterable[Finding]]] = (
     taken_back.check,
     signatures.check,
     markers.check,
     clash.check,
-    fencing.check,
+    _fence,
     paperwork.check,
     lost_work.check,
     locked_versions.check,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gitsem import text
 from gitsem.errors import Hint
-from gitsem.git import naming
+from gitsem.git import log, naming
 from gitsem.git.run import Oid
 from gitsem.history import given_up, undone
 from gitsem.landing import advice
@@ -39,8 +39,9 @@ def _undo_in_force(view: TargetView, inspection: Inspection) -> Oid | None:
     git, request = view.git, inspection.change.request
     own = [x for x in (*inspection.lacked, *view.protected) if x.branch == request.branch]
     spans = [(copy.base, copy.commit) for copy in inspection.copies]
-    if inspection.lacked:
-        spans += [(x.base, x.commit) for x in own if git.contains(request.source, x.commit)]
+    if inspection.lacked and own:
+        lacked = set(log.ids(git, [*(x.commit for x in own), f"^{request.source}"]))
+        spans += [(x.base, x.commit) for x in own if x.commit not in lacked]
     if not spans:
         return None
     # A plain merge of the undo leaves copied work on the branch. Then the merge is repaired.

@@ -8,7 +8,7 @@ from gitsem.accord.review import ReviewItem, ReviewKind
 from gitsem.claims import leases
 from gitsem.git.run import Oid
 from gitsem.history import authorship, work_start
-from gitsem.landing import caller_environment, queue, red
+from gitsem.landing import queue, red
 from gitsem.landing.model import SYNC_AGENT, Outcome, Request
 from gitsem.landing.publish import announce, release_claims
 from gitsem.landing.publish.release_claims import LandedWork
@@ -132,4 +132,3 @@ def _forget_old(session: Session) -> None:
         leases.forget_old(session.db)
         authorship.forget_old(session)
         handed_over.forget_old(session)
-    caller_environment.discard_unneeded(session.db)
