@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from gitsem.history.standing import Stage, TargetHistory
 from gitsem.landing import queue
 from gitsem.landing.model import SYNC_AGENT, Cause, Reason, Request, State
 from gitsem.landing.pull_request import mergeable
+from gitsem.radar import parallel
 from gitsem.store import attempts
 from gitsem.store.intents import intent_of
 from gitsem.store.landing_note import UNDO_PREFIX, Landing, Via
@@ -103,7 +104,8 @@ def since(session: Session, moment: float) -> Report:
         for landing in reversed(history.landings)
         if landing.at >= moment and landing.via is not Via.UPSTREAM and landing.agent != SYNC_AGENT
     ]
-    sizes = readable_diff.sizes(session.repo.git, [(x.base, x.commit) for x in ours])
+    spans = [(landing.base, landing.commit) for landing in ours]
+    sizes = parallel.in_batches(partial(readable_diff.sizes, session.repo.git), spans)
     for landing, files in zip(ours, sizes, strict=True):
         report.every_landing.append(_landed(history, landing, files))
         if landing.commit not in under_review:

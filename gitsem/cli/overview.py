@@ -6,12 +6,11 @@ from typing import Any
 from gitsem.accord import bypass
 from gitsem.app import decisions, target_health
 from gitsem.claims import leases, waiters
-from gitsem.git import log
+from gitsem.git import many_branches
 from gitsem.git.run import Oid
 from gitsem.history.standing import Stage
 from gitsem.landing import codec, queue
 from gitsem.landing.model import Kind, State
-from gitsem.radar import parallel
 from gitsem.store import notices
 from gitsem.store.intents import intent_of
 from gitsem.store.session import Session
@@ -25,7 +24,8 @@ def facts(session: Session) -> dict[str, Any]:
     bypass.scan(session)
     history = activity.history_for(session, time.time()) if target else None
     everyone = activity.of_everyone(session, history)
-    behind = _behind(session, {seen.member.worktree.head for seen in everyone})
+    heads = [seen.member.worktree.head for seen in everyone if seen.member.worktree.head]
+    behind = many_branches.behind(session.repo.git, target.tip, heads) if target else {}
     return {
         "review": [
             {
@@ -51,17 +51,7 @@ def facts(session: Session) -> dict[str, Any]:
     }
 
 
-def _behind(session: Session, heads: set[Oid | None]) -> dict[Oid | None, int]:
-    """How many of the target's commits each lacks."""
-    git, target = session.repo.git, session.repo.target_if_any
-    if target is None:
-        return {}
-    lagging = [head for head in heads if head and head != target.tip]
-    counts = parallel.each(lambda head: len(log.ids(git, [target.tip, f"^{head}"])), lagging)
-    return dict(zip(lagging, counts, strict=True))
-
-
-def _agent(session: Session, seen: Activity, behind: dict[Oid | None, int]) -> dict[str, Any]:
+def _agent(session: Session, seen: Activity, behind: dict[Oid, int]) -> dict[str, Any]:
     member, worktree = seen.member, seen.member.worktree
     ahead = seen.standing.unlanded_commits
     return {
@@ -70,7 +60,7 @@ def _agent(session: Session, seen: Activity, behind: dict[Oid | None, int]) -> d
         "branch": worktree.branch,
         "intent": intent_of(session, member.agent, worktree.head if ahead else None),
         "ahead": ahead,
-        "behind": behind.get(worktree.head, 0),
+        "behind": behind.get(worktree.head, 0) if worktree.head else 0,
         "dirty": bool(seen.uncommitted),
         "last_active": seen.last_active,
         "ignored": member.ignored,

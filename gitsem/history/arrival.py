@@ -11,12 +11,16 @@ from gitsem.git.diff import FilePatch
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, commit_tree, merge_many
 from gitsem.git.run import Git, Oid
+from gitsem.history import landed_paths
 from gitsem.history.superseded import mark
 from gitsem.store import landings
+from gitsem.store.landing_note import Landing
+from gitsem.store.session import Session
 
 _MOST_PLACES = 200  # the target's commits that are compared with the branch's
 _MOST_MERGES = 50  # for one of the branch's commits
 _MOST_STEPS = 100  # how many of the branch's commits a squash may end after, besides all of them
+_MOST_RECALLED = 1000  # landings; more would push each other out of the sidecar
 
 _Lines = frozenset[tuple[str, str]]  # path, and the line with its sign
 
@@ -54,11 +58,14 @@ def find(git: Git, tip: Oid, targets: Sequence[Oid]) -> Arrival:
     return Arrival(list(_without(own, copies).values()), copies)
 
 
-def plainly_unlanded(git: Git, tips: Collection[Oid], targets: Sequence[Oid]) -> dict[Oid, int]:
+def plainly_unlanded(
+    session: Session, tips: Collection[Oid], targets: Sequence[Oid]
+) -> dict[Oid, int]:
     """Those tips of which `find` would find no copy, each with its number of unlanded commits.
 
-    It takes four git processes for all of them, and leaves out any that needs a closer look.
+    It takes a few git processes for all of them, and leaves out any that needs a closer look.
     """
+    git = session.repo.git
     every = {x.id: x for x in log.commits(git, [*tips, *(f"^{target}" for target in targets)])}
     forks = list({parent for x in every.values() for parent in x.parents if parent not in every})
     found = {tip: 0 for tip in tips if tip not in every and git.resolve(tip)}
@@ -66,16 +73,29 @@ def plainly_unlanded(git: Git, tips: Collection[Oid], targets: Sequence[Oid]) ->
         return found
     noted = landings.among(git, *tips, *targets, f"^{floor}")
     known = {id_ for landing in noted for id_ in (landing.source, landing.commit)}
-    places = log.touching(git, [*targets, f"^{floor}"], sorted(log.paths_of(every.values())))
-    marks, touched = set(map(mark, places)), log.paths_of(places)
+    touched = _paths_touched(session, [*targets, f"^{floor}"], noted)
     for tip in tips:
         own = list(log.reachable(every, tip).values())
-        if not own or any(len(x.parents) != 1 or x.id in known or mark(x) in marks for x in own):
+        if not own or any(len(x.parents) != 1 or x.id in known for x in own):
             continue
         # Any copy would have this change of its first commit, which no later one takes back.
         if set(own[-1].paths) - log.paths_of(own[:-1]) - touched:
             found[tip] = len(own)
     return found
+
+
+def _paths_touched(
+    session: Session, revisions: Sequence[str], noted: Sequence[Landing]
+) -> set[str]:
+    """By any of these commits but merges. For a landing of one commit, the sidecar has them."""
+    git = session.repo.git
+    parent_of = {
+        id_: older[0] for id_, older in log.graph(git, revisions).items() if len(older) == 1
+    }
+    single = {x.commit: x for x in noted[:_MOST_RECALLED] if parent_of.get(x.commit) == x.base}
+    others = [(parent, id_) for id_, parent in parent_of.items() if id_ not in single]
+    recalled = landed_paths.changed(session, list(single.values()))
+    return set[str]().union(*recalled, *log.changes_between(git, others))
 
 
 def of_whole(git: Git, tip: Oid, target: Oid) -> Copy | None:

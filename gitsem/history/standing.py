@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.git import log
-from gitsem.git.run import Git, Oid
+from gitsem.git import log, many_branches
+from gitsem.git.run import Oid
 from gitsem.git.worktrees import Worktree
 from gitsem.history import arrival, landed
 from gitsem.history.arrival import Arrival
@@ -17,8 +17,6 @@ from gitsem.history.undone import revert_of, undone
 from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
 
-# How a reflog's entry begins if the commit was made in that place, and not merely visited.
-_MADE_HERE = ("commit", "cherry-pick", "revert", "am", "rebase (continue)", "rebase (pick)")
 _MOST_AT_ONCE = 200  # landings, on one command line
 
 
@@ -40,9 +38,10 @@ class TargetHistory:
     """What has landed since a given time, read once for all the questions that are put to it."""
 
     def __init__(self, session: Session, since: float | None = None) -> None:
-        self._git, self._tips = session.repo.git, session.repo.landed_tips
+        self._session, self._git, self._tips = session, session.repo.git, session.repo.landed_tips
         self._since = time.time() - text.MAX_DURATION if since is None else since
         self._unlanded: dict[Oid, int] = {}
+        self._made: dict[str, Oid | None] = {}  # by ref
         self._beyond_any_revert: set[Oid] = set()  # landings after which nothing was reverted
 
     @cached_property
@@ -57,7 +56,7 @@ class TargetHistory:
     def undone(self) -> dict[Oid, Landing]:
         return undone(self.landings)
 
-    def read_ahead(self, tips: Collection[Oid]) -> None:
+    def read_ahead(self, worktrees: Sequence[Worktree]) -> None:
         """Before many questions: read for all these branches together what can be read so."""
         commits = [landing.commit for landing in self.landings]
         floor = (
@@ -67,7 +66,10 @@ class TargetHistory:
         )
         if floor and not log.reverting(self._git, [*self._tips, f"^{floor}"]):
             self._beyond_any_revert = set(commits[:_MOST_AT_ONCE])
-        self._unlanded = arrival.plainly_unlanded(self._git, tips, self._tips)
+        heads = {worktree.head for worktree in worktrees if worktree.head}
+        self._unlanded = arrival.plainly_unlanded(self._session, heads, self._tips)
+        reflogs = [ref for worktree in worktrees for ref in _reflogs(worktree)]
+        self._made = many_branches.last_made(self._git, reflogs)
 
     def last_landing(self, branch: str, since: float) -> Landing | None:
         return next((x for x in self.landings if x.branch == branch and x.at >= since), None)
@@ -75,16 +77,14 @@ class TargetHistory:
     def of_worktree(self, worktree: Worktree) -> Standing:
         if worktree.head is None:
             return Standing(Stage.NOTHING_YET)
-        reader = Git(worktree.git_dir, {"GIT_DIR": worktree.git_dir})
-        reflogs = ["HEAD", *([f"refs/heads/{worktree.branch}"] if worktree.branch else [])]
-        return self._standing(worktree.head, worktree.branch, made_at(worktree), reader, reflogs)
+        return self._standing(worktree.head, worktree.branch, made_at(worktree), _reflogs(worktree))
 
     def of_branch(self, branch: str, tip: Oid) -> Standing:
         """For one that no worktree has."""
-        return self._standing(tip, branch, time.time(), self._git, [f"refs/heads/{branch}"])
+        return self._standing(tip, branch, time.time(), [f"refs/heads/{branch}"])
 
     def _standing(
-        self, tip: Oid, branch: str | None, since: float, reader: Git, reflogs: Sequence[str]
+        self, tip: Oid, branch: str | None, since: float, reflogs: Sequence[str]
     ) -> Standing:
         """Landings of the same branch from before `since` count only if they are of its commits."""
         if self._unlanded.get(tip):
@@ -93,7 +93,7 @@ class TargetHistory:
         if arrived.unlanded:
             return Standing(Stage.UNLANDED, len(arrived.unlanded))
         own = self.last_landing(branch or tip, since)
-        made = None if own else _last_made(reader, reflogs)
+        made = None if own else self._last_made(reflogs)
         own = own or next((x for x in self.landings if x.source == made), None)
         if own:
             undo = self.undo_of(own)
@@ -105,6 +105,13 @@ class TargetHistory:
         spans = [(copy.base, copy.commit) for copy in arrived.copies]
         undo = self._revert(spans or [(Oid(f"{made}^"), Oid(made or ""))])
         return Standing(Stage.UNDONE if undo else Stage.LANDED, undo=undo)
+
+    def _last_made(self, refs: Sequence[str]) -> Oid | None:
+        """The last commit that was made there, by the first of these reflogs that has one."""
+        made = self._made
+        if not made.keys() >= set(refs):
+            made = many_branches.last_made(self._git, refs)
+        return next(filter(None, map(made.get, refs)), None)
 
     def is_undone(self, landings: Sequence[Landing]) -> bool:
         return any(map(self.undo_of, landings))
@@ -130,10 +137,6 @@ def made_at(worktree: Worktree) -> float:
         return time.time()
 
 
-def _last_made(git: Git, refs: Sequence[str]) -> Oid | None:
-    """The last commit that was made there, by the first of these reflogs that has one."""
-    for ref in refs:
-        for commit, how in log.reflog(git, ref, most=200):
-            if how.startswith(_MADE_HERE):
-                return commit
-    return None
+def _reflogs(worktree: Worktree) -> list[str]:
+    branch = [f"refs/heads/{worktree.branch}"] if worktree.branch else []
+    return [many_branches.head_ref(worktree), *branch]

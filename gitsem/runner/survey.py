@@ -268,8 +268,7 @@ class _Look:
                 return is_free
         if facts.offers and facts.offers[-1].source == worktree.head:
             return True
-        [seen] = activity.of_members(self._session, None, [member])
-        return time.time() - (seen.last_active or 0) > self._session.config.claims_ttl
+        return activity.idle_seconds(self._session, member) > self._session.config.claims_ttl
 
     @cached_property
     def _strangers(self) -> list[presence.Process]:

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from gitsem.git.run import GitError
@@ -33,37 +35,51 @@ def history_for(session: Session, since: float) -> TargetHistory:
 
 def of_everyone(session: Session, history: TargetHistory | None) -> list[Activity]:
     """`history` is None while there is no target."""
-    return of_members(session, history, [m for m in session.everyone if not m.worktree.bare])
-
-
-def of_members(
-    session: Session, history: TargetHistory | None, members: Sequence[Member]
-) -> list[Activity]:
+    members = [member for member in session.everyone if not member.worktree.bare]
+    with ThreadPoolExecutor(parallel.THREADS) as pool:
+        on_disk = pool.map(_uncommitted, members)  # git looks at the files while history is read
+        if history:
+            with contextlib.suppress(GitError):  # then each is read by itself
+                history.read_ahead([member.worktree for member in members])
+        standings = pool.map(partial(_standing, history), members)
     on_record = audit.last_by_agent(session.db)
-    if history:
-        with contextlib.suppress(GitError):  # then each is read by itself
-            history.read_ahead({m.worktree.head for m in session.everyone if m.worktree.head})
+    return [
+        Activity(member, standing, paths, _last_active(member, paths, on_record))
+        for member, standing, paths in zip(members, standings, on_disk, strict=True)
+    ]
 
-    def look_at(member: Member) -> Activity:
-        worktree = member.worktree
-        standing, uncommitted = Standing(Stage.NOTHING_YET), []
-        with contextlib.suppress(GitError):  # a damaged worktree must not hide the others
-            if history and member.is_peer and worktree.head:
-                standing = history.of_branch(worktree.branch or worktree.head, worktree.head)
-            elif history:
-                standing = history.of_worktree(worktree)
-            if member.is_peer:
-                return Activity(member, standing, [], None)
-            if worktree.present():
-                uncommitted = leftovers.uncommitted(worktree)
-        touched = [
-            os.path.join(worktree.git_dir, name) for name in ("HEAD", "logs/HEAD", "reftable")
-        ]
-        touched += [os.path.join(worktree.path, x) for x in uncommitted[:_MOST_FILES_DATED]]
-        times = [on_record.get(member.agent, 0), *map(_modified, touched)]
-        return Activity(member, standing, uncommitted, min(max(times), time.time()))
 
-    return parallel.each(look_at, members)
+def idle_seconds(session: Session, member: Member) -> float:
+    on_record = audit.last_by_agent(session.db)
+    return time.time() - (_last_active(member, _uncommitted(member), on_record) or 0)
+
+
+def _uncommitted(member: Member) -> list[str]:
+    with contextlib.suppress(GitError):  # a damaged worktree must not hide the others
+        return [] if member.is_peer else leftovers.uncommitted(member.worktree)
+    return []
+
+
+def _standing(history: TargetHistory | None, member: Member) -> Standing:
+    worktree = member.worktree
+    with contextlib.suppress(GitError):
+        if history and member.is_peer and worktree.head:
+            return history.of_branch(worktree.branch or worktree.head, worktree.head)
+        if history:
+            return history.of_worktree(worktree)
+    return Standing(Stage.NOTHING_YET)
+
+
+def _last_active(
+    member: Member, uncommitted: Sequence[str], on_record: Mapping[str, float]
+) -> float | None:
+    if member.is_peer:
+        return None
+    worktree = member.worktree
+    touched = [os.path.join(worktree.git_dir, name) for name in ("HEAD", "logs/HEAD", "reftable")]
+    touched += [os.path.join(worktree.path, x) for x in uncommitted[:_MOST_FILES_DATED]]
+    times = [on_record.get(member.agent, 0), *map(_modified, touched)]
+    return min(max(times), time.time())
 
 
 def _modified(path: str) -> float:

@@ -157,3 +157,25 @@ def test_by_default_it_goes_back_to_the_oldest_landing_that_is_not_published(tea
     assert [row["agent"] for row in team.main.python(report).landed] == ["ann"]
     team.main.as_person().land("--publish")
     assert team.main.python(report).landed == []
+
+
+def test_what_is_read_for_all_worktrees_together_holds_for_each(team):
+    names = ("idle", "busy", "by-hand", "copied", "merging")
+    _, busy, by_hand, copied, merging = team.agents(*names)
+    busy.commit({"busy": "1"})
+    by_hand.commit({"by-hand": "1"})
+    team.main.git("merge", "-q", "agent/by-hand")
+    copied.commit({"copied": "1"})
+    landed(team, "ann", {"copied": "1"})
+    team.main.git("rm", "-q", "copied")
+    team.main.git("commit", "-qm", "Remove it again")
+    merging.commit({"merging": "1"})
+    merging.git("merge", "-q", "--no-edit", "main~1")
+
+    found = {x["agent"]: x for x in team.main.verb("sem", "status").worktrees}
+
+    for name in names:
+        lacked = team.main.git("rev-list", "--count", f"agent/{name}..main")
+        assert found[name]["behind"] == int(lacked)
+    assert [found[name]["ahead"] for name in names] == [0, 1, 0, 0, 2]
+    assert [name for name in names if found[name]["landing"]] == ["by-hand", "copied"]
