@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 
-from gitsem.git import diff
+from gitsem.git import diff, naming
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, Settler, commit_tree, merge
 from gitsem.git.run import OWN_IDENTITY, Git, Oid
@@ -40,6 +40,25 @@ class Committer:
         if self._sign:
             options.append("-S")
         return Oid(git.text("commit-tree", tree, *options, stdin=words))
+
+
+def is_linear(commits: Sequence[Commit]) -> bool:
+    return all(len(commit.parents) == 1 for commit in commits)
+
+
+def left_behind(git: Git, commits: Sequence[Commit], onto: Oid) -> Oid | None:
+    """The commit on which a line of commits stands, unless `onto` has it. A rebase drops it."""
+    if commits and is_linear(commits) and not git.contains(onto, commits[-1].parents[0]):
+        return commits[-1].parents[0]
+    return None
+
+
+def by_hand(git: Git, onto: str, *, rebases: bool, after: Oid | None) -> list[str]:
+    """The arguments with which git takes that branch in. `after` is what is left behind."""
+    ref = naming.unambiguous(git, onto)
+    if not rebases:
+        return ["merge", "--no-edit", ref]
+    return ["rebase", "--onto", ref, after] if after else ["rebase", ref]
 
 
 def rebase(

@@ -7,9 +7,9 @@ from collections.abc import Sequence, Set
 from gitsem import text
 from gitsem.accord import work
 from gitsem.git import diff, log
-from gitsem.git.log import Commit
 from gitsem.git.merge import Merge
 from gitsem.git.run import Git
+from gitsem.landing.build.candidate import Divergence
 from gitsem.store.landing_note import Landing
 
 _MOST_LANDINGS_READ = 500
@@ -55,17 +55,9 @@ def _hunks(git: Git, merged: Merge, paths: Sequence[str]) -> list[str]:
     return ["...\n".join(re.findall(_HUNK, os.fsdecode(content or b""))) for content in contents]
 
 
-def markdown(
-    git: Git,
-    merged: Merge,
-    paths: Sequence[str],
-    *,
-    branch: str,
-    goal: str,
-    commits: Sequence[Commit],
-    lacked: Sequence[Landing],
-) -> str:
+def markdown(git: Git, divergence: Divergence, merged: Merge, paths: Sequence[str]) -> str:
     """The brief for land.resolve. Agents' words stand in quotes, and code in fences."""
+    request, commits = divergence.request, divergence.commits
     lines = [
         "# Resolve a merge conflict",
         "",
@@ -77,11 +69,11 @@ def markdown(
         "## The first side of each conflict: what has landed",
         "",
     ]
-    for landing, _ in landings_in(git, lacked, merged, paths):
+    for landing, _ in landings_in(git, divergence.lacked, merged, paths):
         lines.append(f"- {text.quoted(landing.agent)} landed {text.quoted(landing.goal, 1000)}")
         lines += _reasons(landing.reasons)
     lines += ["", "## The second side: the branch", ""]
-    lines.append(f"- {text.quoted(branch)} is for {text.quoted(goal, 1000)}")
+    lines.append(f"- {text.quoted(request.branch)} is for {text.quoted(request.intent, 1000)}")
     lines += _reasons(work.reasons(commits) or [commit.subject for commit in commits[:10]])
     for path, hunks in zip(paths, _hunks(git, merged, paths), strict=True):
         hunks = hunks[:_MOST_HUNK_CHARACTERS].rstrip("\n")

@@ -53,66 +53,55 @@ def build(
         return Problem(Reason.CONFLICT, [why], hints=hints)
     if problem := intake.missing(view, request, onto):
         return problem
-    if taken_in := intake.of(view, request, onto):
-        divergence = _with_intake(view, request, onto, ahead, taken_in)
-    else:
-        divergence = _divergence(view, request.source, onto, fork, ahead)
-    if not (divergence.commits or taken_in):
-        return Candidate(request, onto, onto, {}, divergence, rebased={}, carried={}, settled=[])
+    divergence = _divergence(view, request, onto, fork, ahead)
+    if not (divergence.commits or divergence.intake):
+        return Candidate(divergence, onto, changes={})
     if request.mode.host_merges and divergence.landed_tip:
         line = f"its first commits are on {target} already, and a pull request would repeat them"
         hint = Hint("leave them out:", divergence.take_in_command(view))
         return Problem(Reason.CONFLICT, [line], hints=[hint])
 
-    carried = _carried(view, request, divergence)
+    carried = _carried(view, divergence)
     strategy = request.mode.strategy or Strategy(view.settings.land_strategy)
     if strategy is Strategy.SQUASH and carried:
         strategy = Strategy.MERGE  # other agents' commits keep their own identity
     if strategy is Strategy.MERGE and divergence.copies:
         strategy = Strategy.REBASE  # a merge would land those commits a second time
-    if taken_in:
+    if divergence.intake:
         strategy = Strategy.KEEP_COMMITS
-    combined = _combine(view, merger, gate, request, onto, divergence, strategy)
+    combined = _combine(view, merger, gate, divergence, strategy)
     if not isinstance(combined, _Combined):
         return combined
-    if _must_leave_out_copies(request, divergence) and not combined.rebased:
+    commit = combined.commit
+    if _must_leave_out_copies(divergence) and not combined.rebased:
         carried = {}  # it was squashed
-    if taken_in and not (request.mode.is_sync or request.mode.is_pushed_as_it_is):
+    if divergence.intake and not (request.mode.is_sync or request.mode.is_pushed_as_it_is):
         if divergence.copies:
             carried = {}  # it is squashed
         if not carried:
-            commit, taken_in = _above_the_upstream(
-                view, merger, request, onto, divergence, combined.commit
-            )
-            combined = combined._replace(commit=commit)
+            commit, taken_in = _above_the_upstream(view, merger, divergence, commit)
             divergence = divergence._replace(intake=taken_in)
-    [changes] = log.changes_between(git, [(onto, combined.commit)])
+    [changes] = log.changes_between(git, [(onto, commit)])
     return Candidate(
-        request=request,
-        base=onto,
-        commit=combined.commit,
-        changes=changes,
         divergence=divergence,
+        commit=commit,
+        changes=changes,
         rebased=combined.rebased,
         carried=carried,
         settled=combined.settled,
-        from_upstream=_from_upstream(view, request, divergence, combined.commit, changes),
+        from_upstream=_from_upstream(git, divergence, commit, changes),
     )
 
 
 def _above_the_upstream(
-    view: TargetView,
-    merger: Merger,
-    request: Request,
-    onto: Oid,
-    divergence: Divergence,
-    combined: Oid,
+    view: TargetView, merger: Merger, divergence: Divergence, combined: Oid
 ) -> tuple[Oid, Intake]:
     """The same tree, in commits that tell the branch's own work from what it takes in.
 
     A branch that was rebased on the upstream has copies of landings, and so is not a parent.
     """
     git, committer, taken_in = view.git, merger.committer, divergence.intake
+    request, onto = divergence.request, divergence.onto
     assert taken_in
     below: Oid | None = None
     if upstream.is_on_first_parent_line(git, onto, taken_in.commit):
@@ -135,46 +124,36 @@ def _above_the_upstream(
 
 
 def _from_upstream(
-    view: TargetView, request: Request, divergence: Divergence, commit: Oid, paths: Collection[str]
+    git: Git, divergence: Divergence, commit: Oid, paths: Collection[str]
 ) -> set[str]:
     if divergence.intake is None:
         return set()
-    if request.mode.is_sync:
+    if divergence.request.mode.is_sync:
         return set(paths)
-    return set(paths).difference(diff.changed_paths(view.git, divergence.intake.commit, commit))
-
-
-def _with_intake(
-    view: TargetView, request: Request, onto: Oid, ahead: Sequence[Landing], taken_in: Intake
-) -> Divergence:
-    git = view.git
-    commits, copies = arrival.find(git, request.source, [onto, taken_in.commit])
-    side = arrival.with_originals(git, request.source, taken_in.originals)
-    fork = git.merge_base(onto, side) or onto
-    lacked = [*ahead, *view.landed_since(side)]
-    return Divergence(fork, commits, lacked, False, None, copies, taken_in)
+    return set(paths).difference(diff.changed_paths(git, divergence.intake.commit, commit))
 
 
 def _divergence(
-    view: TargetView, source: Oid, onto: Oid, fork: Oid, ahead: Sequence[Landing]
+    view: TargetView, request: Request, onto: Oid, fork: Oid, ahead: Sequence[Landing]
 ) -> Divergence:
-    git = view.git
+    git, source = view.git, request.source
+    if taken_in := intake.of(view, request, onto):
+        commits, copies = arrival.find(git, source, [onto, taken_in.commit])
+        side = arrival.with_originals(git, source, taken_in.originals)
+        fork = git.merge_base(onto, side) or onto
+        lacked = [*ahead, *view.landed_since(side)]
+        return Divergence(request, onto, fork, commits, lacked, copies, intake=taken_in)
     lacked = []
     if fork != onto:
         lacked = [x for x in ahead if x.commit != fork] + view.landed_since(fork)
     commits, copies = arrival.find(git, source, [onto]) if fork != source else Arrival([])
-
-    can_rebase = all(len(commit.parents) == 1 for commit in commits)
-    landed_tip = None
-    if commits and can_rebase:
-        start = commits[-1].parents[0]
-        if start != fork and not git.contains(onto, start):
-            landed_tip = start
-    return Divergence(fork, commits, lacked, can_rebase, landed_tip, copies)
+    landed_tip = replay.left_behind(git, commits, onto) if copies else None
+    return Divergence(request, onto, fork, commits, lacked, copies, landed_tip)
 
 
-def _carried(view: TargetView, request: Request, divergence: Divergence) -> dict[Oid, Author]:
+def _carried(view: TargetView, divergence: Divergence) -> dict[Oid, Author]:
     """The branch's commits that another agent made, on another branch."""
+    request = divergence.request
     plain = [commit for commit in divergence.commits if len(commit.parents) == 1]
     authors = authorship.authors(view.session, plain, request.branch, view.reflogs)
     return {
@@ -185,14 +164,9 @@ def _carried(view: TargetView, request: Request, divergence: Divergence) -> dict
 
 
 def _combine(
-    view: TargetView,
-    merger: Merger,
-    gate: Gate | None,
-    request: Request,
-    onto: Oid,
-    divergence: Divergence,
-    strategy: Strategy,
+    view: TargetView, merger: Merger, gate: Gate | None, divergence: Divergence, strategy: Strategy
 ) -> _Combined | Problem | AwaitsResolver:
+    request, onto = divergence.request, divergence.onto
     source, repaired = request.source, []
     arrived, taken_in = Arrival(divergence.commits, divergence.copies), divergence.intake
     if repair := returned.repair(view.git, source, arrived, taken_in.commit if taken_in else None):
@@ -200,20 +174,19 @@ def _combine(
             return conflicts.brought_back(view, repair.paths)
         source = commit_tree(view.git, repair.tree, [source])
         repaired = [Settled(path, SettledBy.RULES) for path in repair.paths]
-    elif _can_fast_forward(view, request, onto, divergence, strategy):
+    elif _can_fast_forward(view.git, divergence, strategy):
         return _Combined(source)
 
     settings = view.settings
-    if _changes_separate_files(view, onto, divergence):
+    if _changes_separate_files(view.git, divergence):
         merger = merger.for_separate_files()
     ours = onto
     if divergence.copies and not (divergence.can_rebase or request.mode.is_pushed_as_it_is):
-        ours = _with_originals(view, merger, onto, source, divergence)
+        ours = _with_originals(view, merger, divergence, source)
     if divergence.intake:
         source = arrival.with_originals(view.git, source, divergence.intake.originals)
     merged = merger.merge(ours, source, divergence.landed_tip)
-    base = divergence.landed_tip or divergence.fork
-    dropped = merger.dropped_by_drivers(merged, base=base, onto=onto, side=source)
+    dropped = merger.dropped_by_drivers(merged, base=divergence.base, onto=onto, side=source)
     if settings.land_settle and set(dropped.values()) == {"union"}:
         # That driver only stands in for rules, and ours can also take a line out.
         git = merger.prepared_git().using(config=drivers.as_text_merges(dropped))
@@ -223,80 +196,69 @@ def _combine(
     if dropped:  # a command can make those files again
         merged = merged._replace(clean=False, paths=tuple(sorted({*merged.paths, *dropped})))
     if request.mode.host_merges and not merged.clean and not settings.settles_conflicts:
-        return conflicts.with_target(view, request, divergence, merged)
+        return conflicts.with_target(view, divergence, merged)
 
-    so_far = settling.at_once(view, merger, gate, request, onto, merged)
+    so_far = settling.at_once(view, merger, gate, divergence, merged)
     so_far = so_far._replace(settled=[*repaired, *so_far.settled])
-    may_flatten = _must_leave_out_copies(request, divergence) and so_far.merged.clean
+    may_flatten = _must_leave_out_copies(divergence) and so_far.merged.clean
     may_rebase = (divergence.can_rebase or may_flatten) and not dropped
     may_rebase = may_rebase and strategy is not Strategy.KEEP_COMMITS
-    if may_rebase and (rebased := _rebased(view, merger, onto, divergence, strategy, so_far)):
+    if may_rebase and (rebased := _rebased(view, merger, divergence, strategy, so_far)):
         return rebased
     if gate and not so_far.merged.clean:
-        so_far = settling.by_commands(view, gate, request, onto, divergence, so_far)
+        so_far = settling.by_commands(view, gate, divergence, so_far)
     if so_far.awaits_resolver:
         return AwaitsResolver()
     if not so_far.merged.clean:
-        problem = conflicts.with_target(view, request, divergence, so_far.merged)
+        problem = conflicts.with_target(view, divergence, so_far.merged)
         return problem._replace(lines=[*problem.lines, *so_far.failure])
-    commit = _commit(view, merger, request, onto, divergence, so_far.merged.tree, strategy)
+    commit = _commit(view, merger, divergence, so_far.merged.tree, strategy)
     return _Combined(commit, settled=so_far.settled)
 
 
-def _can_fast_forward(
-    view: TargetView, request: Request, onto: Oid, divergence: Divergence, strategy: Strategy
-) -> bool:
+def _can_fast_forward(git: Git, divergence: Divergence, strategy: Strategy) -> bool:
     """The target's old tip must stay on its first-parent line, and no commit may land twice."""
+    request, onto = divergence.request, divergence.onto
     if divergence.fork != onto or strategy not in (Strategy.REBASE, Strategy.KEEP_COMMITS):
         return False
     if request.mode.is_pushed_as_it_is or request.base:
         return True
     if divergence.intake:
-        return upstream.is_on_first_parent_line(view.git, onto, request.source)
+        return upstream.is_on_first_parent_line(git, onto, request.source)
     commits, at = {commit.id: commit for commit in divergence.commits}, request.source
     while at in commits and commits[at].parents:
         at = commits[at].parents[0]
     return at == onto and not divergence.copies
 
 
-def _must_leave_out_copies(request: Request, divergence: Divergence) -> bool:
+def _must_leave_out_copies(divergence: Divergence) -> bool:
     """Whether the branch as a parent would land commits a second time, and need not be one."""
-    mode = request.mode
+    mode = divergence.request.mode
     keeps_commits = mode.is_pushed_as_it_is or mode.strategy is Strategy.KEEP_COMMITS
     return bool(divergence.copies) and not (keeps_commits or divergence.intake)
 
 
-def _with_originals(
-    view: TargetView, merger: Merger, onto: Oid, source: Oid, divergence: Divergence
-) -> Oid:
-    git, taken_in = view.git, divergence.intake
+def _with_originals(view: TargetView, merger: Merger, divergence: Divergence, source: Oid) -> Oid:
+    git, onto, taken_in = view.git, divergence.onto, divergence.intake
     unknown = [x.original for x in divergence.copies if not git.contains(source, x.commit)]
-    if taken_in and not all(git.contains(onto, x) for x in _forks(git, taken_in.commit, unknown)):
+    forks = [git.merge_base(taken_in.commit, x) for x in unknown] if taken_in else []
+    if taken_in and any(fork and not git.contains(onto, fork) for fork in forks):
         # They stand on colleagues' commits, which the target would then seem to have reverted.
         both = intake.merged_alone(view, merger, onto, taken_in)
         return arrival.with_originals(git, both, unknown) if both else onto
     return arrival.with_originals(git, onto, unknown)
 
 
-def _forks(git: Git, tip: Oid, others: Sequence[Oid]) -> list[Oid]:
-    return [fork for other in others if (fork := git.merge_base(tip, other))]
-
-
-def _changes_separate_files(view: TargetView, onto: Oid, divergence: Divergence) -> bool:
+def _changes_separate_files(git: Git, divergence: Divergence) -> bool:
     """Whether no commit of the branch changes a path that the target has changed since."""
     if not divergence.can_rebase or divergence.commits[-1].parents[0] != divergence.fork:
         return False
-    theirs = diff.changed_paths(view.git, divergence.fork, onto)
+    theirs = diff.changed_paths(git, divergence.fork, divergence.onto)
     return log.paths_of(divergence.commits).isdisjoint(theirs)
 
 
 def _rebased(
-    view: TargetView,
-    merger: Merger,
-    onto: Oid,
-    divergence: Divergence,
-    strategy: Strategy,
-    so_far: Settlement,
+    view: TargetView, merger: Merger, divergence: Divergence, strategy: Strategy, so_far: Settlement
 ) -> _Combined | None:
     """None if the rebase stops, or is not wanted.
 
@@ -310,7 +272,8 @@ def _rebased(
     if not commits:
         return None
     settler = rules if strategy is Strategy.REBASE else None
-    if not (placed := replay.rebase(git, merger.committer, commits, onto, so_far.merged, settler)):
+    placed = replay.rebase(git, merger.committer, commits, divergence.onto, so_far.merged, settler)
+    if not placed:
         return None
     in_single_commits = rules.settled[len(so_far.settled) :]
     settled = [*so_far.settled, *(Settled(path, SettledBy.RULES) for path in in_single_commits)]
@@ -318,22 +281,17 @@ def _rebased(
 
 
 def _commit(
-    view: TargetView,
-    merger: Merger,
-    request: Request,
-    onto: Oid,
-    divergence: Divergence,
-    tree: Oid,
-    strategy: Strategy,
+    view: TargetView, merger: Merger, divergence: Divergence, tree: Oid, strategy: Strategy
 ) -> Oid:
     """The one commit that brings the target to the merged tree."""
     git, committer = view.git, merger.committer
+    request, onto = divergence.request, divergence.onto
     if request.mode.is_sync:
         message = f"Merge {request.branch} into {view.onto.branch}"
         return committer.commit(tree, [onto, request.source], like=None, message=message)
     if tree == git.tree(onto) and not divergence.intake:
         return onto
-    if strategy is Strategy.SQUASH or _must_leave_out_copies(request, divergence):
+    if strategy is Strategy.SQUASH or _must_leave_out_copies(divergence):
         return squash.commit(git, committer, divergence.commits, tree, onto, request.intent)
     message = f"Merge branch '{request.branch}' into {view.onto.name}"
     return committer.commit(tree, [onto, request.source], like=request.source, message=message)

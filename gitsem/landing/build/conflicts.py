@@ -8,16 +8,14 @@ from gitsem.git import drivers
 from gitsem.git.merge import Merge
 from gitsem.landing.build import brief
 from gitsem.landing.build.candidate import Divergence
-from gitsem.landing.model import Kind, Problem, Reason, Request
+from gitsem.landing.model import Kind, Problem, Reason
 from gitsem.landing.target_view import TargetView
 from gitsem.store.landing_note import UNDO_PREFIX
 
 
-def with_target(
-    view: TargetView, request: Request, divergence: Divergence, merged: Merge
-) -> Problem:
+def with_target(view: TargetView, divergence: Divergence, merged: Merge) -> Problem:
     """What is left in conflict, with the landings that have a part in it."""
-    target, paths = view.onto.name, merged.paths
+    request, target, paths = divergence.request, view.onto.name, merged.paths
     where = f" in {text.listed(paths, 10)}" if paths else ""
     lines = [f"it conflicts with {target}{where}"]
     against: list[str] = []
@@ -53,7 +51,7 @@ def dropped_by_driver(
     target = view.onto.name
     names = text.listed(sorted(set(dropped.values())))
     line = f"the merge driver {names} would drop its changes to {text.listed(dropped, 10)}"
-    command = drivers.without_drivers(dropped) + divergence.take_in_arguments(view.git, target)
+    command = drivers.without_drivers(dropped) + divergence.take_in_arguments(view)
     advice = f"take in {target} without that driver, so that both changes survive:"
     hint = Hint(advice, text.command(*command))
     return Problem(Reason.CONFLICT, [line], paths=list(dropped), hints=[hint])

@@ -8,6 +8,7 @@ from gitsem.gate.run import Gate, GateResult
 from gitsem.git import trees
 from gitsem.git.merge import Merge, commit_tree, merge_lines
 from gitsem.git.run import Git, Oid
+from gitsem.landing.build.candidate import Divergence
 from gitsem.lock_files import choices, joining, reading
 
 
@@ -24,15 +25,6 @@ class Regenerated(NamedTuple):
     failure: Sequence[str] = ()
 
 
-def sides_of(
-    git: Git, paths: Sequence[str], base: Oid, target: Oid, branch: Oid
-) -> dict[str, Sides]:
-    contents = git.blobs(
-        [f"{commit}:{path}" for path in paths for commit in (base, target, branch)]
-    )
-    return {path: Sides(*contents[3 * at : 3 * at + 3]) for at, path in enumerate(paths)}
-
-
 def with_both_sides(git: Git, merged: Merge, path: str, sides: Sides) -> bytes | None:
     """What a command should start from: the target's file, unless the branch chose versions."""
     base, target, branch = (content or b"" for content in sides)
@@ -43,13 +35,14 @@ def with_both_sides(git: Git, merged: Merge, path: str, sides: Sides) -> bytes |
     return joining.joined(path, base, target, branch) or merge_lines(git, target, base, branch)
 
 
-def run(gate: Gate, merged: Merge, *, base: Oid, onto: Oid, branch: Oid) -> Regenerated:
+def run(gate: Gate, merged: Merge, divergence: Divergence) -> Regenerated:
     """Try each start until no version is lost. Failing that, take the first that the tool accepts.
 
     The checks then say what it loses, and an override can lift that.
     """
-    git, paths = gate.git, merged.paths
-    files = sides_of(git, paths, base, onto, branch)
+    git, paths, onto = gate.git, merged.paths, divergence.onto
+    commits = (divergence.base, onto, divergence.request.source)
+    files = {path: Sides(*git.blobs([f"{x}:{path}" for x in commits])) for path in paths}
     starts = [{path: with_both_sides(git, merged, path, x) for path, x in files.items()}]
     if starts[0] != (of_target := {path: sides.target for path, sides in files.items()}):
         starts += [of_target, {path: sides.branch for path, sides in files.items()}]

@@ -20,12 +20,10 @@ from gitsem.claims.scopes import Scope
 from gitsem.gate.run import Gate
 from gitsem.git import diff, markers, trees
 from gitsem.git.merge import Merge, commit_tree
-from gitsem.git.run import Oid
 from gitsem.git.trees import TreeEntry
 from gitsem.git.working_tree import own, unmerged
 from gitsem.landing.build import brief
 from gitsem.landing.build.candidate import Divergence
-from gitsem.landing.model import Request
 from gitsem.landing.target_view import TargetView
 from gitsem.store.landing_note import Landing
 
@@ -41,8 +39,6 @@ class Answer(NamedTuple):
 class Conflict(NamedTuple):
     """What the resolver is asked."""
 
-    request: Request
-    onto: Oid
     divergence: Divergence
     merged: Merge
     paths: Sequence[str]
@@ -68,7 +64,8 @@ def known_answer(view: TargetView, conflict: Conflict) -> Answer | None:
     with contextlib.suppress(FileNotFoundError):
         stored = json.loads(_answer_file(view, conflict).read_bytes())
         if stored["failure"]:
-            return Answer({}, stored["failure"]) if stored["onto"] == conflict.onto else None
+            is_current = stored["onto"] == conflict.divergence.onto
+            return Answer({}, stored["failure"]) if is_current else None
         resolved = {path: TreeEntry(mode, blob) for path, mode, blob in stored["resolved"]}
         if all(view.git.resolve(entry.blob, "blob") for entry in resolved.values()):
             return Answer(resolved)
@@ -81,7 +78,7 @@ def ask(view: TargetView, gate: Gate, conflict: Conflict) -> Answer:
     if not answer.failure and (fault := _fault(view, conflict, answer)):
         answer = Answer({}, [f"the resolver's result was not used: {fault[0]}", *fault[1:]])
     stored = {
-        "onto": conflict.onto,
+        "onto": conflict.divergence.onto,
         "failure": answer.failure,
         "resolved": [[path, x.mode, x.blob] for path, x in answer.resolved.items()],
     }
@@ -95,33 +92,26 @@ def ask(view: TargetView, gate: Gate, conflict: Conflict) -> Answer:
 
 def _answer_file(view: TargetView, conflict: Conflict) -> Path:
     versions = [(path, conflict.merged.text_conflicts[path].blobs) for path in conflict.paths]
-    question = json.dumps([view.settings.land_resolve, conflict.request.source, versions])
+    source = conflict.divergence.request.source
+    question = json.dumps([view.settings.land_resolve, source, versions])
     name = hashlib.sha256(question.encode()).hexdigest()[:32]
     return Path(view.session.repo.state_dir, "resolutions", name)
 
 
 def _run(view: TargetView, gate: Gate, conflict: Conflict) -> Answer:
-    request, merged, scratch = conflict.request, conflict.merged, gate.scratch
+    divergence, merged, scratch = conflict.divergence, conflict.merged, gate.scratch
     listing = "\n".join(conflict.paths)
     if len(os.fsencode(listing)) > _LONGEST_LIST:
         files_named = f"the names of {len(conflict.paths):,} conflicted files"
         limit = f"the {_LONGEST_LIST:,} bytes that GITSEM_CONFLICTS may hold"
         return Answer({}, [f"the resolver was not run: {files_named} are more than {limit}"])
-    if failed := gate.set_up(conflict.onto):
+    if failed := gate.set_up(conflict.divergence.onto):
         return Answer({}, ["the resolver was not run:", *failed.failure])
     others = [path for path in merged.paths if path not in conflict.paths]
     own.force_files_to(scratch.git, merged.tree)
     before = scratch.snapshot(merged.tree)
-    unmerged.enter(scratch.worktree, merged.without(others), request.source, "Merge")
-    words = brief.markdown(
-        view.git,
-        merged,
-        conflict.paths,
-        branch=request.branch,
-        goal=request.intent,
-        commits=conflict.divergence.commits,
-        lacked=conflict.divergence.lacked,
-    )
+    unmerged.enter(scratch.worktree, merged.without(others), divergence.request.source, "Merge")
+    words = brief.markdown(view.git, divergence, merged, conflict.paths)
     with tempfile.NamedTemporaryFile(prefix="gitsem-", suffix=".md") as file:
         file.write(os.fsencode(words))
         file.flush()
@@ -140,7 +130,8 @@ def _run(view: TargetView, gate: Gate, conflict: Conflict) -> Answer:
 
 def _fault(view: TargetView, conflict: Conflict, answer: Answer) -> list[str]:
     """What is wrong with a resolution, if anything."""
-    git, onto, source = view.git, conflict.onto, conflict.request.source
+    git, divergence = view.git, conflict.divergence
+    onto, request = divergence.onto, divergence.request
     kept = [path for path, entry in answer.resolved.items() if entry.mode.startswith("100")]
     if gone := sorted(set(conflict.paths) - set(kept)):
         return [f"it removed {text.listed(gone)}"]
@@ -152,9 +143,10 @@ def _fault(view: TargetView, conflict: Conflict, answer: Answer) -> list[str]:
     from gitsem.lost_work import strays
     from gitsem.lost_work.losses import find
 
-    fork = conflict.divergence.landed_tip or conflict.divergence.fork
-    for name, tip in ((view.onto.name, onto), (conflict.request.branch, source)):
-        side = Landing(commit=tip, base=fork, source=tip, agent=name, branch=name, intent="")
+    for name, tip in ((view.onto.name, onto), (request.branch, request.source)):
+        side = Landing(
+            commit=tip, base=divergence.base, source=tip, agent=name, branch=name, intent=""
+        )
         verdicts = find(
             git, tip, result, [side], [], lambda _, path, __: path not in conflict.paths
         )

@@ -10,12 +10,11 @@ from gitsem import text
 from gitsem.gate.run import Gate
 from gitsem.git import trees
 from gitsem.git.merge import Merge
-from gitsem.git.run import Oid
 from gitsem.landing import gating
 from gitsem.landing.build import formatting, regenerating, resolver
 from gitsem.landing.build.candidate import Divergence
 from gitsem.landing.build.merger import Merger
-from gitsem.landing.model import Request, State
+from gitsem.landing.model import State
 from gitsem.landing.target_view import TargetView
 from gitsem.settle.merges import Rules
 from gitsem.store.landing_note import Settled, SettledBy
@@ -33,7 +32,7 @@ class Settlement(NamedTuple):
 
 
 def at_once(
-    view: TargetView, merger: Merger, gate: Gate | None, request: Request, onto: Oid, merged: Merge
+    view: TargetView, merger: Merger, gate: Gate | None, divergence: Divergence, merged: Merge
 ) -> Settlement:
     """The first two steps. Without a gate, no command of the project is run."""
     so_far = Settlement(merged)
@@ -41,8 +40,8 @@ def at_once(
         return so_far
     reformatted: set[str] = set()
     if gate and view.settings.land_format:
-        gate.act_for(gating.caller_for(view.session.db, [request]))
-        again = formatting.merge_again(merger, gate, merged, onto)
+        gate.act_for(gating.caller_for(view.session.db, [divergence.request]))
+        again = formatting.merge_again(merger, gate, merged, divergence.onto)
         reformatted = {x for x in merged.paths if again.stages.get(x) != merged.stages.get(x)}
         so_far = so_far.after(SettledBy.FORMAT, again)
     so_far = so_far.after(SettledBy.RULES, Rules(view.settings).apply(view.git, so_far.merged))
@@ -51,28 +50,21 @@ def at_once(
 
 
 def by_commands(
-    view: TargetView,
-    gate: Gate,
-    request: Request,
-    onto: Oid,
-    divergence: Divergence,
-    so_far: Settlement,
+    view: TargetView, gate: Gate, divergence: Divergence, so_far: Settlement
 ) -> Settlement:
     """The last two steps. Neither is taken unless together they could settle everything."""
     merged = so_far.merged
     if not merged.paths:
         return so_far
-    gate.act_for(gating.caller_for(view.session.db, [request]))
+    gate.act_for(gating.caller_for(view.session.db, [divergence.request]))
     generated = view.settings.regenerators(merged.paths)
     if by_hand := [path for path in merged.paths if path not in generated]:
-        conflict = resolver.Conflict(request, onto, divergence, merged, by_hand)
-        so_far = _resolved(view, gate, conflict, so_far)
+        so_far = _resolved(view, gate, resolver.Conflict(divergence, merged, by_hand), so_far)
         if set(so_far.merged.paths) - generated.keys():
             return so_far
     if not generated:
         return so_far
-    base = divergence.landed_tip or divergence.fork
-    made = regenerating.run(gate, so_far.merged, base=base, onto=onto, branch=request.source)
+    made = regenerating.run(gate, so_far.merged, divergence)
     if made.tree is None:
         return so_far._replace(failure=made.failure)
     whole = Merge(made.tree, clean=True, paths=(), structural=False)
@@ -87,7 +79,7 @@ def _resolved(
     if withheld := resolver.out_of_bounds(view, conflict):
         return so_far._replace(failure=[f"the resolver is never given {text.listed(withheld)}"])
     answer = resolver.known_answer(view, conflict)
-    if conflict.request.state is State.RESOLVING:  # this is the resolver's own lane
+    if conflict.divergence.request.state is State.RESOLVING:  # this is the resolver's own lane
         if answer is None:
             resolver.ask(view, gate, conflict)
         return so_far._replace(awaits_resolver=True)

@@ -62,7 +62,7 @@ def _standing(view: TargetView, candidate: Candidate, worktree: Worktree | None)
     else:
         standing = history.of_branch(request.branch, request.source)
     if standing.stage is Stage.UNLANDED:  # its commits cancel out, or the target did the same
-        start = candidate.divergence.landed_tip or candidate.divergence.fork
+        start = candidate.divergence.base
         has_work = candidate.divergence.copies or diff.changed_paths(
             view.git, start, request.source
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitsem.errors import Refusal
-from gitsem.git import drivers, log, naming, replay, shallow
+from gitsem.git import drivers, log, replay, shallow
 from gitsem.git.merge import merge
 from gitsem.git.replay import Committer
 from gitsem.git.repo import Repo
@@ -37,10 +37,7 @@ def combined(
         why, hints = shallow.no_common_history(repo, "this worktree", goal.name)
         raise Refusal(f"cannot catch up: {why}", hints, reason="conflict")
 
-    is_linear = all(len(commit.parents) == 1 for commit in own)
-    start = None  # the last commit that is left behind
-    if is_linear and not git.contains(goal.commit, own[-1].parents[0]):
-        start = own[-1].parents[0]
+    is_linear, start = replay.is_linear(own), replay.left_behind(git, own, goal.commit)
     theirs = goal.commit if is_linear else with_originals(git, goal.commit, old, left_behind)
     merged = merge(git, theirs, old, start)
     dropped = drivers.dropped_changes(
@@ -59,10 +56,7 @@ def combined(
             message = f"Merge {goal.name}"
             return committer.commit(merged.tree, [old, goal.commit], like=None, message=message)
 
-    ref = naming.unambiguous(git, goal.name)
-    how = ["merge", "--no-edit", ref]
-    if rebases:
-        how = ["rebase", "--onto", ref, start] if start else ["rebase", ref]
+    how = replay.by_hand(git, goal.name, rebases=rebases, after=start)
     return Conflict(list(dropped) or merged.paths, dropped, drivers.without_drivers(dropped) + how)
 
 

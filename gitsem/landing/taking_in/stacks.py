@@ -5,7 +5,7 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from gitsem.git import log
+from gitsem.git import log, replay
 from gitsem.git.log import Commit
 from gitsem.git.run import Oid
 from gitsem.history import authorship, superseded
@@ -28,7 +28,7 @@ def old_parent(session: Session, head: Oid) -> OldParent | None:
     if repo.is_trunk(repo.here.branch):
         return None
     commits = log.commits(git, [head, f"^{repo.front}"])
-    if any(len(commit.parents) != 1 for commit in commits):
+    if not replay.is_linear(commits):
         return None
     reflogs = cache(partial(authorship.from_reflogs, session))
     authors = authorship.authors(session, commits, repo.here.branch, reflogs)
