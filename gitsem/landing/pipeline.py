@@ -8,7 +8,6 @@ from gitsem.accord import review, signing
 from gitsem.claims import leases
 from gitsem.gate.run import Gate
 from gitsem.gate.worktree import Scratch
-from gitsem.git.run import Oid
 from gitsem.landing import fence, gating, new_gate, queue, red, sync, target_view
 from gitsem.landing.build import combine, order
 from gitsem.landing.build.combine import AwaitsResolver
@@ -55,14 +54,13 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     view = target_view.for_request(session, first)
     config.require_gate(view.settings)
     scratch = Scratch(repo, first.lane)
-    old_tip = view.onto.tip
     together = [x for x in waiting if x.may_share_a_gate] if first.may_share_a_gate else [first]
 
     merger = Merger(repo, scratch, attributes_of=view.onto.tip)
     caller = gating.caller_for(session.db, [first])
     # Only a full pass shows that a red target is repaired.
     may_select = not first.mode.skips_staging and red.last_seen(session) is None
-    since = old_tip if may_select else None
+    since = view.onto.tip if may_select else None
     gate = Gate(
         session, scratch, view.settings, target=view.onto.tip, caller=caller, changes_since=since
     )
@@ -78,27 +76,27 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
         return
     requests = _take(session, order.by_dependency(view, together)[: view.settings.land_batch])
 
-    stack = yield from _build_and_check(view, merger, gate, requests, old_tip)
+    stack = yield from _build_and_check(view, merger, gate, requests)
     if not stack:
         return
     with nullcontext() if first.mode.only_reports else gate.going_first():
-        yield from _test_and_finish(view, merger, gate, stack, old_tip)
+        yield from _test_and_finish(view, merger, gate, stack)
 
 
 def _test_and_finish(
-    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked], old_tip: Oid
+    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked]
 ) -> Iterator[list[Outcome]]:
     """Finish as much of the stack as passes, and bounce the request after that."""
     passing, tested = search.longest_passing(view, merger, gate, stack)
-    _look_again(view, stack[0].request, old_tip)
+    _look_again(view, stack[0].request)
 
     if tested:
-        finished = _finish(view, stack[:passing], tested, old_tip)
+        finished = _finish(view, stack[:passing], tested)
         yield finished
         if [outcome.state for outcome in finished].count(State.LANDED) < passing:
             return  # the next request was tested on top of something that has not landed
     if passing < len(stack):
-        yield _bounce_culprit(view, merger, gate, stack[: passing + 1], old_tip)
+        yield _bounce_culprit(view, merger, gate, stack[: passing + 1])
 
 
 def _take(session: Session, requests: Sequence[Request]) -> list[Request]:
@@ -108,7 +106,7 @@ def _take(session: Session, requests: Sequence[Request]) -> list[Request]:
 
 
 def _build_and_check(
-    view: TargetView, merger: Merger, gate: Gate, requests: Sequence[Request], old_tip: Oid
+    view: TargetView, merger: Merger, gate: Gate, requests: Sequence[Request]
 ) -> Generator[list[Outcome], None, list[Checked]]:
     """Stack each request that passes the checks on those before it, and return the stack."""
     stack: list[Checked] = []
@@ -133,7 +131,7 @@ def _build_and_check(
         checked = checklist.check(view, merger, built, ahead, gate)
         if checked.problems:
             if not (stack and _DEPENDS_ON_THE_STACK & {p.reason for p in checked.problems}):
-                in_the_way = blocked_checkout.problems(view, built, old_tip)
+                in_the_way = blocked_checkout.problems(view, built)
                 yield [Outcome.bounced(request, view.onto.tip, [*checked.problems, *in_the_way])]
             continue
         if _goes_alone(view, checked):
@@ -151,19 +149,17 @@ def _goes_alone(view: TargetView, checked: Checked) -> bool:
     return changes_rules or may_be_held or takes_in or bool(checked.overrides)
 
 
-def _look_again(view: TargetView, first: Request, old_tip: Oid) -> None:
+def _look_again(view: TargetView, first: Request) -> None:
     """While a gate runs, worktrees come and go and the target can move."""
     session = view.session
     session.refresh()
     session.record_worktrees()
     leases.sweep(session.db)
-    if first.mode.moves_target and session.repo.git.resolve(view.onto.ref) != old_tip:
+    if first.mode.moves_target and session.repo.git.resolve(view.onto.ref) != view.onto.tip:
         raise StartOver
 
 
-def _finish(
-    view: TargetView, stack: Sequence[Checked], tested: TestOutcome, old_tip: Oid
-) -> list[Outcome]:
+def _finish(view: TargetView, stack: Sequence[Checked], tested: TestOutcome) -> list[Outcome]:
     """Do with a stack that has passed what its kind of request asks for."""
     session, first = view.session, stack[0]
     request, mode = first.request, first.request.mode
@@ -183,7 +179,7 @@ def _finish(
         return [Outcome(request, State.PUSHING, result)]
     if mode.finish is Finish.OPEN_PULL_REQUEST:
         return [propose.propose(view, request, result)]
-    moved = move_target.move(view, [checked.candidate for checked in stack], passed, old_tip)
+    moved = move_target.move(view, [checked.candidate for checked in stack], passed)
     if mode.skips_staging:  # a promotion may have added a merge commit
         session.refresh()
         sync.fast_forward_staging(session.repo)
@@ -191,7 +187,7 @@ def _finish(
 
 
 def _bounce_culprit(
-    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked], old_tip: Oid
+    view: TargetView, merger: Merger, gate: Gate, stack: Sequence[Checked]
 ) -> list[Outcome]:
     """The top of the stack has failed, and all beneath it have passed."""
     culprit = stack[-1]
@@ -199,5 +195,5 @@ def _bounce_culprit(
         return []  # a flake: the next round finds its pass
     if culprit.request.mode.is_checked:
         problems += fence.problems(view.session, culprit.candidate.change)
-    problems += blocked_checkout.problems(view, culprit.candidate, old_tip)
+    problems += blocked_checkout.problems(view, culprit.candidate)
     return [Outcome.bounced(culprit.request, culprit.candidate.base, problems)]

@@ -51,10 +51,9 @@ class _Tests:
             if test.entry and (test.is_acceptance or file_kinds.is_test(gate.settings, test.path))
         ]
         single = gate.settings.gate_test
-        runs = [[x] for x in self._paths] if re.search(_ONE_AT_A_TIME, single) else [self._paths]
-        commands = [single.replace("{paths}", text.path_arguments(paths)) for paths in runs]
+        each_alone = bool(re.search(_ONE_AT_A_TIME, single))
         # Empty for the whole gate.
-        self._command = commands[0] if len(commands) == 1 else f"({') && ('.join(commands)})"
+        self._command = single and text.for_paths(single, self._paths, each_alone=each_alone)
 
     def cover(self, loss: Loss) -> bool:
         """A test is no evidence for its own lines."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.errors import Hint
-from gitsem.git.run import Oid
 from gitsem.git.working_tree import checkout
 from gitsem.git.working_tree.checkout import Blocked, Missing
 from gitsem.git.worktrees import Worktree
@@ -14,12 +13,12 @@ from gitsem.landing.model import Outcome, Problem, Reason
 from gitsem.landing.target_view import TargetView
 
 
-def problems(view: TargetView, candidate: Candidate, old_tip: Oid) -> list[Problem]:
+def problems(view: TargetView, candidate: Candidate) -> list[Problem]:
     """Look ahead for a request that bounces for other reasons, so that one bounce says it all."""
-    if not candidate.request.mode.moves_target or candidate.base != old_tip:
+    if not candidate.request.mode.moves_target or candidate.base != view.onto.tip:
         return []
     try:
-        checkout.follower(view.session.repo, view.onto.name, old_tip, candidate.commit)
+        checkout.follower(view.session.repo, view.onto.name, view.onto.tip, candidate.commit)
     except Blocked as blocked:
         return [_problem(blocked, view.onto.name, blocked.paths)]
     return []

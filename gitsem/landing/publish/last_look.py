@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from gitsem.accord import review
 from gitsem.git.refs import RefUpdate
 from gitsem.git.repo import Repo
-from gitsem.git.run import Oid
 from gitsem.landing import fence, queue
 from gitsem.landing.build.candidate import Candidate
 from gitsem.landing.model import Outcome, Result, StartOver, State
@@ -15,7 +14,7 @@ from gitsem.store import landings
 from gitsem.store.sidecar import Sidecar
 
 
-def recheck_fence(view: TargetView, stack: Sequence[Candidate], old_tip: Oid) -> Outcome | None:
+def recheck_fence(view: TargetView, stack: Sequence[Candidate]) -> Outcome | None:
     """The bounce of the first candidate that a claim made during the gate now fences out."""
     session = view.session
     for candidate in stack:
@@ -24,7 +23,7 @@ def recheck_fence(view: TargetView, stack: Sequence[Candidate], old_tip: Oid) ->
         if not request.mode.is_checked:
             continue
         if fenced := fence.problems(session, candidate.change._replace(request=request)):
-            in_the_way = blocked_checkout.problems(view, candidate, old_tip)
+            in_the_way = blocked_checkout.problems(view, candidate)
             return Outcome.bounced(request, view.onto.tip, [*fenced, *in_the_way])
     return None
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from gitsem import text
 from gitsem.claims.grant import FENCE_LOCK
-from gitsem.git.run import Oid
 from gitsem.git.working_tree import checkout
 from gitsem.git.working_tree.checkout import Blocked
 from gitsem.landing import red
@@ -15,22 +14,20 @@ from gitsem.landing.target_view import TargetView
 from gitsem.store.locks import locked
 
 
-def move(
-    view: TargetView, stack: Sequence[Candidate], results: Sequence[Result], old_tip: Oid
-) -> list[Outcome]:
+def move(view: TargetView, stack: Sequence[Candidate], results: Sequence[Result]) -> list[Outcome]:
     """Land the whole stack, or bounce those that keep it from landing.
 
-    Raises Overtaken if the target is no longer at `old_tip`.
+    Raises Overtaken if the target is no longer where the view has it.
     """
     if view.onto.remote:
         from gitsem.landing.publish import remote  # most projects never need it
 
-        return remote.move(view, stack, results, old_tip)
+        return remote.move(view, stack, results)
 
-    session, target = view.session, view.onto.name
+    session, target, old_tip = view.session, view.onto.name, view.onto.tip
     notes = last_look.note_updates(session.repo, results)
     with locked(session.db.folder, FENCE_LOCK):  # no claim is granted between look and move
-        if fenced := last_look.recheck_fence(view, stack, old_tip):
+        if fenced := last_look.recheck_fence(view, stack):
             return [fenced]
         landing = last_look.commit_to_landing(session.db, stack, results)
         why = f"gitsem: land {text.listed([outcome.request.branch for outcome in landing])}"

@@ -11,7 +11,7 @@ from gitsem.errors import Refusal, RepositoryError
 from gitsem.git import transport
 from gitsem.git.refs import Overtaken, RefUpdate
 from gitsem.git.repo import Repo, Target
-from gitsem.git.run import GitError, Oid
+from gitsem.git.run import GitError
 from gitsem.git.transport import Declined, Offline
 from gitsem.git.working_tree import checkout
 from gitsem.landing.build.candidate import Candidate
@@ -26,9 +26,7 @@ from gitsem.store.session import Session
 _UPLOAD_SECONDS = 1800
 
 
-def move(
-    view: TargetView, stack: Sequence[Candidate], results: Sequence[Result], old_tip: Oid
-) -> list[Outcome]:
+def move(view: TargetView, stack: Sequence[Candidate], results: Sequence[Result]) -> list[Outcome]:
     """As `move_target.move`. The fence is checked against the very claims that are pushed."""
     session, onto, top = view.session, view.onto, stack[-1].commit
     being_pushed: list[Outcome] = []
@@ -38,9 +36,9 @@ def move(
         """Run again whenever another clone was quicker."""
         being_pushed.clear()
         notes = _take_in_notes(link)
-        if session.repo.git.resolve(onto.ref) != old_tip:
+        if session.repo.git.resolve(onto.ref) != onto.tip:
             raise Overtaken
-        if fenced := last_look.recheck_fence(view, stack, old_tip):
+        if fenced := last_look.recheck_fence(view, stack):
             decided.append(fenced)
             return
         landing = last_look.commit_to_landing(session.db, stack, results)
@@ -51,7 +49,7 @@ def move(
             leases.end(session.db, spent, Ending.LANDED)
             claims = link.next_board()._replace(line=turns.without_us(link))
         being_pushed.extend(landing)
-        link.push(claims, [RefUpdate(f"refs/heads/{onto.branch}", top, old_tip), *notes.values()])
+        link.push(claims, [RefUpdate(f"refs/heads/{onto.branch}", top, onto.tip), *notes.values()])
         sync.take_in(link)
         decided.extend(after_landing.follow_up(session, landing, _follow(session.repo, onto)))
 
