@@ -8,26 +8,11 @@ from gitsem.app.reply import Reply, say
 from gitsem.errors import Hint, Refusal
 from gitsem.gate.on_demand import OnDemandGate
 from gitsem.git.run import Oid
+from gitsem.radar import test_together
 from gitsem.radar.report import Report
-from gitsem.radar.test_together import (
-    MOST_TREES,
-    Failure,
-    Group,
-    JointTest,
-    JointTestResult,
-    StopTesting,
-)
+from gitsem.radar.test_together import Failure, Group, JointTest, JointTestResult, StopTesting
 from gitsem.radar.workspace import Workspace
 from gitsem.store.session import Session
-
-_NOTHING_TESTED = JointTestResult(
-    report=Report(target=None, sides=[], conflicts=[], overlaps=[], skipped=[]),
-    tested=(),
-    passed=(),
-    failures=(),
-    untested=(),
-    complete=True,
-)
 
 
 class RadarTests:
@@ -38,7 +23,7 @@ class RadarTests:
         config.require_gate(session.config._replace(land_via="ref"))
         self._session, self._mine = session, mine
         self._deadline = time.monotonic() + patience
-        self._outcome: JointTestResult | None = None
+        self._outcome = JointTestResult(Report(target=None))  # until something is tested
         self._runs = 0
 
     def _check_time(self) -> None:
@@ -46,7 +31,8 @@ class RadarTests:
             raise StopTesting
 
     def run(self, workspace: Workspace, report: Report) -> Report:
-        only = next((s for s in report.sides if s.member.id == self._session.me.id), None)
+        mine = (side for side in report.sides if side.member.id == self._session.me.id)
+        only = next(mine, None) if self._mine else None
         if self._mine and not only:
             return report
         gate = OnDemandGate(self._session, workspace.git, self._check_time)
@@ -58,9 +44,7 @@ class RadarTests:
 
             return gate.failure(commit, announce)
 
-        self._outcome = JointTest(
-            workspace, report, only if self._mine else None, failure
-        ).outcome()
+        self._outcome = JointTest(workspace, report, only, failure).outcome()
         self._runs += gate.runs
         return self._outcome.report
 
@@ -68,7 +52,7 @@ class RadarTests:
         return text.listed([side.agent for side in group], 20) or self._session.repo.target.name
 
     def added_to(self, reply: Reply) -> Reply:
-        outcome = self._outcome or _NOTHING_TESTED
+        outcome = self._outcome
         tests = {
             "tested": [side.agent for side in outcome.tested],
             "passed": [[side.agent for side in group] for group in outcome.passed],
@@ -119,7 +103,7 @@ class RadarTests:
             found.append("timed out")
             hints.append(Hint("finished runs are kept; go on with:", again))
         elif not outcome.complete:
-            found.append(f"stopped after {MOST_TREES} trees")
+            found.append(f"stopped after {test_together.MOST_TREES} trees")
             hints.append(Hint("test only your own pairs:", "git radar --test --mine"))
         if reply.error:
             reason = "conflict"

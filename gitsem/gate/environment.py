@@ -7,13 +7,7 @@ from collections.abc import Mapping, Sequence
 from gitsem import resources
 from gitsem.git.repo import Repo
 
-_CALLER_ONLY = tuple(
-    f"GITSEM_{name}"
-    for name in (
-        *("AGENT", "GOAL", "SLOT", "CHANGED", "HUMAN", "HOOK_OFF", "OVERRIDE"),
-        *("RUN", "ATTEMPT", "PROMPT"),
-    )
-)
+_CALLER_ONLY = r"GITSEM_(AGENT|GOAL|SLOT|CHANGED|HUMAN|HOOK_OFF|OVERRIDE|RUN|ATTEMPT|PROMPT)"
 _INDISPENSABLE = ("PATH", "HOME")
 # These differ from one shell to the next, and decide no test.
 _INCIDENTAL = (
@@ -43,7 +37,7 @@ def _agreed(callers: Sequence[Mapping[str, str]]) -> dict[str, str]:
     return {
         name: value
         for name, value in first.items()
-        if name not in _CALLER_ONLY
+        if not re.fullmatch(_CALLER_ONLY, name)
         and (name in _INDISPENSABLE or all(other.get(name) == value for other in others))
     }
 

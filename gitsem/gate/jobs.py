@@ -1,9 +1,7 @@
 """Running several gates at once, each in a thread and a scratch worktree of its own."""
 
-import queue
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Generic, TypeVar
 
 from gitsem.gate.run import Gate, Stopped
@@ -18,11 +16,13 @@ class Job(Generic[T]):
     def __init__(self, work: Callable[[Gate], T]) -> None:
         self.work = work
         self.result: T | None = None
-        self.error: Exception | None = None
-        self.is_stopped = False
+        self._is_stopped = False
 
     def stop(self) -> None:
-        self.is_stopped = True
+        self._is_stopped = True
+
+    def is_stopped(self) -> bool:
+        return self._is_stopped
 
 
 @contextmanager
@@ -36,38 +36,21 @@ def side_by_side(gate: Gate, jobs: Sequence[Job[T]], near: Oid) -> Iterator[Iter
         yield iter(jobs)
         return
 
-    ended: queue.Queue[Job[T]] = queue.Queue()
-    threads = [_thread(gate, number, job, near, ended) for number, job in enumerate(jobs, 1)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield (_checked(ended.get()) for _ in jobs)
-    finally:
-        for job in jobs:
-            job.stop()
-        for thread in threads:
-            thread.join()
+    from concurrent.futures import ThreadPoolExecutor, as_completed  # most landings have one job
 
-
-def _thread(
-    gate: Gate, number: int, job: Job[T], near: Oid, ended: "queue.Queue[Job[T]]"
-) -> threading.Thread:
-    own = gate.for_job(number, lambda: job.is_stopped)
-    own.scratch.register(near)
-
-    def run() -> None:
+    gates = [gate.for_job(number, job.is_stopped) for number, job in enumerate(jobs, 1)]
+    for own in gates:
+        own.scratch.register(near)
+    with ThreadPoolExecutor(len(jobs)) as threads:
         try:
-            job.result = job.work(own)
-        except Exception as error:
-            job.error = error
+            running = [threads.submit(_run, job, own) for job, own in zip(jobs, gates, strict=True)]
+            yield (ended.result() for ended in as_completed(running))
         finally:
-            ended.put(job)
-            own.session.close()
-
-    return threading.Thread(target=run, daemon=True)
+            for job in jobs:
+                job.stop()
 
 
-def _checked(job: Job[T]) -> Job[T]:
-    if job.error and not isinstance(job.error, Stopped):
-        raise job.error
+def _run(job: Job[T], gate: Gate) -> Job[T]:
+    with closing(gate.session), suppress(Stopped):
+        job.result = job.work(gate)
     return job

@@ -18,6 +18,7 @@ from gitsem.gate.worktree import Scratch
 from gitsem.git import diff
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.git.submodules import Lacking
+from gitsem.git.working_tree import own
 from gitsem.store import audit, gate_runs
 from gitsem.store.landing_note import GateRecord, GateStatus
 from gitsem.store.session import Session
@@ -293,7 +294,7 @@ class Gate:
             setup=settings.gate_setup or None,
             seconds=round(time.monotonic() - started, 2),
             finished=time.time(),
-            modified=self.scratch.modified()[:50],
+            modified=own.modified(self.scratch.git)[:50],
             warnings=self._lacking.warnings,
             selective=bool(order.changed),
         )

@@ -57,28 +57,27 @@ class Scratch:
 
     def check_out(self, commit: Oid) -> None:
         """Put the commit's files in place. A tree that cannot be brought there is made anew."""
-        self._git_dir = self._git_dir or self._existing_git_dir()
         self._prepared = self._overlaid = None
-        if self._git_dir:
+        if self._exists():
             with contextlib.suppress(GitError, OSError):
-                self._switch(commit)
+                self.show(commit)
                 return
         self._create(commit)
-        self._switch(commit)
+        self.show(commit)
 
     def register(self, commit: Oid) -> None:
         """Make the worktree, with no files yet, unless it exists. Git cannot add two at once."""
-        self._git_dir = self._git_dir or self._existing_git_dir()
-        if not self._git_dir:
+        if not self._exists():
             self._create(commit)
 
-    def _existing_git_dir(self) -> str:
+    def _exists(self) -> bool:
         """Read from disk, since another process may have made the worktree a moment ago."""
-        found = git_dir_of(self.path) or ""
-        ours = os.path.join(self._repo.common_dir, "worktrees", SCRATCH_PREFIX)
-        return found if found.startswith(ours) and os.path.isdir(found) else ""
+        if not self._git_dir and (found := git_dir_of(self.path)):
+            ours = os.path.join(self._repo.common_dir, "worktrees", SCRATCH_PREFIX)
+            self._git_dir = found if found.startswith(ours) and os.path.isdir(found) else ""
+        return bool(self._git_dir)
 
-    def _switch(self, commit: Oid) -> None:
+    def show(self, commit: Oid) -> None:
         """Put the commit's tracked files on disk, with the bytes that a clone would write."""
         memo = Path(self._git_dir, "gitsem-shown")  # missing while the files are changing
         changed = self._changed_since_shown(memo, commit)
@@ -178,7 +177,7 @@ class Scratch:
                 untracked.remove_apart_from(self.git, keep)
             except GitError:  # as on a read-only folder
                 self._create(commit)
-                self._switch(commit)
+                self.show(commit)
             self.is_warm = bool(keep and untracked.top_level(self.git))
         memo.write_text(commit)
 
@@ -188,8 +187,8 @@ class Scratch:
 
     def go_cold(self) -> None:
         """Have the next `prepare` keep nothing."""
-        self._git_dir = self._git_dir or self._existing_git_dir()
-        self._keep_nothing.touch()
+        if self._exists():
+            self._keep_nothing.touch()
         self._prepared = None
 
     @contextlib.contextmanager
@@ -228,10 +227,6 @@ class Scratch:
                 if path.endswith("__pycache__/"):
                     remove_folder(os.path.join(self.path, path))
 
-    def show(self, commit: Oid) -> None:
-        """Put the commit's tracked files in place, whatever a command has done to them."""
-        self._switch(commit)
-
     def tree_with(self, paths: Sequence[str]) -> Oid:
         """The tree that is shown, with these files as they are on disk."""
         return index.tree_with(self.git, paths)
@@ -240,10 +235,6 @@ class Scratch:
         """All that is on disk and not ignored, whatever the index says. `tracked` is a tree."""
         with index.temporary(self.git, tree=tracked) as git:
             return index.tree_with_everything(git)
-
-    def modified(self) -> list[str]:
-        """The tracked files that a command has changed."""
-        return own.modified(self.git)
 
     def _copy_in(self, path: str, copy_from: str) -> bool:
         source, destination = os.path.join(copy_from, path), os.path.join(self.path, path)

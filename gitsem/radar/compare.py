@@ -91,23 +91,14 @@ class Comparison:
                 self.unanswered.git_failed(work.side, what, merged, *commits)
                 continue
             trees[work.commit] = merged.tree
-            if self._wanted(work.side):
-                spans = ((work.commit, work.fork), (self._tip, work.fork))
-                self.pairings.append(Pairing(work.side, None, spans, commits))
-            if not merged.clean and self._wanted(work.side):
-                status = status_of(merged.paths, merged.structural)
+            if not self._wanted(work.side):
+                continue
+            spans = ((work.commit, work.fork), (self._tip, work.fork))
+            self.pairings.append(Pairing(work.side, None, spans, commits))
+            if not merged.clean:
                 source = work.unmoved.lineage.source if work.unmoved else None
-                self.conflicts.append(
-                    PredictedConflict(
-                        a=work.side,
-                        b=None,
-                        status=status,
-                        paths=merged.paths,
-                        commits=commits,
-                        source=source,
-                        structural=merged.structural,
-                    )
-                )
+                conflict = _conflict(work.side, None, merged, commits)
+                self.conflicts.append(conflict._replace(source=source))
 
         landing = {work.commit: work.own for work in works if work.fork == self._tip}
         if forks_differ:
@@ -207,15 +198,19 @@ class Comparison:
         if isinstance(merged, GitError):
             self.unanswered.git_failed(a, f"not compared with {b.agent}", merged, *commits)
         elif not merged.clean:
-            status = status_of(merged.paths, merged.structural)
-            self.conflicts.append(
-                PredictedConflict(a, b, status, merged.paths, commits, structural=merged.structural)
-            )
+            self.conflicts.append(_conflict(a, b, merged, commits))
         elif pair.common:
             self.overlaps.append(CleanOverlap(a, b, sorted(pair.common)))
 
     def _merge(self, pairs: Iterable[CommitPair]) -> dict[CommitPair, Merge | GitError]:
         return merge_pairs(self._workspace, pairs)
+
+
+def _conflict(
+    a: WorktreeState, b: WorktreeState | None, merged: Merge, commits: CommitPair
+) -> PredictedConflict:
+    status = status_of(merged.paths, merged.structural)
+    return PredictedConflict(a, b, status, merged.paths, commits, structural=merged.structural)
 
 
 def _with_structural(merged: Merge, paths: Set[str]) -> Merge:

@@ -77,15 +77,7 @@ class Placement:
             if isinstance(own := changes[span], GitError):
                 self._unanswered.git_failed(side, "its changes cannot be read", own, *span)
             else:
-                works.append(
-                    PlacedWork(
-                        side=side,
-                        commit=side.snapshot.commit,
-                        lineage=lineage,
-                        own=own,
-                        target=self._tip,
-                    )
-                )
+                works.append(PlacedWork(side, side.snapshot.commit, lineage, own, self._tip))
         return works
 
     def _without_landed(self, works: Sequence[PlacedWork]) -> list[PlacedWork]:
@@ -97,14 +89,8 @@ class Placement:
             if work.lineage.source and work.lineage.landed_as
         }
         # The tree of a later commit, as a child of the source, makes the source the merge base.
-        grafts = commit_each(
-            self._workspace,
-            (
-                (_tree_of(later), source)
-                for source, landing in landed.values()
-                for later in (landing, self._tip)
-            ),
-        )
+        later = [(x, source) for source, landing in landed.values() for x in (landing, self._tip)]
+        grafts = commit_each(self._workspace, ((_tree_of(x), source) for x, source in later))
         steps = {c: (c, grafts[_tree_of(onto), source]) for c, (source, onto) in landed.items()}
         merges = merge_pairs(self._workspace, steps.values())
         moves = {c: m for c, step in steps.items() if isinstance(m := merges[step], Merge)}
@@ -129,17 +115,8 @@ class Placement:
                 own = own._replace(paths=own.paths.union(masked))
                 target = grafts[_tree_of(self._tip), landed[work.commit][0]]
                 lineage = Lineage(forks=[span[1]], unlanded={})
-                rest.append(
-                    PlacedWork(
-                        side=work.side,
-                        commit=span[0],
-                        lineage=lineage,
-                        own=own,
-                        target=target,
-                        unmoved=work,
-                        masked=masked,
-                    )
-                )
+                moved = PlacedWork(work.side, span[0], lineage, own, target)
+                rest.append(moved._replace(unmoved=work, masked=masked))
         return rest
 
 

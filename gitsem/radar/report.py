@@ -112,10 +112,10 @@ class Report(NamedTuple):
     """Everything that one scan found."""
 
     target: Target | None
-    sides: list[WorktreeState]
-    conflicts: list[PredictedConflict]
-    overlaps: list[CleanOverlap]
-    skipped: list[Skipped]
+    sides: Sequence[WorktreeState] = ()
+    conflicts: Sequence[PredictedConflict] = ()
+    overlaps: Sequence[CleanOverlap] = ()
+    skipped: Sequence[Skipped] = ()
     pairings: Sequence[Pairing] = ()
     unread: Sequence[str] = ()  # agents, or the target, whose changes are too many for SEMANTIC
     standing: Mapping[str, Oid] = {}  # by worktree: its snapshot without what has landed of it

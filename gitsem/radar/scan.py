@@ -13,15 +13,7 @@ from gitsem.git.snapshot.model import Snapshot, Unreadable
 from gitsem.radar import semantic_report, settling
 from gitsem.radar.compare import Comparison
 from gitsem.radar.parallel import each
-from gitsem.radar.report import (
-    HEAVY_ABOVE,
-    PredictedConflict,
-    Report,
-    Skipped,
-    Status,
-    WorktreeState,
-    status_of,
-)
+from gitsem.radar.report import PredictedConflict, Report, Skipped, WorktreeState
 from gitsem.radar.workspace import Workspace, opened
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
@@ -52,18 +44,16 @@ def scan(
     # Another clone's code is compared, but never run.
     members += [peer for peer in session.peers if peer.worktree.head and not then]
     if not members:
-        return Report(
-            target=session.repo.target_if_any, sides=[], conflicts=[], overlaps=[], skipped=skipped
-        )
+        return Report(session.repo.target_if_any, skipped=skipped)
+    settings = Config()
+    with suppress(ConfigError):  # the radar needs no set-up
+        settings = session.config
 
     def sweep(*, cached: bool) -> tuple[Report, bool]:
         with opened(session.repo, session.repo.target, cached=cached) as workspace:
             looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
             report, damaged = _compare(workspace, looks, only)
-            conflicts = _without_regenerated(session, report.conflicts)
-            settings = Config()
-            with suppress(ConfigError):  # the radar needs no set-up
-                settings = session.config
+            conflicts = settling.without_regenerated(settings, report.conflicts)
             report = report._replace(conflicts=settling.marked(workspace, settings, conflicts))
             try:
                 report = semantic_report.with_clashes(workspace, settings, report)
@@ -77,7 +67,9 @@ def scan(
             if then and not damaged:
                 report = then(workspace, report)
             conflicts = _explained(workspace, report.conflicts, session.me, diff=diff)
-            return report._replace(conflicts=conflicts, skipped=skipped + report.skipped), damaged
+            return report._replace(
+                conflicts=conflicts, skipped=[*skipped, *report.skipped]
+            ), damaged
 
     # A cached snapshot can lean on an object that the user's `git gc` has since removed.
     try:
@@ -141,9 +133,7 @@ def _compare(
     skipped = [look for look in looks if isinstance(look, Skipped)]
     focus = next((side for side in sides if only and side.member.id == only.id), None)
     if only and not focus:
-        return Report(
-            target=workspace.target, sides=sides, conflicts=[], overlaps=[], skipped=skipped
-        ), False
+        return Report(workspace.target, sides, skipped=skipped), False
     found = Comparison(workspace, sides, focus)
     skipped += found.unanswered.skipped
     damaged = workspace.is_damaged(found.unanswered.suspects, found.heads)
@@ -157,25 +147,6 @@ def _compare(
         standing=found.standing,
     )
     return report, damaged
-
-
-def _without_regenerated(
-    session: Session, conflicts: Sequence[PredictedConflict]
-) -> list[PredictedConflict]:
-    """Leave out the paths that a landing makes anew by running a command."""
-    paths = {path for conflict in conflicts for path in conflict.paths}
-    try:
-        made = session.config.regenerators(paths) if paths else {}
-    except ConfigError:  # the radar needs no set-up
-        made = {}
-    kept = []
-    for conflict in conflicts:
-        rest = [path for path in conflict.paths if path not in made]
-        if rest or not conflict.paths:
-            lighter = conflict.status is Status.HEAVY and len(rest) <= HEAVY_ABOVE
-            status = status_of(rest, conflict.structural) if lighter else conflict.status
-            kept.append(conflict._replace(paths=rest, status=status))
-    return kept
 
 
 def _explained(

@@ -63,9 +63,7 @@ class SemanticCheck:
             for at, x in enumerate(pairings)
             if all(span in deltas for span in x.spans)
         }
-        self._find_disturbed(
-            list(dict.fromkeys(delta for pair in pairs.values() for delta in pair))
-        )
+        self._find_disturbed({delta for pair in pairs.values() for delta in pair})
         suspects = [
             at
             for at, (a, b) in pairs.items()
@@ -117,7 +115,7 @@ class SemanticCheck:
             merged = whole  # the cache has no stages
         return Rules(self._settings).apply(git, merged).tree
 
-    def _find_disturbed(self, deltas: Sequence[_Delta]) -> None:
+    def _find_disturbed(self, deltas: set[_Delta]) -> None:
         """Parse the files that held a word which somebody else has added."""
         once: set[str] = set()
         twice: set[str] = set()

@@ -71,15 +71,8 @@ def _conflict(pairing: Pairing, rows: Sequence[Any]) -> PredictedConflict:
     clashes = []
     for by, (kind, symbol, path, line, other_path, other_line, became) in rows:
         one, other = (pairing.a, pairing.b) if by == "a" else (pairing.b, pairing.a)
-        clashes.append(
-            SemanticClash(
-                kind=ClashKind(kind),
-                symbol=symbol,
-                changed=SourceLine(one, path, line),
-                used=SourceLine(other, other_path, other_line),
-                became=became,
-            )
-        )
+        changed, used = SourceLine(one, path, line), SourceLine(other, other_path, other_line)
+        clashes.append(SemanticClash(ClashKind(kind), symbol, changed, used, became))
     paths = sorted({place.path for x in clashes for place in (x.changed, x.used)})
     return PredictedConflict(
         pairing.a, pairing.b, Status.SEMANTIC, paths, pairing.commits, clashes=clashes

@@ -27,11 +27,11 @@ class Failure(NamedTuple):
 
 class JointTestResult(NamedTuple):
     report: Report
-    tested: Group
-    passed: Sequence[Group]
-    failures: Sequence[Failure]
-    untested: Sequence[tuple[WorktreeState, str]]  # with why
-    complete: bool
+    tested: Group = ()
+    passed: Sequence[Group] = ()
+    failures: Sequence[Failure] = ()
+    untested: Sequence[tuple[WorktreeState, str]] = ()  # with why
+    complete: bool = True
 
 
 class StopTesting(Exception):
@@ -99,16 +99,11 @@ class JointTest:
             if culprits == (self._only,):
                 return
             sides.remove(culprits[-1])
-        for known in self._report.conflicts:
-            if (
-                known.b
-                and known.status is Status.SEMANTIC
-                and known.a in sides
-                and known.b in sides
-            ):
-                alone = [side for side in (known.a, known.b) if self._fails((side,))]
-                if not alone and self._fails((known.a, known.b)):
-                    self._blame_pair(known.a, known.b)
+        for a, b in ((x.a, x.b) for x in self._report.conflicts if x.status is Status.SEMANTIC):
+            if b and a in sides and b in sides:
+                alone = [side for side in (a, b) if self._fails((side,))]
+                if not alone and self._fails((a, b)):
+                    self._blame_pair(a, b)
 
     def _groups(self, sides: Sequence[WorktreeState]) -> Iterator[Group]:
         """Few groups that between them hold every side, and every pair not known to conflict."""

@@ -33,7 +33,8 @@ class Workspace:
         self.folder = _folder(repo)
         self.store = ObjectStore(os.path.join(self.folder, "objects"), repo.common_dir)
         # With no index to read, diff-tree starts faster and attributes have one source.
-        self.git = self.store.git.using({"GIT_INDEX_FILE": os.path.join(self.folder, "no-index")})
+        self._no_index = {"GIT_INDEX_FILE": os.path.join(self.folder, "no-index")}
+        self.git = self.store.git.using(self._no_index)
         self.cache = Cache(
             os.path.join(self.folder, "cache.json"), self._context(), empty=not cached
         )
@@ -95,8 +96,7 @@ class Workspace:
             index.write_out(filled, None if self._has_drivers else self._attribute_files[1::2])
 
     def _git_in(self, folder: str) -> Git:
-        none = os.path.join(self.folder, "no-index")
-        place = {"GIT_DIR": self.repo.common_dir, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": none}
+        place = {"GIT_DIR": self.repo.common_dir, "GIT_WORK_TREE": folder, **self._no_index}
         return self.store.through(Git(folder, place, PLAIN_OBJECTS))
 
 
@@ -144,11 +144,8 @@ def _overgrown(folder: str) -> bool:
 
 def _weight(folder: str) -> int:
     total = 0
-    with suppress(FileNotFoundError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                total += _weight(entry.path)
-            else:
-                with suppress(FileNotFoundError):
-                    total += max(entry.stat(follow_symlinks=False).st_size, 4096)
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += max(os.lstat(os.path.join(parent, name)).st_size, 4096)
     return total

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product, starmap
+from itertools import product, starmap, takewhile
 from typing import NamedTuple
 
 from gitsem.settle import edits
@@ -36,10 +36,19 @@ class Addition(NamedTuple):
     def entries(self) -> list[Entry] | None:
         return self.side.layout.entries(self.start, self.end)
 
+    @property
+    def last_entry(self) -> Entry:
+        return (self.entries() or [])[-1]
+
     def depths(self) -> list[int]:
         """How deeply each of its lines is nested, blanks and comments aside."""
         places = map(self.side.layout.parents, self.written)
         return [len(parents) for parents in places if parents is not None]
+
+    @property
+    def changelog(self) -> Prose | None:
+        layout = self.side.layout
+        return layout if isinstance(layout, Prose) and layout.is_changelog else None
 
     @property
     def indent(self) -> int:
@@ -131,39 +140,32 @@ def _order_of_releases(first: Addition, second: Addition) -> tuple[Addition, Add
 
 def _opening_heading(addition: Addition) -> bytes:
     """In a changelog: the headings that an addition begins with."""
-    layout, found = addition.side.layout, b""
-    if isinstance(layout, Prose) and layout.is_changelog:
-        for line in addition.written:
-            if line not in layout.headings and layout.parents(line) is not None:
-                break
-            found += layout.lines[line]
-    return found
+    layout = addition.changelog
+    if layout is None:
+        return b""
+    opening = takewhile(lambda line: not layout.is_text(line), addition.written)
+    return b"".join(layout.lines[line] for line in opening)
 
 
 def _shared_headings(ours: Addition, theirs: Addition) -> int:
     """How many lines the two have in common because both open the same section of a changelog."""
-    layout, shared = ours.side.layout, 0
-    if not (isinstance(layout, Prose) and layout.is_changelog):
+    layout, shared = ours.changelog, 0
+    if layout is None:
         return 0
     for mine, other in zip(ours.lines, theirs.lines, strict=False):
-        is_text = mine.number not in layout.headings and layout.parents(mine.number) is not None
-        if mine.text != other.text or is_text:
+        if mine.text != other.text or layout.is_text(mine.number):
             break
         shared += 1
     return shared if any(line.text.strip() for line in ours.lines[:shared]) else 0
 
 
 def _join_below_headings(ours: Addition, theirs: Addition) -> list[Line]:
-    joined = join(ours, theirs)
-    if joined == ours.lines + theirs.lines and ours.written and theirs.written:
-        return _set_apart(ours.lines, theirs.lines, joined)
-    return joined
-
-
-def _set_apart(first: list[Line], second: list[Line], joined: list[Line]) -> list[Line]:
     """Two paragraphs need a blank line between them, which the heading had supplied to each."""
+    joined, first, second = join(ours, theirs), ours.lines, theirs.lines
+    if joined != first + second or not ours.written or not theirs.written:
+        return joined
     are_touching = first[-1].text.strip() and second[0].text.strip()
-    if are_touching and not re.match(rb"\s*[-*+]\s", second[0].text):
+    if are_touching and not re.match(prose.BULLET, second[0].text):
         line_ending = first[-1].text[len(first[-1].text.rstrip(b"\r\n")) :]
         return [*first, Line(line_ending), *second]
     return joined
@@ -177,27 +179,26 @@ def _join_entries(ours: Addition, theirs: Addition) -> list[Line]:
         raise Unsettled("both end with a remark on what follows")
     if not our_entries or not their_entries:  # comments, or lines of a docstring
         _require_two_texts(*(b"".join(line.text for line in x.lines) for x in (ours, theirs)))
-        is_a_label = ours.leaves_a_label_open() and their_entries
-        return theirs.lines + ours.lines if is_a_label else ours.lines + theirs.lines
+        goes_last = ours.leaves_a_label_open() and their_entries
+        return theirs.lines + ours.lines if goes_last else ours.lines + theirs.lines
     if len(our_entries) * len(their_entries) > _MOST_PAIRS:
         raise Unsettled("both add hundreds of entries at one place")
 
     items = [_Item(ours, entry) for entry in our_entries]
-    known = [item.content for item in items]
-    new = [x for entry in their_entries if (x := _Item(theirs, entry)).content not in known]
+    their_items = [_Item(theirs, entry) for entry in their_entries]
+    known, shared = [x.content for x in items], [x.content for x in their_items]
+    new = [item for item in their_items if item.content not in known]
     if not new:
         return ours.lines
-    shared = [_Item(theirs, entry).content for entry in their_entries]
     for mine, other in product([x for x in items if x.content not in shared], new):
         if any(starmap(spelling.can_meet, product(mine.entry.addresses, other.entry.addresses))):
             raise Unsettled("both add a pattern, and the order decides which applies")
         if isinstance(layout := ours.side.layout, Prose) and mine.entry.head not in layout.headings:
             _require_two_texts(b"\n".join(mine.content), b"\n".join(other.content), tags=False)
-    if len(new) < len(their_entries):
-        items = _interleaved(items, [_Item(theirs, entry) for entry in their_entries])
-    elif _is_newest_first(ours, items) or (
-        ours.leaves_a_label_open() and not theirs.leaves_a_label_open()
-    ):
+    is_a_label = ours.leaves_a_label_open() and not theirs.leaves_a_label_open()
+    if len(new) < len(their_items):
+        items = _interleaved(items, their_items)
+    elif is_a_label or _is_newest_first(ours, items):
         ours, theirs, items = theirs, ours, new + items
         if not all(x.entry.rank for x in items):
             return _laid_out(items, ours, theirs)
@@ -228,10 +229,8 @@ def _require_two_texts(one: bytes, other: bytes, *, tags: bool = True) -> None:
     is_much_alike = len(fewer) >= 12 and len(fewer & more) >= 0.8 * len(more)
     if all(any(map(bytes.isdigit, own)) for own in (fewer - more, more - fewer)):
         is_much_alike = False  # each cites an issue or a figure of its own
-    our_tags, their_tags = (
-        {x[1] for x in re.finditer(conventions.DOC_TAG, t)} for t in (one, other)
-    )
-    if is_contained or is_much_alike or (tags and our_tags & their_tags):
+    ours, theirs = ({x[1] for x in re.finditer(conventions.DOC_TAG, t)} for t in (one, other))
+    if is_contained or is_much_alike or (tags and ours & theirs):
         raise Unsettled("both add one text, in different words")
 
 
@@ -243,9 +242,9 @@ def _starts(word: bytes) -> set[bytes]:
 def _laid_out(items: Sequence[_Item], first: Addition, second: Addition) -> list[Line]:
     """The items' lines, with the blank lines and the commas that they need in this order."""
     last_of = {x: max(i.entry.end for i in items if i.addition == x) for x in (first, second)}
-    tail_of = {x: x.side.taken(max(last_of[x], _end_of_entries(x)), x.end) for x in last_of}
+    tail_of = {x: x.side.taken(max(last_of[x], x.last_entry.end), x.end) for x in last_of}
     is_compact = all(item.entry.is_compact for item in items) and not _is_loose_list(first)
-    ends_with_comma = _has_comma(_Item(first, (first.entries() or [])[-1]))
+    ends_with_comma = _has_comma(_Item(first, first.last_entry))
     lines: list[Line] = []
     for place, item in enumerate(items):
         is_last = place == len(items) - 1
@@ -263,10 +262,6 @@ def _laid_out(items: Sequence[_Item], first: Addition, second: Addition) -> list
             elif not tail_of[second]:
                 tail_of[second] = tail
     return lines + tail_of[second] + [x for x in tail_of.get(first, []) if x.text.strip()]
-
-
-def _end_of_entries(addition: Addition) -> int:
-    return (addition.entries() or [])[-1].end
 
 
 def _has_comma(item: _Item) -> bool:
@@ -288,8 +283,8 @@ def _with_comma(item: _Item, *, wanted: bool) -> list[Line]:
 
 def _is_newest_first(addition: Addition, items: Sequence[_Item]) -> bool:
     """Whether it adds to the top of a list in a changelog."""
-    layout, lines = addition.side.layout, addition.side.lines
-    if not (isinstance(layout, Prose) and layout.is_changelog and items[0].entry.is_compact):
+    layout, lines = addition.changelog, addition.side.lines
+    if layout is None or not items[0].entry.is_compact:
         return False
     above = next((x for x in range(addition.start - 1, -1, -1) if layout.parents(x) is not None), 0)
     below = next((x for x in range(addition.end, len(lines)) if lines[x].strip()), above)
@@ -301,15 +296,12 @@ def _is_loose_list(addition: Addition) -> bool:
     lines, first, last = addition.side.lines, addition.written[0], addition.written[-1]
     if not addition.side.layout.is_prose:
         return False
-    bullet = lines[first][: len(lines[first]) - len(lines[first].lstrip()) + 2]
+    bullet = lines[first][: addition.indent + 2]
     for blank, beyond in ((first - 1, first - 2), (last + 1, last + 2)):
         while 0 < beyond < blank and edits.indent(lines[beyond]) > edits.indent(bullet):
             beyond -= 1  # from the last line of the bullet above to its first
-        if (
-            0 <= beyond < len(lines)
-            and not lines[blank].strip()
-            and lines[beyond].startswith(bullet)
-        ):
+        has_a_bullet = 0 <= beyond < len(lines) and lines[beyond].startswith(bullet)
+        if has_a_bullet and not lines[blank].strip():
             return True
     return False
 
@@ -339,12 +331,8 @@ def _siblings(side: Side, head: bytes, numbers: range) -> list[bytes]:
         opens_the_list = edits.indent(line) < indent or re.match(rb"\[.*\]\s*$", line)
         if not line.strip() or opens_the_list or len(found) == LONG:
             break
-        is_closing = line.lstrip().startswith((b")", b"]", b"}"))
-        if (
-            edits.indent(line) == indent
-            and not is_closing
-            and not side.layout.introduces_next(number)
-        ):
+        is_a_head = edits.indent(line) == indent and not re.match(rb"\s*[)\]}]", line)
+        if is_a_head and not side.layout.introduces_next(number):
             found.append(line)
     return found
 

@@ -161,9 +161,8 @@ def _by_span(steps: Sequence[Step]) -> list[list[Step]]:
 def _require_no_lone_comma(clash: Clash, base: Sequence[bytes], ours: Side, theirs: Side) -> None:
     """A comma that no neighbouring edit explains is an edit, and must not be overwritten."""
     for side in (ours, theirs):
-        if not side.layout.has_commas or all(
-            x.side is side or x.edit.is_insertion for x in clash.steps
-        ):
+        other_replaces = any(x.side is not side and not x.edit.is_insertion for x in clash.steps)
+        if not side.layout.has_commas or not other_replaces:
             continue
         kept = side.kept_lines
         for number in range(clash.start, clash.end):

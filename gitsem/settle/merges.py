@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,6 @@ from gitsem.config import Config
 from gitsem.git import search, trees
 from gitsem.git.merge import Merge, TextConflict
 from gitsem.git.run import Git
-from gitsem.git.trees import TreeEntry
 from gitsem.history import file_kinds
 
 if TYPE_CHECKING:
@@ -31,7 +29,9 @@ class Rules:
         contents = {path: x.content for path, x in results.items() if x.content is not None}
         settled = [path for path, result in results.items() if not result.unsettled]
         self.settled += [path for path in settled if path not in self.settled]
-        return _with_contents(git, merged, contents).without(settled)
+        if contents:
+            merged = merged._replace(tree=trees.with_contents(git, merged.tree, contents))
+        return merged.without(settled)
 
 
 def would_settle(git: Git, merged: Merge, settings: Config) -> list[str]:
@@ -45,18 +45,15 @@ def judge(git: Git, merged: Merge, settings: Config) -> dict[str, FileMerge]:
         return {}
     from gitsem.settle import files  # most merges have no conflict
 
-    conflicts = _for_the_rules(merged, settings)
-    sizes = trees.sizes(git, [blob for conflict in conflicts.values() for blob in conflict.blobs])
-    readable = [blob for blob, size in sizes.items() if size <= files.MAX_BYTES]
-    content = dict(zip(readable, git.blobs(readable), strict=True))
     results = {}
-    for path, conflict in conflicts.items():
-        if all(blob in content for blob in conflict.blobs):
-            base = content[conflict.base.blob] if conflict.base else None
-            ours, theirs = content[conflict.ours.blob] or b"", content[conflict.theirs.blob] or b""
-            results[path] = files.merge(path, base, ours, theirs, partial(_sources, git, merged))
-        else:
+    for path, conflict in _for_the_rules(merged, settings).items():
+        sizes = trees.sizes(git, conflict.blobs)
+        if any(blob not in sizes or sizes[blob] > files.MAX_BYTES for blob in conflict.blobs):
             results[path] = files.FileMerge(None, files.TOO_LARGE)
+            continue
+        *base, ours, theirs = (content or b"" for content in git.blobs(conflict.blobs))
+        sources = partial(_sources, git, merged)
+        results[path] = files.merge(path, base[0] if base else None, ours, theirs, sources)
     return results
 
 
@@ -83,14 +80,3 @@ def _for_the_rules(merged: Merge, settings: Config) -> dict[str, TextConflict]:
         for path, conflict in merged.text_conflicts.items()
         if not is_generated(path) or (is_a_readable_lock_file(path) and path not in has_command)
     }
-
-
-def _with_contents(git: Git, merged: Merge, contents: Mapping[str, bytes]) -> Merge:
-    if not contents:
-        return merged
-    blobs, conflicts = trees.write_blobs(git, list(contents.values())), merged.text_conflicts
-    entries = {
-        path: TreeEntry(conflicts[path].merged_mode, blob)
-        for path, blob in zip(contents, blobs, strict=True)
-    }
-    return merged._replace(tree=trees.edited(git, merged.tree, entries))

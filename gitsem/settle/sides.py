@@ -40,14 +40,11 @@ class Side:
     @cached_property
     def kept_lines(self) -> dict[int, int]:
         """For each line of the base that it has kept, where that is now. Ask after lining up."""
-        kept: dict[int, int] = {}
-        start = new_start = 0
-        for edit in [*self.edits, Edit(len(self.base_keys), 0, len(self.lines), 0)]:
-            kept.update(
-                zip(range(start, edit.start), range(new_start, edit.new_start), strict=True)
-            )
-            start, new_start = edit.end, edit.new_end
-        return kept
+        replaced = {line for x in self.edits for line in range(x.start, x.end)}
+        written = {line for x in self.edits for line in range(x.new_start, x.new_end)}
+        old = (line for line in range(len(self.base_keys)) if line not in replaced)
+        new = (line for line in range(len(self.lines)) if line not in written)
+        return dict(zip(old, new, strict=True))
 
 
 class Step(NamedTuple):
@@ -71,6 +68,11 @@ class Line(NamedTuple):
     text: bytes
     side: Side | None = None  # who wrote it; None if it is the base's
     number: int = 0  # in that side's version, or in the base
+
+    @property
+    def origin(self) -> range:
+        """The lines of the base that it stands for."""
+        return self.side.origin(self.number) if self.side else range(self.number, self.number + 1)
 
 
 def comparable(layout: Layout, lines: Sequence[bytes]) -> list[bytes]:

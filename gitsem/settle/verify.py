@@ -67,21 +67,14 @@ def _require_same_parents(merged: Layout, lines: Sequence[Line], number: int) ->
     found = merged.parents(number)
     if found and len(found) > len(meant):
         found = merged.without_implied(found)
-    if (
-        found is None
-        or len(found) != len(meant)
-        or not all(
-            _is_same(merged, Line(side.lines[old], side, old), lines[new])
-            for old, new in zip(meant, found, strict=True)
-        )
-    ):
+    pairs = zip(meant, found or (), strict=False)
+    are_same = (_is_same(merged, Line(side.lines[old], side, old), lines[x]) for old, x in pairs)
+    if found is None or len(found) != len(meant) or not all(are_same):
         raise Unsettled("a line would end up in another block or section than its author's")
 
 
 def _is_same(merged: Layout, old: Line, new: Line) -> bool:
-    one, other = (
-        x.side.origin(x.number) if x.side else range(x.number, x.number + 1) for x in (old, new)
-    )
+    one, other = old.origin, new.origin
     if one != other and not (one.start < other.stop and other.start < one.stop):
         return False
     if old.text.rstrip(b", \r\n") == new.text.rstrip(b", \r\n"):

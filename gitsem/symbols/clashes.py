@@ -11,7 +11,6 @@ from typing import NamedTuple
 from gitsem.symbols import edits, languages
 from gitsem.symbols.clash_model import ClashKind, SymbolClash
 from gitsem.symbols.edits import SourceEdit
-from gitsem.symbols.languages import Language
 from gitsem.symbols.links import UNKNOWN, Arguments, Links, Use
 from gitsem.symbols.resolution import Foreign, Found, NameInFile, Resolution, Undefined
 from gitsem.symbols.resolve import Search
@@ -65,7 +64,7 @@ def broken_uses(
                 continue
             was = Search(before, language, edit.path, called=bool(use.call))
             now = Search(merged, language, path, called=bool(use.call))
-            if clash := _clash(language, changer.disturbed, use, was, now, kept.within):
+            if clash := _clash(changer.disturbed, use, was, now, kept.within):
                 known = found.get(key := (clash.path, clash.symbol, edit.path))
                 if not known or _is_import(new, known):  # the use itself says more
                     found[key] = clash
@@ -76,7 +75,7 @@ def broken_uses(
 
 
 def _clash(
-    language: Language, disturbed: Set[NameInFile], use: Use, was: Search, now: Search, within: str
+    disturbed: Set[NameInFile], use: Use, was: Search, now: Search, within: str
 ) -> SymbolClash | None:
     """The clash, if the use works in `was` and not in `now`, where it stands in `within`."""
     chain, then = use.chain, was.follow(was.origin, use.within, use.chain)
@@ -86,7 +85,7 @@ def _clash(
             chain, then = by_name, guess
     if isinstance(then, Undefined):
         return None
-    kind = _fault(language, use, disturbed, was, then, now, now.follow(now.origin, within, chain))
+    kind = _fault(use, disturbed, was, then, now, now.follow(now.origin, within, chain))
     blamed = [(step, line) for step, line in was.steps if step in disturbed]
     if kind is ClashKind.REMOVED:  # the first link that gave way
         steps = {step for step, _ in now.steps}
@@ -95,14 +94,7 @@ def _clash(
     if not kind or not blamed:
         return None
     (path, name), line = blamed[-1]
-    return SymbolClash(
-        kind=kind,
-        symbol=name or word_for((path, name)),
-        path=path,
-        line=line,
-        other_path=was.origin,
-        other_line=use.line,
-    )
+    return SymbolClash(kind, name or word_for((path, name)), path, line, was.origin, use.line)
 
 
 def _is_import(links: Links, clash: SymbolClash) -> bool:
@@ -120,7 +112,6 @@ def _aliases(links: Links, names: Set[str]) -> set[str]:
 
 
 def _fault(
-    language: Language,
     use: Use,
     disturbed: Set[NameInFile],
     was: Search,
@@ -129,6 +120,7 @@ def _fault(
     answer: Resolution,
 ) -> ClashKind | None:
     """How the use is broken, if it is. `then` is what it meant, and `answer` what it means now."""
+    language = now.language
     if isinstance(answer, Foreign):
         return ClashKind.REMOVED if answer.module in was.modules else None
     if isinstance(answer, Undefined):

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 
@@ -40,6 +41,17 @@ def is_deeper(root: Node, *, than: int) -> bool:
     for depth in range(than):
         level = [x for node in level for x in node.children if x.descendant_count > than - depth]
     return bool(level)
+
+
+def errors(root: Node) -> Iterator[Node]:
+    """The parts that do not parse, and the tokens that are missing."""
+    todo = [root] if root.has_error else []
+    while todo:
+        node = todo.pop()
+        inner = [] if node.is_error else [x for x in node.children if x.has_error]
+        todo += inner
+        if not inner:
+            yield node
 
 
 def matches(language: Language, root: Node, *, links: bool) -> list[Match]:

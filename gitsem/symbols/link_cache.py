@@ -1,5 +1,6 @@
 """A file's links: from the cache, or else by parsing it."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from gitsem.symbols import languages
@@ -26,19 +27,15 @@ def read(cache: SymbolCache, path: str, content: bytes, *, with_uses: bool = Tru
 
 def _encode(links: Links) -> tuple[object, ...]:
     """As the plain tuples that marshal can store. If this changes, raise cache.FORMAT."""
-    definitions = {name: list(map(tuple, group)) for name, group in links.definitions.items()}
-    imports = {name: list(map(tuple, group)) for name, group in links.imports.items()}
+    definitions, imports = (_each(tuple, x) for x in (links.definitions, links.imports))
     return definitions, imports, list(map(tuple, links.uses)), links.package, links.unparsed_words
 
 
 def _decode(stored: Any) -> Links:
     definitions, imports, uses, package, unparsed_words = stored
-    return Links(
-        definitions={
-            name: list(map(Definition._make, group)) for name, group in definitions.items()
-        },
-        imports={name: list(map(Import._make, group)) for name, group in imports.items()},
-        uses=list(map(Use._make, uses)),
-        package=package,
-        unparsed_words=unparsed_words,
-    )
+    definitions, imports = _each(Definition._make, definitions), _each(Import._make, imports)
+    return Links(definitions, imports, list(map(Use._make, uses)), package, unparsed_words)
+
+
+def _each(convert: Callable[[Any], object], groups: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: list(map(convert, group)) for name, group in groups.items()}

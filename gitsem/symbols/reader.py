@@ -207,10 +207,8 @@ class _Reader:
 
         found: dict[str, list[Definition]] = {}
         for span in self._spans:
-            marks = [
-                x for s in (*self._symbols.around(span.node), None) for x in notes["variant", s]
-            ]
-            variant = " ".join(map(self._text, marks))
+            holders = (*self._symbols.around(span.node), None)
+            variant = " ".join(self._text(x) for s in holders for x in notes["variant", s])
             signature = None
             if span.kind in ("function", "prototype"):
                 listing, parameters = own.get(span, (None, []))
@@ -225,6 +223,7 @@ class _Reader:
                     names = {self._text(x) for _, x in parameters if x.type == "identifier"}
                     words = re.findall(r"\w+|\S", self._text(listing))
                     variant += " ".join(word for word in words if word not in names)
+            overrides = signature and _OVERRIDING.search(self._source, span.start, span.end)
             made = Definition(
                 kind=span.kind,
                 line=_line(span.named),
@@ -233,9 +232,7 @@ class _Reader:
                 bases=tuple(self._chain(node) for node in notes["base", span]),
                 variant=variant,
                 decorators=self._decorators(span),
-                overrides=bool(
-                    signature and _OVERRIDING.search(self._source, span.start, span.end)
-                ),
+                overrides=bool(overrides),
             )
             found.setdefault(span.name, []).append(made)
         return found
@@ -269,9 +266,8 @@ class _Reader:
         node = next(match[key][0] for key in ("imported", "alias", "module") if key in match)
         module = "".join(self._text(x).strip("\"'`<>") for x in match.get("module", ()))
         parts = [*list(groups.around(node))[::-1], *match.get("imported", ())]
-        names = tuple(
-            x for part in parts for x in spans.dotted(self._text(part).encode()).split(".")
-        )
+        spelled = (spans.dotted(self._text(part).encode()) for part in parts)
+        names = tuple(name for part in spelled for name in part.split("."))
         names = names[:-1] if names[1:] and names[-1] in self._language.selves else names
         if "default" in match:
             names = ("default",)
@@ -283,15 +279,8 @@ class _Reader:
 
     def _unparsed_words(self) -> frozenset[str]:
         """The words in the parts of the file that have syntax errors."""
-        words: set[str] = set()
-        todo = [self._root] if self._root.has_error else []
-        while todo:
-            node = todo.pop()
-            if node.is_error:
-                words.update(re.findall(r"\w+", self._text(node)))
-            else:
-                todo += [child for child in node.children if child.has_error]
-        return frozenset(words)
+        parts = (self._text(node) for node in grammar.errors(self._root) if node.is_error)
+        return frozenset(re.findall(r"\w+", " ".join(parts)))
 
 
 def _line(node: Node) -> int:

@@ -33,7 +33,7 @@ class Search:
     """
 
     def __init__(self, tree: Tree, language: Language, path: str, *, called: bool = False) -> None:
-        self._tree, self._language, self.origin = tree, language, path
+        self._tree, self.language, self.origin = tree, language, path
         self._open: set[tuple[object, ...]] = set()
         self._methods_only = called and language.fields_apart
         self._left = _MOST_STEPS
@@ -58,7 +58,7 @@ class Search:
     def callees(self, found: Found) -> list[Definition]:
         """What takes the arguments of a call; nothing if that is unknown."""
         if found.is_a(*CONTAINERS):
-            name = self._language.constructor or found.name.rpartition(".")[2]
+            name = self.language.constructor or found.name.rpartition(".")[2]
             made = self._member(found, name)
             return [x for _, x in made.hits] if isinstance(made, Found) else []
         return [definition for _, definition in found.hits]
@@ -71,7 +71,7 @@ class Search:
 
     def _home(self, path: str, links: Links) -> Namespace:
         """The namespace that the file's top-level definitions are in."""
-        scheme = self._language.modules
+        scheme = self.language.modules
         if scheme in ("package", "namespace"):
             return Namespace(Extent.PACKAGE, links.package)
         if scheme == "folder":
@@ -94,7 +94,7 @@ class Search:
 
     def _head(self, path: str, within: str, name: str) -> Resolution:
         """Resolve the first name of a chain, from the innermost scope outwards."""
-        language, links = self._language, self._tree.links(path)
+        language, links = self.language, self._tree.links(path)
         if links is None:
             return Foreign()
         home = self._home(path, links)
@@ -144,12 +144,12 @@ class Search:
 
         def answers() -> Iterator[Resolution]:
             own = self._lookup(owner.home, f"{owner.name}.{name}")
-            if isinstance(own, Found) and self._language.overloads and own.is_a("function"):
+            if isinstance(own, Found) and self.language.overloads and own.is_a("function"):
                 more = self._inherited(owner, name)
                 own = own._replace(hits=own.hits + (more.hits if isinstance(more, Found) else ()))
             yield own
-            if self._language.scattered and not owner.is_a("module"):
-                paths = self._tree.holding(name, self._language)
+            if self.language.scattered and not owner.is_a("module"):
+                paths = self._tree.holding(name, self.language)
                 yield self._among(owner.home, paths, f"{owner.name}.{name}")
             yield self._inherited(owner, name)
 
@@ -198,7 +198,7 @@ class Search:
         def answers() -> Iterator[Resolution]:
             yield self._imported(home.key, links, name)
             yield self._starred(home.key, links, name)
-            if inner := modules.beneath(self._language.modules, self._tree, home.key, name):
+            if inner := modules.beneath(self.language.modules, self._tree, home.key, name):
                 self.steps.append(((inner, ""), 1))
                 yield Found(Namespace(Extent.FILE, inner), "")
 
@@ -206,7 +206,7 @@ class Search:
 
     def _files(self, home: Namespace, name: str) -> list[str]:
         """At least those of `home` that define the name."""
-        tree, language = self._tree, self._language
+        tree, language = self._tree, self.language
         first, last = name.partition(".")[0], name.rpartition(".")[2]
         if home.kind is Extent.FILE:
             return [home.key]
@@ -223,7 +223,7 @@ class Search:
             return Foreign()
         hits: list[tuple[str, Definition]] = []
         unsure, last = False, name.rpartition(".")[2]
-        catch_all = name.removesuffix(last) + self._language.catch_all
+        catch_all = name.removesuffix(last) + self.language.catch_all
         for path in paths:
             if (links := self._tree.links(path)) is None:
                 unsure |= self._tree.mentions(path, last)
@@ -246,9 +246,8 @@ class Search:
             self.steps.append(((path, name), import_.line))
             answers.append(self._import(path, _owner(name), import_))
         # Of several, as under `try`, any one may be the one that works.
-        return min(
-            answers, key=lambda x: (Found, Foreign, Undefined).index(type(x)), default=Undefined()
-        )
+        best_first = (Found, Foreign, Undefined)
+        return min(answers, key=lambda x: best_first.index(type(x)), default=Undefined())
 
     def _starred(self, path: str, links: Links, name: str) -> Resolution:
         """Resolve a name that the file may get by importing everything from a module."""
@@ -265,7 +264,7 @@ class Search:
 
     def _import(self, path: str, within: str, import_: Import, *, star: bool = False) -> Resolution:
         """Where one import leads."""
-        scheme, module, names = self._language.modules, import_.module, import_.names
+        scheme, module, names = self.language.modules, import_.module, import_.names
         if module:
             place = modules.locate(scheme, self._tree, path, module)
             if place is None:
@@ -295,7 +294,7 @@ class Search:
         """A method of a value of unknown type: only if its name is compound and unique."""
         if not re.search(r"[a-z0-9](_[a-z]|[A-Z])", name) or name.startswith("__"):
             return Foreign()
-        paths = self._tree.holding(name, self._language)
+        paths = self._tree.holding(name, self.language)
         if len(paths) > _MOST_FILES:
             return Foreign()
         owners: dict[NameInFile, list[Definition]] = {}
@@ -323,7 +322,7 @@ class Search:
             return False
         if path == other or self._home(path, links) == self._home(other, theirs):
             return True
-        probe = Search(self._tree, self._language, path)
+        probe = Search(self._tree, self.language, path)
         top = owner.partition(".")[0]
         probe.follow(path, "", (top,))
         for local in list(links.imports)[:100]:
@@ -332,9 +331,8 @@ class Search:
                 probe._member(module, top)
         # Importing from a folder brings in values of any class in it.
         reached = {os.path.dirname(file) for (file, name), _ in probe.steps if not name} - {""}
-        return any(step[0] == other for step, _ in probe.steps) or any(
-            other.startswith(f"{folder}/") for folder in reached
-        )
+        is_beneath = any(other.startswith(f"{folder}/") for folder in reached)
+        return is_beneath or any(file == other for (file, _), _ in probe.steps)
 
 
 def _owner(name: str) -> str:

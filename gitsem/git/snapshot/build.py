@@ -76,7 +76,7 @@ def _build(
     for path, found in large.items():
         if found.st_size > HUGE_FILE:
             blob = _stand_in(store, str(identity(found)))
-        elif store.lacking([blob := _hashed(copy.git, path)]):
+        elif store.lacks_all([blob := _hashed(copy.git, path)]):
             unstored.append(blob)
             blob = _stand_in(store, blob)
         mode = uncommitted.written[path] or ("100755" if found.st_mode & stat.S_IXUSR else "100644")

@@ -31,8 +31,8 @@ class ObjectStore:
     def unused_path(self) -> str:
         return os.path.join(self.folder, f"tmp-{os.urandom(8).hex()}")
 
-    def lacking(self, ids: Sequence[Oid]) -> set[Oid]:
-        return set(ids) - trees.sizes(self.git, ids).keys()
+    def lacks_all(self, ids: Sequence[Oid]) -> bool:
+        return not trees.sizes(self.git, ids)
 
     def is_damaged(self, commits: Collection[Oid], whole: Collection[Oid]) -> bool:
         """Whether any of these lacks an object, other than those that the commits `whole` hold."""

@@ -27,9 +27,7 @@ def may_reach(sources: Sources, function: Sequence[bytes], position: int) -> boo
             for call in (x for x in nodes.descendants(root) if x.type == "call"):
                 callee = nodes.text(nodes.field(call, "function")).rpartition(b".")[2]
                 given = [x.type for x in nodes.members(call.children[-1])]
-                count = (
-                    len(given) - given.count("keyword_argument") - given.count("dictionary_splat")
-                )
+                count = sum(x not in ("keyword_argument", "dictionary_splat") for x in given)
                 is_unknown = "list_splat" in given and callee == name
                 if is_unknown or (callee in (name, *inner) and count > position):
                     return True

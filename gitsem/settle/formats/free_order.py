@@ -10,7 +10,7 @@ from gitsem.settle.formats import conventions, naming, node_types, nodes
 from gitsem.settle.formats.layout import LONG
 
 
-def holds(container: Node, added: Sequence[Node], *, language: str, file_name: str) -> bool:
+def holds(container: Node, added: Sequence[Node], language: str, file_name: str) -> bool:
     """Whether other new members could come before or after these, with no change of meaning."""
     above = added[0].prev_named_sibling if added else None
     if above and above.type in node_types.ANNOTATIONS:
@@ -32,9 +32,7 @@ def holds(container: Node, added: Sequence[Node], *, language: str, file_name: s
     if nodes.is_scope(container):
         are_free = all(_is_declaration(container, member, language) for member in added)
     else:
-        are_free = container.type in node_types.BODIES and all(
-            is_definition(x) or is_an_attribute(container, x) for x in added
-        )
+        are_free = nodes.is_body(container) and all(is_free_statement(container, x) for x in added)
     return are_free and not _sets_a_name_again(container, added)
 
 
@@ -46,17 +44,12 @@ def is_a_set(container: Node, file_name: str) -> bool:
         return bool(conventions.DEPENDENCY_TABLES.fullmatch(_path(container, file_name)))
     if container.type not in node_types.LISTS:
         return False
-    if any(
-        re.match(rb"""(- +)?["']?[!-]""", nodes.text(nodes.unwrapped(x)))
-        for x in nodes.members(container)
-    ):
+    items = (nodes.text(nodes.unwrapped(x)) for x in nodes.members(container))
+    if any(re.match(rb"""(- +)?["']?[!-]""", item) for item in items):
         return False  # an exception or an option applies to what stands beside it
-    is_known = conventions.UNORDERED_LISTS.fullmatch(_path(container, file_name))
-    return (
-        bool(is_known)
-        or are_test_cases(container, file_name)
-        or _is_given_to(container, conventions.MAKES_A_SET)
-    )
+    if conventions.UNORDERED_LISTS.fullmatch(_path(container, file_name)):
+        return True
+    return are_test_cases(container, file_name) or _is_given_to(container, conventions.MAKES_A_SET)
 
 
 def are_test_cases(container: Node, file_name: str) -> bool:
@@ -116,7 +109,11 @@ def _goes_by_name(container: Node, member: Node) -> bool:
     return bool(naming.of_member(container, member))
 
 
-def is_an_attribute(body: Node, statement: Node) -> bool:
+def is_free_statement(body: Node, statement: Node) -> bool:
+    return is_definition(statement) or _is_an_attribute(body, statement)
+
+
+def _is_an_attribute(body: Node, statement: Node) -> bool:
     """Whether it sets an attribute in a constructor, and calls nothing."""
     owner = body.parent or body
     name = nodes.text(nodes.field(owner, "name"))
@@ -124,11 +121,8 @@ def is_an_attribute(body: Node, statement: Node) -> bool:
         return False
     statement = nodes.unwrapped(statement)
     target = nodes.text(nodes.field(statement, "left"))
-    if statement.type not in node_types.VARIABLES or not re.fullmatch(
-        conventions.OWN_ATTRIBUTE, target
-    ):
-        return False
-    return not _has_effects(statement)
+    is_own = re.fullmatch(conventions.OWN_ATTRIBUTE, target)
+    return bool(is_own) and statement.type in node_types.VARIABLES and not _has_effects(statement)
 
 
 def _has_effects(node: Node) -> bool:
@@ -237,9 +231,8 @@ def _runs_nothing(variable: Node) -> bool:
     value = nodes.value_of(variable)
     if value is None or value.type in node_types.FUNCTIONS | node_types.DEFINITIONS:
         return True
-    if re.match(conventions.REQUIRE, nodes.text(value)) or all(
-        x.isupper() for x in naming.names(variable)
-    ):
+    is_a_constant = all(name.isupper() for name in naming.names(variable))
+    if is_a_constant or re.match(conventions.REQUIRE, nodes.text(value)):
         return True
     if variable.type in ("field_declaration", "var_declaration", "var_spec"):
         return True  # the compiler orders or checks these

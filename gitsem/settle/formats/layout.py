@@ -1,7 +1,8 @@
 """The questions that the rules ask about one version of a file. Lines count from 0."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -26,6 +27,12 @@ class Entry(NamedTuple):
     is_definition: bool = False  # of a function or a type
     rank: bytes | None = None  # what it is sorted by, if its whole container is kept sorted
     addresses: Sequence[bytes] = ()  # its routes or keys, which may be patterns
+
+
+def entries_from(heads: Sequence[int], written: Iterable[int], start: int) -> list[Entry]:
+    """One for each head, down to the last of the `written` lines before the next head."""
+    ends = {heads[bisect_right(heads, line) - 1]: line + 1 for line in written}
+    return list(map(Entry, [start, *ends.values()], ends.values(), heads))
 
 
 class InlineList(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitsem.settle.edits import indent
 from gitsem.settle.formats import conventions, spelling
-from gitsem.settle.formats.layout import Entry, Joint, Key, Layout, Literal, Named
+from gitsem.settle.formats.layout import Entry, Joint, Key, Layout, Literal, Named, entries_from
 
 
 class Row(NamedTuple):
@@ -19,7 +19,7 @@ class Row(NamedTuple):
     joint: Joint = Joint.ENTRIES  # with the row above
     value: bytes = b""  # of a setting
     exact: bytes = b""  # see `Named`
-    address: bytes = b""  # a pattern for what it applies to
+    addresses: Sequence[bytes] = ()  # patterns for what it applies to
 
 
 _CONTINUES = Row(b"", joint=Joint.ONE_PIECE)
@@ -53,18 +53,14 @@ class LineList(Layout):
             return None
         if not all(rows[head].is_movable for head in heads):
             return None
-        found: list[Entry] = []
-        for head, next_head in zip(heads, [*heads[1:], end], strict=False):
-            last = max(line for line in range(head, next_head) if line in rows)
-            entry = Entry(
-                found[-1].end if found else start, last + 1, head, is_compact=last == head
+        return [
+            entry._replace(
+                is_compact=entry.end == entry.head + 1,
+                may_be_sorted=rows[entry.head].joint is Joint.ENTRIES,
+                addresses=rows[entry.head].addresses,
             )
-            row = rows[head]
-            addresses = [row.address] if row.address else []
-            found.append(
-                entry._replace(may_be_sorted=row.joint is Joint.ENTRIES, addresses=addresses)
-            )
-        return found
+            for entry in entries_from(heads, rows, start)
+        ]
 
     def _key(self, row: Row) -> Key:
         above = filter(None, (self._rows[parent] for parent in row.parents))
@@ -130,9 +126,8 @@ def go_mod(lines: Sequence[bytes]) -> LineList | None:
             block = (number,) if words[-1] == b"(" else ()
         else:  # `require x v1` is the same as `x v1` in a block
             words = [*(lines[x].split()[0] for x in block), *words]
-            rows.append(
-                Row(b" ".join(words[: 1 if words[0] in conventions.GO_MOD_SETTINGS else 2]), block)
-            )
+            name = words[:1] if words[0] in conventions.GO_MOD_SETTINGS else words[:2]
+            rows.append(Row(b" ".join(name), block))
     return None if block else LineList(lines, rows)
 
 
@@ -178,7 +173,8 @@ def settings(file_name: str, lines: Sequence[bytes]) -> LineList | None:
             item = Row(content if b"::" in content else _package(content), (*section, key_line))
             rows.append(item if is_a_set else _CONTINUES._replace(parents=item.parents))
         elif content.startswith(b"[") and content.endswith(b"]"):
-            rows.append(Row(content, address=b"" if b'"' in content else content[1:-1]))
+            is_a_pattern = b'"' not in content and content != b"[]"
+            rows.append(Row(content, addresses=[content[1:-1]] if is_a_pattern else []))
             section, key_line = (number,), None
         elif setting := re.match(rb"(?:export +)?([^=:]+)[=:](.*)", content):
             key, key_line = setting[1].strip(), number

@@ -42,12 +42,10 @@ def marks(member: Node) -> Iterator[tuple[bytes, bytes]]:
         if node.type not in node_types.ANNOTATIONS | node_types.ANNOTATION_HOLDERS:
             continue
         for name, string, number in re.findall(_MARK, nodes.text(node), re.MULTILINE):
-            is_a_hook = (
-                node.type == "decorator" and b"." in name and not _is_of_a_module(node, name)
-            )
-            if (string or number or is_a_hook) and not re.match(
-                conventions.REGISTERS_NOTHING, name
-            ):
+            if re.match(conventions.REGISTERS_NOTHING, name):
+                continue
+            is_dotted = node.type == "decorator" and b"." in name
+            if string or number or (is_dotted and not _is_of_a_module(node, name)):
                 yield name, string or number or b"@" + name
 
 

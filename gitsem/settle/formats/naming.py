@@ -5,16 +5,8 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from gitsem.settle.formats import conventions, node_types
-from gitsem.settle.formats.nodes import (
-    descendants,
-    field,
-    is_scope,
-    members,
-    text,
-    unwrapped,
-    value_of,
-)
+from gitsem.settle.formats import conventions, node_types, nodes
+from gitsem.settle.formats.nodes import descendants, field, members, text, unwrapped
 from gitsem.settle.formats.spelling import as_key, as_list_item
 
 _NAMING_FIELDS = ("name", "key", "left", "property", "declarator", "field", "designator")
@@ -161,15 +153,12 @@ def of_list_item(item: Node) -> bytes:
     item = unwrapped(item)
     if item.type == "element":
         found = re.match(conventions.XML_IDENTITY, text(item), re.DOTALL)
-        return as_key(
-            b" ".join([*names(item), b"".join(found.groups(b""))] if found else names(item))
-        )
+        identity = [b"".join(found.groups(b""))] if found else []
+        return as_key(b" ".join([*names(item), *identity]))
     for member in members(item) if item.type in node_types.MAPS else ():
-        if (
-            member.named_children
-            and _bare(member.named_children[0]) in conventions.IDENTIFYING_KEYS
-        ):
-            return _bare(member.named_children[-1])
+        parts = member.named_children
+        if parts and _bare(parts[0]) in conventions.IDENTIFYING_KEYS:
+            return _bare(parts[-1])
     return as_list_item(_bare(item))
 
 
@@ -228,16 +217,16 @@ def exact(container: Node, member: Node, name: bytes, language: str, *, in_a_set
     if container.type in node_types.IMPORT_LISTS or (above and above.type == "attribute_item"):
         return b""
     if inner.type in node_types.DEFINITIONS - node_types.VARIABLES:
-        is_known_by_name = language == "php" or (
-            language == "kotlin" and b"." not in text(inner).partition(b"(")[0]
-        )
+        is_an_extension = b"." in text(inner).partition(b"(")[0]
+        is_known_by_name = language == "php" or (language == "kotlin" and not is_an_extension)
         return name if is_known_by_name else b""  # gitsem.symbols reads the other languages
     if container.type in node_types.LISTS and not has_keys(container):
         is_versioned = re.match(conventions.ONE_VERSION, text(member), re.DOTALL)
         return name if is_versioned and not re.search(conventions.QUALIFIED, text(member)) else b""
-    if is_scope(container):
+    if nodes.is_scope(container):
         is_a_variable = inner.type in node_types.VARIABLES and language not in ("c", "cpp")
-        builds_on_itself = re.search(rb"(?<![\w.])%s\b" % re.escape(name), text(value_of(inner)))
+        value = text(nodes.value_of(inner))
+        builds_on_itself = re.search(rb"(?<![\w.])%s\b" % re.escape(name), value)
         return name if is_a_variable and not builds_on_itself else b""
     if container.type in node_types.BODIES or member.type == "table_array_element":
         return b""

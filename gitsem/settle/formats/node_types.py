@@ -68,6 +68,7 @@ WITH_COMMAS -= _types(
     "block_mapping block_sequence document table table_array_element const_declaration",
     "string_array symbol_array content enum_declaration_list",
 )
+INLINE_LISTS = WITH_COMMAS | TAGS | frozenset(SETS)
 TOML_TABLES = _types("table table_array_element")
 NAMED_BY_FIRST_CHILD = TOML_TABLES | TAGS | {"import_from_statement"}
 LABELLED = _types("switch_block_statement_group switch_section")

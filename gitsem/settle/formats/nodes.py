@@ -47,12 +47,16 @@ def is_scope(container: Node) -> bool:
     return container.type in node_types.SCOPES
 
 
+def is_body(container: Node) -> bool:
+    """Whether its members run in order."""
+    return container.type in node_types.BODIES and not is_scope(container)
+
+
 def end_of(node: Node) -> tuple[int, int]:
     """The line and column at which its last token ends. Grammars add blanks and comments."""
     while tokens := [child for child in node.children if not is_comment(child)]:
-        if text(node)[tokens[-1].end_byte - node.start_byte :].strip() and not is_comment(
-            node.children[-1]
-        ):
+        rest = text(node)[tokens[-1].end_byte - node.start_byte :]
+        if rest.strip() and not is_comment(node.children[-1]):
             break  # the rest is text of its own, as in a YAML block scalar
         node = tokens[-1]
     content = text(node).rstrip()

@@ -6,14 +6,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gitsem.settle.edits import indent
-from gitsem.settle.formats.layout import Entry, Joint, Key, Layout, Literal, Named
+from gitsem.settle.formats.layout import Entry, Joint, Key, Layout, Literal, Named, entries_from
 
-_BULLET = rb"\s*[-*+]\s"
+BULLET = rb"\s*[-*+]\s"
 _NUMBERED = rb"\s*((\d+|#)[.)]|\.)\s"
 _FENCE = rb"\s*(`{3,}|~{3,})"
 _ASCIIDOC_FENCE = rb"(-{4,}|\.{4,}|\+{4,}|\|===)\s*$"  # a table's cells go by position too
 _UNDERLINE = rb"""([=\-~^"'`#*+])\1{2,}\s*$"""
 _DEFINITION = rb"\[([^\]]+)\]:\s|\.\. _([^:]+):|\|([^|]*\w[^|]*)\|"  # a link, or a table's row
+_LIST_ITEM = BULLET + b"|" + _NUMBERED
+_COMPACT = BULLET + b"|" + _DEFINITION  # an entry that needs no blank line around it
 _CODE_DIRECTIVE = rb"\s*\.\. (code|code-block|sourcecode|doctest|click:\w+)::|(?!\s*\.\. ).*::\s*$"
 # In a plain changelog these head a release, with no mark-up; under a heading they date it.
 _RELEASE_LINE = (
@@ -60,13 +62,13 @@ class Prose(Layout):
             is_a_row = line.startswith(b"|") and number not in self._code
             goes_on = is_a_row and number > 0 and lines[number - 1].startswith(b"|")
             if line.strip() and not goes_on:
-                least = 2 if re.match(_BULLET, line) else 1  # by which a part is indented
+                least = 2 if re.match(BULLET, line) else 1  # by which a part is indented
                 bullets = [x for x in bullets if indent(lines[x]) + least <= indent(line)]
             self._sections.append(sections)
             self._bullets.append(bullets)
             if level:
                 sections = [*sections, number]
-            elif (is_a_row and not goes_on) or re.match(_BULLET + b"|" + _NUMBERED, line):
+            elif (is_a_row and not goes_on) or re.match(_LIST_ITEM, line):
                 bullets = [*bullets[:10], number]
 
     def _is_underline(self, line: int) -> bool:
@@ -82,7 +84,7 @@ class Prose(Layout):
                 continue
             if hashes := re.match(self._heading, line):
                 found[number] = len(hashes[1])
-            elif self._is_underline(number + 1) and not re.match(_BULLET, line):
+            elif self._is_underline(number + 1) and not re.match(BULLET, line):
                 style = self.lines[number + 1][:1]
                 if style not in styles:
                     styles.append(style)
@@ -106,6 +108,10 @@ class Prose(Layout):
             return None
         return self._sections[line] + self._bullets[line]
 
+    def is_text(self, line: int) -> bool:
+        """Whether it is neither blank nor part of a heading."""
+        return line not in self.headings and self.parents(line) is not None
+
     def joint(self, gap: int) -> Joint:
         if gap in self._underlines or self._is_within_brackets(gap):
             return Joint.ONE_PIECE
@@ -125,7 +131,7 @@ class Prose(Layout):
         if line in self.headings or line - 1 in self.headings:
             return False
         is_touching = None not in (self.parents(line - 1), self.parents(line))
-        starts = _BULLET + b"|" + _NUMBERED + b"|" + _DEFINITION
+        starts = _LIST_ITEM + b"|" + _DEFINITION
         return is_touching and not re.match(starts, self.lines[line])
 
     def continues_above(self, line: int) -> bool:
@@ -134,10 +140,10 @@ class Prose(Layout):
         return self._goes_on_a_paragraph(line) or bool(self._bullets[line])
 
     def begins_an_entry(self, line: int) -> bool:
+        if re.match(BULLET, self.lines[line]):
+            return True
         is_a_link = line in self._code or re.match(_DEFINITION, self.lines[line])
-        return bool(re.match(_BULLET, self.lines[line])) or not (
-            is_a_link or self.continues_above(line)
-        )
+        return not is_a_link and not self.continues_above(line)
 
     def entries(self, start: int, end: int) -> list[Entry] | None:
         """Bullets, table rows, paragraphs and whole sections."""
@@ -153,14 +159,10 @@ class Prose(Layout):
         if re.match(_NUMBERED, self.lines[first]):
             return None  # steps
         heads = [first, *(x for x in written[1:] if self._starts_entry(x, first))]
-        found: list[Entry] = []
-        for head, next_head in zip(heads, [*heads[1:], end], strict=True):
-            last = max(line for line in range(head, next_head) if self.lines[line].strip())
-            is_compact = bool(re.match(_BULLET + b"|" + _DEFINITION, self.lines[head]))
-            found.append(
-                Entry(found[-1].end if found else start, last + 1, head, is_compact=is_compact)
-            )
-        return found
+        return [
+            x._replace(is_compact=bool(re.match(_COMPACT, self.lines[x.head])))
+            for x in entries_from(heads, written, start)
+        ]
 
     def _starts_entry(self, line: int, first: int) -> bool:
         if line in self._code:
@@ -168,17 +170,15 @@ class Prose(Layout):
         if first in self.headings:
             return line in self.headings and self.headings[line] <= self.headings[first]
         is_sibling = abs(indent(self.lines[line]) - indent(self.lines[first])) < 2
-        return is_sibling and bool(re.match(_BULLET + b"|" + _DEFINITION, self.lines[line]))
+        return is_sibling and bool(re.match(_COMPACT, self.lines[line]))
 
     def named(self, lines: Sequence[int]) -> Iterator[Named]:
         for number, line in enumerate(self.lines):
             if number in self._code or (parents := self.parents(number)) is None:
                 continue
             within = tuple(self.lines[parent].strip() for parent in parents)
-            is_a_whole_bullet = re.match(_BULLET, line) and not self._goes_on_a_paragraph(
-                number + 1
-            )
-            if number in self.headings or is_a_whole_bullet:
+            is_whole = re.match(BULLET, line) and not self._goes_on_a_paragraph(number + 1)
+            if number in self.headings or is_whole:
                 yield Named(Key(within, line.strip().lower()), number)
             elif cell := re.match(rb"\|([^|]*\w[^|]*)\|", line):
                 yield Named(Key(within, cell[1].strip().lower()), number)
@@ -201,7 +201,7 @@ class Prose(Layout):
         if line in self.headings or not self.lines[line].strip():
             return True
         under_a_heading = any(x in self.headings for x in range(line - 3, line))
-        return bool(re.match(_BULLET, self.lines[line])) and not under_a_heading
+        return bool(re.match(BULLET, self.lines[line])) and not under_a_heading
 
     def without_implied(self, parents: Sequence[int]) -> list[int]:
         """What stands above all releases is unreleased, whether or not a heading says so."""
@@ -213,7 +213,7 @@ class Prose(Layout):
         """A heading may be reworded, but an entry never changes its release or its columns."""
         if old.startswith(b"|"):
             return old.count(b"|") == new.count(b"|")
-        if re.match(_BULLET + b"|" + _NUMBERED, old):
+        if re.match(_LIST_ITEM, old):
             return super().is_same_parent(old, new)
         return not (self.is_changelog or names_a_release(old) or names_a_release(new))
 
@@ -237,7 +237,7 @@ def _indented_code(lines: Sequence[bytes], *, least: int) -> set[int]:
     for number, line in enumerate(lines):
         if not line.strip():
             is_in_a_paragraph = False
-        elif re.match(_BULLET + b"|" + _NUMBERED, line) and number - 1 not in found:
+        elif re.match(_LIST_ITEM, line) and number - 1 not in found:
             is_in_a_list = True
         elif indent(line.expandtabs(4)) < least:
             is_in_a_list, is_in_a_paragraph = is_in_a_list and indent(line) > 0, True

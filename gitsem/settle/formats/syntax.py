@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby, pairwise, takewhile
 
 from tree_sitter import Node
@@ -20,6 +20,7 @@ from gitsem.settle.formats import (
     toml_tables,
 )
 from gitsem.settle.formats.layout import LONG, Entry, InlineList, Joint, Key, Layout, Literal, Named
+from gitsem.symbols import grammar
 
 _SEPARATORS = (",", ";")
 _VARIABLE = conventions.OWN_ATTRIBUTE + rb"|(?<![\w.])(?<!::)[A-Za-z_]\w*"
@@ -32,9 +33,9 @@ class SyntaxTree(Layout):
         super().__init__(lines)
         self._root, self._language, self._file_name = root, language, file_name
         self.is_program = language not in conventions.DATA_LANGUAGES
-        self.broken = [_lines_of(_statement_around(node) or root) for node in _errors(root)]
-        self._entries: dict[tuple[int, int], list[Entry] | None] = {}
-        self._labels: dict[Node, list[int]] = {}
+        self.broken = [_lines_of(_statement_around(node) or root) for node in grammar.errors(root)]
+        self._entries = cache(self._find_entries)
+        self._labels = cache(_label_lines)
 
     @cached_property
     def _owners(self) -> dict[Node, Node]:
@@ -83,9 +84,7 @@ class SyntaxTree(Layout):
         scope = node.parent if self._language in ("ruby", "cpp") else None
         if scope is None or not nodes.is_scope(scope):
             return []
-        if scope not in self._labels:
-            self._labels[scope] = [x.start_point.row for x in scope.children if _is_label(x)]
-        rows = self._labels[scope]
+        rows = self._labels(scope)
         return rows[: bisect_left(rows, node.start_point.row)][-1:]
 
     def joint(self, gap: int) -> Joint:
@@ -116,21 +115,20 @@ class SyntaxTree(Layout):
             return Joint.STATEMENTS
         value = nodes.value_of(lower) or nodes.unwrapped(lower)
         holds_records = value.type in node_types.MAPS or value.type == "tuple"
-        if holds_records or free_order.is_a_set(shared, self._file_name):
+        if holds_records or self._is_a_set(shared):
             return Joint.ENTRIES
         is_a_list = shared.type in node_types.LISTS - {"tuple"} and not naming.has_keys(shared)
         is_long = len(nodes.members(shared)) > LONG and self._language != "xml"
         return Joint.ENTRIES if is_a_list and is_long else Joint.FIELDS
 
     def _is_free(self, container: Node, added: Sequence[Node]) -> bool:
-        return free_order.holds(
-            container, added, language=self._language, file_name=self._file_name
-        )
+        return free_order.holds(container, added, self._language, self._file_name)
+
+    def _is_a_set(self, container: Node) -> bool:
+        return free_order.is_a_set(container, self._file_name)
 
     def entries(self, start: int, end: int) -> list[Entry] | None:
-        if (start, end) not in self._entries:
-            self._entries[start, end] = self._find_entries(start, end)
-        return self._entries[start, end]
+        return self._entries(start, end)
 
     def _find_entries(self, start: int, end: int) -> list[Entry] | None:
         if any(re.match(conventions.STAYS_ON_TOP, line) for line in self.lines[start:end]):
@@ -150,10 +148,13 @@ class SyntaxTree(Layout):
         added = [child for child in inside if child.is_named and child.type != "empty_statement"]
         if not added or added[-1].type in node_types.ANNOTATIONS:
             return None
-        is_a_part = added[0] in self._owners or nodes.documents_a_variable(added[0])
-        if is_a_part or not self._is_free(container, added):
+        if self._is_a_part(added[0]) or not self._is_free(container, added):
             return None
         return self._as_entries(container, added, start)
+
+    def _is_a_part(self, member: Node) -> bool:
+        """Whether it belongs to the member above it."""
+        return member in self._owners or nodes.documents_a_variable(member)
 
     def _is_a_choice(self, line: int) -> bool:
         """Whether the line is one whole member of a union."""
@@ -190,20 +191,19 @@ class SyntaxTree(Layout):
                 continue  # it goes with the next
             head, (last, column) = member.start_point.row, nodes.end_of(member)
             has_leading_comma = self.lines[head].lstrip().startswith(b",")
-            is_one_line = head == last
+            kind = nodes.unwrapped(member).type
             entry = Entry(
                 start=found[-1].end if found else start,
                 end=last + 1,
                 head=head,
                 comma_at=(last, column) if has_commas and not has_leading_comma else None,
-                is_compact=is_one_line
-                and nodes.unwrapped(member).type not in node_types.DEFINITIONS,
-                may_be_sorted=may_be_sorted or nodes.unwrapped(member).type in node_types.IMPORTS,
-                is_definition=nodes.unwrapped(member).type in node_types.DEFINITIONS,
+                is_compact=head == last and kind not in node_types.DEFINITIONS,
+                may_be_sorted=may_be_sorted or kind in node_types.IMPORTS,
+                is_definition=kind in node_types.DEFINITIONS,
                 rank=ranks.get(member),
                 addresses=_addresses(container, member),
             )
-            is_a_part = member in self._owners or nodes.documents_a_variable(member)
+            is_a_part = self._is_a_part(member)
             if found and (head < found[-1].end or is_a_part):  # these move together
                 earlier = found.pop()
                 entry = entry._replace(
@@ -217,7 +217,7 @@ class SyntaxTree(Layout):
 
     def _may_be_sorted(self, container: Node) -> bool:
         are_cases = free_order.are_test_cases(container, self._file_name)
-        return free_order.is_a_set(container, self._file_name) and not are_cases
+        return self._is_a_set(container) and not are_cases
 
     def _ranks(self, container: Node, added: Sequence[Node]) -> dict[Node, bytes]:
         if added[0].type == "table_array_element":
@@ -247,7 +247,7 @@ class SyntaxTree(Layout):
         for within, container in self._containers(lines if self._language != "css" else []):
             members = nodes.members(container)
             yield from (Named(Key(within, x), 0, container) for x in naming.packages_bound(members))
-            is_a_set = free_order.is_a_set(container, self._file_name)
+            is_a_set = self._is_a_set(container)
             if container.type in node_types.LISTS and not (is_a_set or naming.has_keys(container)):
                 continue  # where positions count, an item may well stand twice
             for member in members:
@@ -258,10 +258,7 @@ class SyntaxTree(Layout):
     def _names_of(self, container: Node, member: Node) -> list[bytes]:
         if member.type in node_types.TOML_TABLES:
             return [toml_tables.full_name(member, self._owners)]
-        is_a_body = container.type in node_types.BODIES and not nodes.is_scope(container)
-        if is_a_body and not (
-            free_order.is_definition(member) or free_order.is_an_attribute(container, member)
-        ):
+        if nodes.is_body(container) and not free_order.is_free_statement(container, member):
             return []
         types = self._overload(member)
         suffix = b"" if types is None else b"(%s)" % b",".join(types)
@@ -277,15 +274,12 @@ class SyntaxTree(Layout):
     def literals(self, lines: Sequence[int]) -> Counter[Literal]:
         found: Counter[Literal] = Counter()
         for within, container in self._containers(lines):
-            is_a_body = container.type in node_types.BODIES and not nodes.is_scope(container)
-            if container.type in node_types.ARGUMENTS or free_order.is_a_set(
-                container, self._file_name
-            ):
+            if container.type in node_types.ARGUMENTS or self._is_a_set(container):
                 continue
             own: Counter[Literal] = Counter()
             in_an_enum = free_order.is_enum(container)
             for member in nodes.members(container):
-                if is_a_body and not free_order.is_definition(member):
+                if nodes.is_body(container) and not free_order.is_definition(member):
                     continue
                 held = set(literals.of_member(member, in_an_enum=in_an_enum))
                 if (types := self._overload(member)) is not None:  # one call could fit two
@@ -308,9 +302,8 @@ class SyntaxTree(Layout):
         tokens = filter(None, map(self._token, range(start, end)))
         for statement in set(filter(None, map(_statement_around, tokens))):
             enclosing = (statement, *nodes.ancestors(statement))
-            is_new = any(
-                x.start_point.row >= start and free_order.is_definition(x) for x in enclosing[:-1]
-            )
+            begun_here = (x for x in enclosing[:-1] if x.start_point.row >= start)
+            is_new = any(map(free_order.is_definition, begun_here))
             kind = nodes.unwrapped(statement).type
             if is_new or kind in node_types.IMPORTS or free_order.is_definition(statement):
                 continue
@@ -340,19 +333,15 @@ class SyntaxTree(Layout):
             spans = [(x.start_point.column, y.end_point.column) for x, y in _items(node)]
             closing = node.children[-1].start_point.column
             first, last = (spans[0][0], spans[-1][1]) if spans else (closing, closing)
-            separator = node_types.SETS.get(
-                node.type, b" " if node.type in node_types.TAGS else b", "
-            )
+            usual = b" " if node.type in node_types.TAGS else b", "
+            separator = node_types.SETS.get(node.type, usual)
             if len(spans) > 1:
                 separator = content[spans[0][1] : spans[1][0]]
             items = [content[start:end] for start, end in spans]
             may_be_sorted = len(items) > LONG or self._may_be_sorted(node)
             is_free_for = partial(self._is_free_for, node)
-            found.append(
-                InlineList(
-                    content[:first], items, content[last:], separator, may_be_sorted, is_free_for
-                )
-            )
+            before, after = content[:first], content[last:]
+            found.append(InlineList(before, items, after, separator, may_be_sorted, is_free_for))
         return found
 
     def _is_free_for(self, container: Node, items: Collection[bytes]) -> bool:
@@ -363,20 +352,15 @@ class SyntaxTree(Layout):
         if container.type in node_types.SETS:
             return True
         added = [x for x in nodes.members(container) if nodes.text(x) in items]
-        has_a_pattern = any(
-            spelling.is_a_pattern(a) for x in added for a in _addresses(container, x)
-        )
-        return not has_a_pattern and self._is_free(container, added)
+        addresses = (address for member in added for address in _addresses(container, member))
+        return not any(map(spelling.is_a_pattern, addresses)) and self._is_free(container, added)
 
     def _nodes_on(self, line: int) -> Iterator[Node]:
         """The lists that begin and end on the line."""
         todo = [self._root]
         while todo:
             node = todo.pop()
-            is_a_list = (
-                node.type in node_types.WITH_COMMAS | node_types.TAGS | node_types.SETS.keys()
-            )
-            if is_a_list and node.start_point.row == node.end_point.row:
+            if node.type in node_types.INLINE_LISTS and node.start_point.row == node.end_point.row:
                 yield node
             todo += [x for x in node.named_children if line in _lines_of(x)]
 
@@ -397,11 +381,8 @@ def _addresses(container: Node, member: Node) -> list[bytes]:
     if member.type == "rule_set" or any(x.type == "property_name" for x in member.children):
         return naming.styled(member)
     if container.type in node_types.MAPS | node_types.LISTS:
-        return [
-            name
-            for name in naming.names(member)
-            if nodes.text(member).startswith((b'"', b"'", b"/", b"r"))
-        ]
+        is_quoted = nodes.text(member).startswith((b'"', b"'", b"/", b"r"))
+        return naming.names(member) if is_quoted else []
     marked = [member]
     while (above := marked[-1].prev_named_sibling) and above.type in node_types.ANNOTATIONS:
         marked.append(above)
@@ -428,33 +409,21 @@ def _statement_around(node: Node) -> Node | None:
     return None
 
 
-def _errors(root: Node) -> Iterator[Node]:
-    todo = [root] if root.has_error else []
-    while todo:
-        node = todo.pop()
-        inner = [] if node.is_error else [x for x in node.children if x.has_error]
-        todo += inner
-        if not inner:
-            yield node
-
-
 def _lines_of(node: Node) -> range:
     return range(node.start_point.row, node.end_point.row + 1)
 
 
-def _is_label(node: Node) -> bool:
-    is_a_word = node.type in ("identifier", "access_specifier")
-    return is_a_word and nodes.text(node) in conventions.ACCESS_LABELS
+def _label_lines(scope: Node) -> list[int]:
+    words = (x for x in scope.children if x.type in ("identifier", "access_specifier"))
+    return [x.start_point.row for x in words if nodes.text(x) in conventions.ACCESS_LABELS]
 
 
 def _has_a_head(node: Node) -> bool:
     """Whether it begins with something of its own, rather than with whichever child is first."""
     if node.type == "union_type":
         return False
-    if (
-        node.type not in node_types.CONTAINERS | node_types.WRAPPERS
-        or node.type in node_types.LABELLED
-    ):
+    is_a_holder = node.type in node_types.CONTAINERS | node_types.WRAPPERS
+    if not is_a_holder or node.type in node_types.LABELLED:
         return True
     first, parent = node.child(0) if node.child_count else None, node.parent
     is_a_body = parent is not None and nodes.field(parent, "body") == node
