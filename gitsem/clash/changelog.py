@@ -48,20 +48,13 @@ def find(
     if not versions:
         return
     released, merged = (_sections(path, blobs.content(x)) for x in (releaser.new, blob))
-    old, new = (
-        set(map(bytes.strip, blobs.content(x).splitlines())) for x in (writer.old, writer.new)
-    )
+    old, new = (map(bytes.strip, blobs.content(x).splitlines()) for x in (writer.old, writer.new))
+    written = set(new) - set(old)
     for version in (x for x in versions if x in merged):
-        own, entries = released[version].entries, merged[version].entries
-        late = [
-            line
-            for line, x in entries.items()
-            if x in new and x not in old and x not in own.values()
-        ]
-        if late and len(entries) > len(own) and not merged[version].is_open:
-            yield SymbolClash(
-                ClashKind.RELEASED, version, path, merged[version].line + 1, path, late[0] + 1
-            )
+        section, own = merged[version], list(released[version].entries.values())
+        late = [at + 1 for at, x in section.entries.items() if x in written and x not in own]
+        if late and len(section.entries) > len(own) and not section.is_open:
+            yield SymbolClash(ClashKind.RELEASED, version, path, section.line + 1, path, late[0])
 
 
 def _is_dated(section: _Section) -> bool:

@@ -42,19 +42,16 @@ def find(
     if not shared:
         return
     alone = _definitions(blobs, first.path, first.new)
-    together = [
-        _definitions(blobs, path, merged.files.get(path, "")) for path in {first.path, second.path}
-    ]
+    paths = {first.path, second.path}
+    together = [_definitions(blobs, path, merged.files.get(path, "")) for path in paths]
     for name in shared:
         is_inner = any(name[0].startswith(f"{outer}.") for outer, _ in shared)
         count = sum(len(file.get(name, ())) for file in together)
         if len(alone[name]) == 1 and count > 1 and not is_inner:
-            lines = their_names[name]
-            others = [x for x in lines if not _reads_alike(blobs, first, alone[name][0], second, x)]
-            line, other_line = alone[name][0], (others or lines)[-1]
-            yield SymbolClash(
-                ClashKind.DUPLICATE, name[0], first.path, line, second.path, other_line
-            )
+            [line], lines = alone[name], their_names[name]
+            others = [x for x in lines if not _reads_alike(blobs, first, line, second, x)]
+            last = (others or lines)[-1]
+            yield SymbolClash(ClashKind.DUPLICATE, name[0], first.path, line, second.path, last)
 
 
 def _reads_alike(
@@ -68,10 +65,8 @@ def _reads_alike(
 def _added(blobs: Blobs, edit: SourceEdit) -> dict[_Name, list[int]]:
     if not blobs.offers(edit.old_path, edit.old):
         return {}
-    old, new = (
-        _definitions(blobs, edit.old_path, edit.old),
-        _definitions(blobs, edit.path, edit.new),
-    )
+    old = _definitions(blobs, edit.old_path, edit.old)
+    new = _definitions(blobs, edit.path, edit.new)
     source = blobs.content(edit.new).splitlines()
     return {
         name: lines

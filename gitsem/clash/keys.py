@@ -39,9 +39,8 @@ def find(
         if len(group) == 2 and pairs and not _stood_twice(blobs, first, group[0]):
             within, name = group[0].key.within, group[0].exact
             symbol = b".".join([*within[-3:], name]).decode(errors="replace")
-            yield SymbolClash(
-                ClashKind.DUPLICATE, symbol, path, pairs[0][0] + 1, path, pairs[0][1] + 1
-            )
+            line, other_line = pairs[0]
+            yield SymbolClash(ClashKind.DUPLICATE, symbol, path, line + 1, path, other_line + 1)
 
 
 def _stood_twice(blobs: Blobs, edit: SourceEdit, named: Named) -> bool:
@@ -49,9 +48,8 @@ def _stood_twice(blobs: Blobs, edit: SourceEdit, named: Named) -> bool:
     if layout is None:
         return True
     alike = (x for x in layout.named(range(len(layout.lines))) if x.key == named.key)
-    return (
-        max(Counter(x.container for x in alike if x.exact == named.exact).values(), default=0) > 1
-    )
+    containers = [x.container for x in alike if x.exact == named.exact]
+    return len(set(containers)) < len(containers)
 
 
 def _written_lines(blobs: Blobs, edit: SourceEdit, layout: Layout) -> set[int]:

@@ -42,9 +42,8 @@ def find(
     """The edits add migrations to one folder."""
     ours = [x.path for x in first if x.path in merged.files]
     theirs = [x.path for x in second if x.path in merged.files and x.path not in ours]
-    links = {
-        x: link for x in (*ours, *theirs) if (link := _link(x, blobs.content(merged.files[x])))
-    }
+    read = (_link(path, blobs.content(merged.files[path])) for path in (*ours, *theirs))
+    links = {link.path: link for link in read if link}
     lines = _lines_of_descent(list(links.values()))
 
     def are_joined(one: str, other: str, *, least_parents: int) -> bool:
@@ -65,14 +64,12 @@ def find(
             shown, free = _as_written(path), _next_number(twin, merged)
             yield SymbolClash(ClashKind.MIGRATION_NUMBER, shown, twin, 1, path, 1, free)
         if link and link.name in by_name:
-            yield SymbolClash(
-                ClashKind.DUPLICATE, f"revision {link.name}", by_name[link.name], 1, path, 1
-            )
+            namesake = by_name[link.name]
+            yield SymbolClash(ClashKind.DUPLICATE, f"revision {link.name}", namesake, 1, path, 1)
         for parent in link.parents if link else ():
-            if parent in by_parent and not are_joined(by_parent[parent], path, least_parents=1):
-                yield SymbolClash(
-                    ClashKind.MIGRATION_PARENT, parent, by_parent[parent], 1, path, 1, newest
-                )
+            sibling = by_parent.get(parent)
+            if sibling and not are_joined(sibling, path, least_parents=1):
+                yield SymbolClash(ClashKind.MIGRATION_PARENT, parent, sibling, 1, path, 1, newest)
 
 
 def _as_written(path: str) -> str:

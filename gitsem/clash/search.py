@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 
 from gitsem.clash import changelog, definitions, keys, migrations, scripts
@@ -32,21 +32,13 @@ class Edits:
     def __init__(self, edits: Sequence[SourceEdit]) -> None:
         self.all = [edit for edit in edits if edit.new and can_clash(edit)]
         self.by_path = {path: edit for edit in self.all for path in (edit.old_path, edit.path)}
-
-    @cached_property
-    def by_scope(self) -> dict[str, list[SourceEdit]]:
-        return self._grouped(lambda x: definitions.scope_of(x) if languages.of(x.path) else None)
-
-    @cached_property
-    def by_sequence(self) -> dict[str, list[SourceEdit]]:
-        return self._grouped(migrations.folder_of)
-
-    def _grouped(self, place_of: Callable[[SourceEdit], str | None]) -> dict[str, list[SourceEdit]]:
-        found: dict[str, list[SourceEdit]] = {}
+        self.by_scope: dict[str, list[SourceEdit]] = {}
+        self.by_sequence: dict[str, list[SourceEdit]] = {}
         for edit in self.all:
-            if (place := place_of(edit)) is not None:
-                found.setdefault(place, []).append(edit)
-        return found
+            if languages.of(edit.path):
+                self.by_scope.setdefault(definitions.scope_of(edit), []).append(edit)
+            if (folder := migrations.folder_of(edit)) is not None:
+                self.by_sequence.setdefault(folder, []).append(edit)
 
 
 def after(blobs: Blobs, first: Edits, second: Edits, tree: Oid) -> list[SymbolClash]:
@@ -85,9 +77,8 @@ def find(
         clashes = search(blobs, ours, theirs, path, merged.files.get(path, ""))
         found += [x for x in clashes if (path, x.symbol.rpartition(".")[2]) not in defined]
     for folder in sorted(first.by_sequence.keys() & second.by_sequence.keys()):
-        found += migrations.find(
-            blobs, first.by_sequence[folder], second.by_sequence[folder], merged
-        )
+        our_files, their_files = first.by_sequence[folder], second.by_sequence[folder]
+        found += migrations.find(blobs, our_files, their_files, merged)
     return found
 
 

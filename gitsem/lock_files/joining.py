@@ -89,12 +89,11 @@ def _merged_tables(
 
 def _version(entry: Any) -> str:
     if isinstance(entry, dict):
-        is_whole_file = "lockfileVersion" in entry
-        return (
-            "" if is_whole_file or not isinstance(entry.get("version"), str) else entry["version"]
-        )
+        version, is_whole_file = entry.get("version"), "lockfileVersion" in entry
+        return version if isinstance(version, str) and not is_whole_file else ""
     if not isinstance(entry, str):
         return ""
-    stated = re.search(r'(?m)^ *version\b[ =:"]*([^"\s]+)', entry)
+    if stated := re.search(r'(?m)^ *version\b[ =:"]*([^"\s]+)', entry):
+        return stated[1]
     found = VERSION.search(entry[:1000])
-    return stated[1] if stated else found[0] if found else ""
+    return found[0] if found else ""

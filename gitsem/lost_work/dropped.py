@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from gitsem.git.diff import FileChange
@@ -93,14 +94,12 @@ class Survival:
         self, candidate: CandidateChanges, theirs: Mapping[Versions, Sequence[AddedLine]]
     ) -> None:
         self._candidate = candidate
-        self._owned: dict[tuple[FileChange, int], Bag] = {}
+        self._owned: dict[tuple[FileChange, int], Bag] = defaultdict(Bag)
         for versions, added in theirs.items():
             for addition in added:
-                self._owned.setdefault((versions.shared.mine, addition.at), Bag()).update(
-                    addition.put
-                )
-        self._new_names: dict[str, list[set[str]]] = {}
-        self._gains: dict[tuple[Replacement, int], set[str]] = {}
+                self._owned[versions.shared.mine, addition.at].update(addition.put)
+        self._new_names = cache(self._find_new_names)
+        self._gained = cache(_gained)
 
     def dropped(self, versions: Versions, added: Sequence[AddedLine]) -> list[AddedLine]:
         mine, theirs = versions.mine, {addition.at for addition in added}
@@ -145,9 +144,8 @@ class Survival:
                     return True
             at -= edit.new.start
             around = edit.added.bags[max(at - _REFLOW, 0) : at + _REFLOW + 1]
-            if len(all_words) > 2 and all(
-                any(token in found for found in around) for token in (*all_words, *addition.put)
-            ):
+            is_spread = (any(x in found for found in around) for x in (*all_words, *addition.put))
+            if len(all_words) > 2 and all(is_spread):
                 return True
         return False
 
@@ -158,20 +156,19 @@ class Survival:
         # A string that the file still uses was not renamed: another value was chosen.
         if word in file.after.tokens and any(f"{q}{word}{q}" in line for q in "\"'"):
             return False
-        if word not in self._new_names:
-            removals = self._candidate.removals.get(word, ())
-            others = [(e, at) for c, e, at in removals if word not in self._owned.get((c, at), ())]
-            self._new_names[word] = [self._gained(*other) for other in others[:_WITNESSES]]
-        return any(name in edit.gained for names in self._new_names[word] for name in names)
+        return any(name in edit.gained for name in self._new_names(word))
 
-    def _gained(self, edit: Replacement, at: int) -> set[str]:
-        """The words that are new in the line that took the place of this one."""
-        if (edit, at) not in self._gains:
-            old = at - edit.old.start
-            heir = edit.added.closest(edit.removed.lines[old], RELATED)
-            new = Bag() if heir is None else edit.added.bags[heir]
-            self._gains[edit, at] = words(new - edit.removed.bags[old])
-        return self._gains[edit, at]
+    def _find_new_names(self, word: str) -> set[str]:
+        removals = self._candidate.removals.get(word, ())
+        others = [(e, at) for c, e, at in removals if word not in self._owned.get((c, at), ())]
+        return {name for other in others[:_WITNESSES] for name in self._gained(*other)}
+
+
+def _gained(edit: Replacement, at: int) -> set[str]:
+    """The words that are new in the line that took the place of this one."""
+    old = at - edit.old.start
+    heir = edit.added.closest(edit.removed.lines[old], RELATED)
+    return set() if heir is None else words(edit.added.bags[heir] - edit.removed.bags[old])
 
 
 def _missing(addition: AddedLine, line: str, edit: Replacement, heir: int | None) -> set[str]:

@@ -103,6 +103,7 @@ DEAD_BY_FILE = {
 }
 # Files of `KEY = VALUE` lines, in which the last value of a section counts.
 SETTINGS_FILE = r"\.(env|properties|ini|cfg|s?css|less)$|(^|/)\.env\.\w+$"
+SETTING = r"(?m)^\[|[{}]|^[ \t]*([\w.-]+)[ \t]*[=:][^{}\n]*$"  # or else the edge of a section
 TEXT_DOCUMENT = r"(?i)\.mdx$|(^|/)(docs?/.*|notes)\.txt$"
 # What pip-compile and uv write under a pinned requirement is nobody's work.
 PIN_NOTE = r"(?m)^(?:[\w.,\[\]-]+==\S.*|    --hash=.*)\n(    # via(?: .*)?$(?:\n    #   .*)*)"

@@ -42,7 +42,7 @@ def find(
         return [kind for kind in rules if not skip(shared.landing, shared.path, kind)]
 
     landings = [*((x, True) for x in concurrent), *((x, False) for x in protected)]
-    met = shared_files.between(git, base, changes, landings, lambda shared: bool(kinds(shared)))
+    met = list(filter(kinds, shared_files.between(git, base, changes, landings)))
     contents = Contents(git)
     mine = CandidateChanges(contents, changes)
     met = prefilter.sift(git, met, mine)
@@ -95,10 +95,9 @@ def find(
             yield loss(LossKind.PUT_BACK, undoing.back)
 
     found = [verdict for file in files for verdict in judge(file)]
-    losses = {
-        (x.landing.base, x.landing.commit, x.path, x.kind): x for x in found if isinstance(x, Loss)
-    }
-    return Verdicts(list(losses.values()), [x for x in found if isinstance(x, Adaptation)])
+    lost = (verdict for verdict in found if isinstance(verdict, Loss))
+    distinct = {(x.landing.base, x.landing.commit, x.path, x.kind): x for x in lost}
+    return Verdicts(list(distinct.values()), [x for x in found if isinstance(x, Adaptation)])
 
 
 def _standing(

@@ -47,23 +47,25 @@ def _without(file: Versions, addition: AddedLine) -> bytes | None:
     source = edit.removed.closest(after.lines[addition.landed_at], RELATED)
     if source is None and len(edit.old) == len(edit.new) == 1:
         source = 0
-    indent = rows[row][: len(rows[row]) - len(rows[row].lstrip())]
     tries = []
     if source is not None:
-        tries.append(
-            (row, row, indent + plain(edit.removed.lines[source]).strip().encode() + b"\n")
-        )
+        older = plain(edit.removed.lines[source]).strip().encode()
+        tries.append((row, row, _indented_as(rows[row], older)))
     syntax = after.reading.syntax
     around = [(a, b) for a, b in syntax.ends.items() if a <= row <= b] if syntax else []
     if not around or max(around)[0] != row:
         tries.append((row, row, b""))
     if around:
         first, last = max(around)
-        indent = rows[first][: len(rows[first]) - len(rows[first].lstrip())]
-        tries.append((first, last, indent + b"pass\n" if file.shared.path.endswith(".py") else b""))
+        is_python = file.shared.path.endswith(".py")
+        tries.append((first, last, _indented_as(rows[first], b"pass") if is_python else b""))
     for first, last, instead in tries:
         content = b"".join([*rows[:first], instead, *rows[last + 1 :]])
         left = Reading(content, file.shared.path).syntax
         if not left or not left.has_error:
             return content
     return None
+
+
+def _indented_as(row: bytes, code: bytes) -> bytes:
+    return row.removesuffix(row.lstrip()) + code + b"\n"

@@ -31,9 +31,8 @@ def _may_lose(
     shared: SharedFile, hunks: Sequence[Hunk] | None, candidate: CandidateChanges
 ) -> bool:
     theirs, mine = shared.theirs, shared.mine
-    modes = {
-        entry and entry.mode for entry in (theirs.old or theirs.new, theirs.new, mine.old, mine.new)
-    }
+    entries = (theirs.old or theirs.new, theirs.new, mine.old, mine.new)
+    modes = {entry and entry.mode for entry in entries}
     if not hunks or shared.takes_old_name or modes not in ({"100644"}, {"100755"}):
         return True
     put, taken = Bag(), Bag()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def measure(versions: Versions, added: Sequence[AddedLine], gone: Sequence[Added
             put -= size
             if old_line_is_back or (not edit.old and replacements.is_bare(addition)):
                 sure += size
-            elif replacements.keeps_little(addition):
+            elif replacements.keeps_little(versions.mine.removing[addition.at]):
                 doubtful += size
             else:
                 continue
@@ -177,26 +178,21 @@ class _Replacements:
         for addition in added:
             if edit := versions.mine.removing.get(addition.at):
                 self._novel[edit] |= addition.novel or words(addition.put)
-        self._bare: dict[Replacement, bool] = {}
-        self._strange: dict[Replacement, bool] = {}
+        self.keeps_little = cache(self._keeps_little)
+        self._is_bare_edit = cache(self._writes_nothing_new)
 
-    def keeps_little(self, addition: AddedLine) -> bool:
-        edit = self._versions.mine.removing[addition.at]
-        if edit not in self._strange:
-            novel = self._novel[edit]
-            self._strange[edit] = sum(word in edit.added.all for word in novel) < HALF * len(novel)
-        return self._strange[edit]
+    def _keeps_little(self, edit: Replacement) -> bool:
+        novel = self._novel[edit]
+        return sum(word in edit.added.all for word in novel) < HALF * len(novel)
 
     def is_bare(self, addition: AddedLine) -> bool:
         """Whether the line is simply taken out: not rewritten, nor deleted with what held it."""
         versions, edit = self._versions, self._versions.mine.removing[addition.at]
-        if edit not in self._bare:
-            self._bare[edit] = self._writes_nothing_new(edit)
         if versions.shared.mine.new is None:
             return versions.shared.theirs.old is None
         around = addition.edit.old.start - 1, addition.edit.old.stop
         enclosed = all(at in versions.overall.removing for at in around)
-        return self._bare[edit] and not (enclosed and len(edit.new) < _NEIGHBOURS)
+        return self._is_bare_edit(edit) and not (enclosed and len(edit.new) < _NEIGHBOURS)
 
     def _writes_nothing_new(self, edit: Replacement) -> bool:
         versions = self._versions

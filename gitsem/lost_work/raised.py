@@ -52,16 +52,13 @@ class Line(NamedTuple):
 def raised_further(file: Versions, gone: Sequence[AddedLine]) -> set[int]:
     """The places of those lines whose only loss is a version that the candidate raises."""
     path = file.shared.path
-    theirs = {x.at: line for x in gone if (line := _parse(file.now.lines[x.at], path)).versions}
+    theirs = [(x, line) for x in gone if (line := _parse(file.now.lines[x.at], path)).versions]
     if not theirs:
         return set()
-    before, now, result = (_Index(text, path) for text in (file.before, file.now, file.result))
-    after = _Index(file.after, path)
+    texts = (file.before, file.after, file.now, file.result)
+    before, after, now, result = (_Index(text, path) for text in texts)
     found = set()
-    for addition in gone:
-        if addition.at not in theirs:
-            continue
-        line = theirs[addition.at]
+    for addition, line in theirs:
         edit = file.mine.removing[addition.at]
         heir = result.counterpart(now, addition.at, edit.old, edit.new)
         if heir is None or not _is_raised(line, heir) or bag([line.tail]) - bag([heir.tail]):

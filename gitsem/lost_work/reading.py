@@ -9,10 +9,9 @@ from functools import cached_property
 
 from gitsem.history import file_kinds
 from gitsem.lost_work import language_tables as tables
-from gitsem.lost_work import syntax
-from gitsem.lost_work.syntax import Place
+from gitsem.lost_work.syntax import Place, Syntax
 from gitsem.lost_work.words import IN_REMARK, IN_STRING, Bag, bag, marked, says_something
-from gitsem.symbols import languages
+from gitsem.symbols import grammar, languages
 
 _CODE, _STRING, _DEAD, _REMARK, _IGNORED = range(5)
 _LARGEST = 1 << 19  # bytes; a larger file is read as plain lines
@@ -38,8 +37,8 @@ class Reading:
         language = languages.with_grammar(path)
         if language and language.name in tables.READ_BY_PATTERNS:
             language = None
-        is_readable = language and len(source) <= _LARGEST
-        self.syntax = syntax.read(language, source) if language and is_readable else None
+        root = grammar.parse(language, source) if language and len(source) <= _LARGEST else None
+        self.syntax = Syntax(language, source, root) if language and root else None
         self.is_too_large = bool(language) and not self.syntax
         if self.syntax:
             # One word in quotes is often a name, which may as well stand without them.
@@ -60,9 +59,7 @@ class Reading:
     def _read_by_patterns(self, path: str) -> None:
         if re.search(tables.SETTINGS_FILE, path):
             section: dict[bytes, range] = {}
-            for line in re.finditer(
-                rb"(?m)^\[|[{}]|^[ \t]*([\w.-]+)[ \t]*[=:][^{}\n]*$", self.source
-            ):
+            for line in re.finditer(tables.SETTING.encode(), self.source):
                 if line[1] in section:
                     self._mark(_DEAD, [section[line[1]]])
                 if line[1]:
@@ -139,9 +136,8 @@ class Text:
 
     def senses(self, at: int) -> set[tuple[str, bool]]:
         """The words of its row, and whether each is negated."""
-        return (
-            self.reading.syntax.senses.get(self.rows[at], set()) if self.reading.syntax else set()
-        )
+        syntax = self.reading.syntax
+        return syntax.senses.get(self.rows[at], set()) if syntax else set()
 
     def runs_as(self, at: int) -> object:
         """All that the code around a line does to it, for comparing."""

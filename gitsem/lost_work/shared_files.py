@@ -1,6 +1,6 @@
 """Where the candidate changes a file that a landing changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsem.git import diff
@@ -32,11 +32,7 @@ class SharedFile(NamedTuple):
 
 
 def between(
-    git: Git,
-    base: Oid,
-    mine: Sequence[FileChange],
-    landings: Sequence[tuple[Landing, bool]],
-    wanted: Callable[[SharedFile], bool],
+    git: Git, base: Oid, mine: Sequence[FileChange], landings: Sequence[tuple[Landing, bool]]
 ) -> list[SharedFile]:
     """The files that `mine` shares with landings. Each of those says if it is concurrent."""
     standing = {change.old_path: change for change in mine if change.old}
@@ -47,12 +43,11 @@ def between(
     wholes = map(tuple, diff.changes(git, ranges))
     for (landing, concurrent), whole in zip(landings, wholes, strict=True):
         for theirs in whole:
-            met = [
-                standing.get(renames.follow(theirs.path, landing.commit)) if theirs.new else None
-            ]
+            met = []
+            if theirs.new:
+                met.append(standing.get(renames.follow(theirs.path, landing.commit)))
             if theirs.new is None or theirs.old_path != theirs.path:
                 met.append(arriving.get(theirs.old_path))
-            found += [
-                SharedFile(landing, concurrent, theirs, c, whole) for c in dict.fromkeys(met) if c
-            ]
-    return list(filter(wanted, found))
+            for change in filter(None, dict.fromkeys(met)):
+                found.append(SharedFile(landing, concurrent, theirs, change, whole))
+    return found

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from enum import IntEnum
+from functools import cache
 
 from gitsem.lost_work.align import Alignment
 from gitsem.lost_work.dropped import AddedLine
 from gitsem.lost_work.reading import Text
 from gitsem.lost_work.versions import Versions
-from gitsem.lost_work.words import RELATED, bag, tokens, words
+from gitsem.lost_work.words import RELATED, Bag, bag, tokens, words
 
 _MOST_TWINS = 20
 
@@ -27,14 +28,13 @@ class Standings:
     def __init__(self, file: Versions) -> None:
         self._file = file
         self._was, self._is = _by_holder(file.now), _by_holder(file.result)
-        self._mentions: dict[tuple[Text, tuple[str, ...]], set[str]] = {}
+        self._mentioned = cache(_mentioned)
 
     def of(self, addition: AddedLine) -> Standing:
         """That of the best placed among the lines that it may have become."""
         mine, at = self._file.mine, addition.at
-        is_as_it_was = at in mine.kept and mine.before.runs_as(at) == mine.after.runs_as(
-            mine.kept[at]
-        )
+        kept = mine.kept.get(at)
+        is_as_it_was = kept is not None and mine.before.runs_as(at) == mine.after.runs_as(kept)
         if is_as_it_was or not mine.before.place(at):
             return Standing.SAME
         found = (self._at(addition, *heir) for heir in self._heirs(addition.at))
@@ -79,9 +79,8 @@ class Standings:
             if is_in_place and parent and parent in result.held and parent[-1] not in new.holder:
                 return Standing.DETACHED
             return same if len(old.holder) == len(new.holder) else Standing.GUARDED
-        return (
-            Standing.GUARDED if self._is_linked(old.holder, file, new.holder) else Standing.DETACHED
-        )
+        is_linked = self._is_linked(old.holder, file, new.holder)
+        return Standing.GUARDED if is_linked else Standing.DETACHED
 
     def _is_linked(self, old: tuple[str, ...], file: Alignment, new: tuple[str, ...]) -> bool:
         """Whether one of the definitions uses the other, or the new one is used by new code."""
@@ -89,21 +88,18 @@ class Standings:
             return True
         name = tokens(new[-1])[-1:]
         if new not in file.before.held:
-            outside = self._file.moves.added.all - bag(
-                file.after.lines[x] for x in file.after.held[new]
-            )
+            outside = self._file.moves.added.all - self._mentioned(file.after, new)
             if all(word in outside for word in name):
                 return True
         elif not old:
             return True
-        uses_new = self._mentioned(self._file.result, old) >= set(name)
-        uses_old = bool(old) and self._mentioned(file.after, new) >= set(tokens(old[-1])[-1:])
+        uses_new = self._mentioned(self._file.result, old).keys() >= set(name)
+        uses_old = bool(old) and self._mentioned(file.after, new).keys() >= {*tokens(old[-1])[-1:]}
         return old[-1:] != new[-1:] and (uses_new or uses_old)
 
-    def _mentioned(self, text: Text, holder: tuple[str, ...]) -> set[str]:
-        if (text, holder) not in self._mentions:
-            self._mentions[text, holder] = set(bag(text.lines[at] for at in text.held[holder]))
-        return self._mentions[text, holder]
+
+def _mentioned(text: Text, holder: tuple[str, ...]) -> Bag:
+    return bag(text.lines[at] for at in text.held[holder])
 
 
 def _by_holder(text: Text) -> dict[tuple[tuple[str, ...], str], list[int]]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gitsem.lost_work import language_tables as tables
-from gitsem.symbols import grammar
 from gitsem.symbols.languages import Language
 
 _DEEPEST = 150
@@ -39,9 +38,9 @@ class Syntax:
         self._visit(root, Place(), is_negated=False, depth=0)
 
     def _text(self, node: Node | None) -> str:
-        return (
-            self._source[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
-        )
+        if node is None:
+            return ""
+        return self._source[node.start_byte : node.end_byte].decode(errors="replace")
 
     def _visit(self, node: Node, place: Place, *, is_negated: bool, depth: int) -> None:
         kind, children, row = node.type, node.named_children, node.start_point[0]
@@ -187,12 +186,6 @@ class Syntax:
         return ("self." if node.type == "singleton_method" else "") + self._name(definition), False
 
 
-def read(language: Language, source: bytes) -> Syntax | None:
-    """None if the file is too large to parse."""
-    root = grammar.parse(language, source)
-    return root and Syntax(language, source, root)
-
-
 def _is_docstring(kind: str, children: Sequence[Node]) -> bool:
     """Or any other string that stands as a statement, apart from JavaScript's "use strict"."""
     if kind != "expression_statement" or len(children) != 1:
@@ -202,10 +195,9 @@ def _is_docstring(kind: str, children: Sequence[Node]) -> bool:
 
 def _otherwise(guard: Node) -> list[Node]:
     """Its branches for when the condition fails. Kotlin's grammar gives them no field."""
-    after_else = (
-        x.next_named_sibling for x in guard.children if x.type == "else" and not x.is_named
-    )
-    return guard.children_by_field_name("alternative") or [x for x in after_else if x]
+    keywords = (x for x in guard.children if x.type == "else" and not x.is_named)
+    after_else = [branch for x in keywords if (branch := x.next_named_sibling)]
+    return guard.children_by_field_name("alternative") or after_else
 
 
 def _jumps(branch: Node) -> bool:

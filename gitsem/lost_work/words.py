@@ -61,15 +61,9 @@ def weight(found: Bag) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _marks(line: str) -> frozenset[str]:
+def _marks(line: str) -> frozenset[tuple[str, int]]:
     """Its tokens, with repeats numbered so that sets can count them."""
-    seen: Bag = Counter()
-    return frozenset(_numbered(token, seen) for token in tokens(line))
-
-
-def _numbered(token: str, seen: Bag) -> str:
-    seen[token] += 1
-    return f"{token} {seen[token]}"
+    return frozenset((token, n) for token, count in bag([line]).items() for n in range(count))
 
 
 def likeness(one: str, other: str) -> float:

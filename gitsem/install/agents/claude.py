@@ -6,23 +6,9 @@ from typing import Any
 
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
-from gitsem.install.agents import claude_worktrees, user_settings
+from gitsem.install.agents import claude_worktrees, model, user_settings
 from gitsem.install.agents.headless import Headless, Heard, Launch, Rights, tool_call
-from gitsem.install.agents.model import (
-    LAND_RULES,
-    MCP_GUARD,
-    SAFE_COMMANDS,
-    SAFE_PREFIXES,
-    SAFE_TOOLS,
-    SERVER,
-    Event,
-    Fault,
-    Files,
-    Hooks,
-    Options,
-    Program,
-    Settings,
-)
+from gitsem.install.agents.model import Event, Fault, Files, Hooks, Options, Program, Settings
 
 _STEPS = [
     "start `claude` in the main checkout, trust the folder and approve the gitsem server",
@@ -36,7 +22,9 @@ def _files(options: Options) -> Files:
     guarded = "NotebookEdit" if options.mcp_guard else writers
     before: list[object] = [entries.group(Event.BEFORE, f"^({guarded}|mcp__gitsem__.*)$")]
     if options.mcp_guard:
-        hook = MCP_GUARD | {"input": {"path": "${tool_input.file_path}", "call": "${tool_input}"}}
+        hook = model.MCP_GUARD | {
+            "input": {"path": "${tool_input.file_path}", "call": "${tool_input}"}
+        }
         before.append({"matcher": "Write|Edit|MultiEdit", "hooks": [hook]})
     before.append(entries.group(Event.BEFORE, "Bash"))
     hooks: dict[str, list[object]] = {
@@ -48,13 +36,13 @@ def _files(options: Options) -> Files:
     }
     hooks["SessionEnd"].append(claude_worktrees.tidying())
     allowed = [
-        *(f"Bash({prefix} *)" for prefix in SAFE_PREFIXES),
-        *(f"Bash({command})" for command in SAFE_COMMANDS),
-        *(f"mcp__gitsem__{tool}" for tool in SAFE_TOOLS),
+        *(f"Bash({prefix} *)" for prefix in model.SAFE_PREFIXES),
+        *(f"Bash({command})" for command in model.SAFE_COMMANDS),
+        *(f"mcp__gitsem__{tool}" for tool in model.SAFE_TOOLS),
     ]
     if options.allow_land:
-        allowed += LAND_RULES
-    arguments = list(SERVER["args"])
+        allowed += model.LAND_RULES
+    arguments = list(model.SERVER["args"])
     if options.mcp_guard:
         arguments.append("--guard")
     return {
@@ -64,24 +52,18 @@ def _files(options: Options) -> Files:
             allow_list=("permissions", "allow"),
             allowed=allowed,
         ),
-        ".mcp.json": Settings(server={**SERVER, "args": arguments, "alwaysLoad": True}),
+        ".mcp.json": Settings(server={**model.SERVER, "args": arguments, "alwaysLoad": True}),
     }
 
 
 def _trust_faults(repo: Repo) -> Iterator[Fault]:
-    main, own = repo.worktrees[0].path, os.environ.get("CLAUDE_CONFIG_DIR")
-    project = (
-        user_settings.read_json(os.path.join(own or "~", ".claude.json"), "projects", main) or {}
-    )
+    state = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
+    project = user_settings.read_json(state, "projects", repo.worktrees[0].path) or {}
     if not project.get("hasTrustDialogAccepted"):
         fault = "Claude Code does not trust this repository, so it ignores the allow-list"
         yield fault, Hint(_STEPS[0])
         return
-    files = (
-        os.path.join(own or "~/.claude", "settings.json"),
-        os.path.join(repo.here.path, ".claude", "settings.json"),
-        *(os.path.join(x, ".claude", "settings.local.json") for x in (main, repo.here.path)),
-    )
+    files = claude_worktrees.settings_files(repo)
     if not any(
         x.get("enableAllProjectMcpServers") or "gitsem" in x.get("enabledMcpjsonServers", ())
         for x in (project, *(user_settings.read_json(path) or {} for path in files))

@@ -69,13 +69,17 @@ def _group(lines: tuple[str, ...], event: Event) -> object:
     return {"hooks": [hook]}
 
 
-def starts_from_head(repo: Repo) -> bool:
-    """Whether the user has asked that worktrees begin where the session is."""
-    files = (
+def settings_files(repo: Repo) -> list[str]:
+    """Those that Claude Code reads here. An earlier one overrules a later one."""
+    return [
         os.path.join(repo.here.path, ".claude", "settings.local.json"),
         os.path.join(repo.worktrees[0].path, ".claude", "settings.local.json"),
         os.path.join(repo.here.path, ".claude", "settings.json"),
-        os.path.join(os.environ.get("CLAUDE_CONFIG_DIR", "~/.claude"), "settings.json"),
-    )
-    stated = (user_settings.read_json(path, "worktree", "baseRef") for path in files)
+        os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json"),
+    ]
+
+
+def starts_from_head(repo: Repo) -> bool:
+    """Whether the user has asked that worktrees begin where the session is."""
+    stated = (user_settings.read_json(path, "worktree", "baseRef") for path in settings_files(repo))
     return next(filter(None, stated), None) == "head"

@@ -11,20 +11,9 @@ from typing import Any
 from gitsem import __version__, text
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
-from gitsem.install.agents import user_settings
+from gitsem.install.agents import model, user_settings
 from gitsem.install.agents.headless import Headless, Heard, Launch, Rights
-from gitsem.install.agents.model import (
-    HOOK,
-    SAFE_PREFIXES,
-    SIGNATURE,
-    Event,
-    Fault,
-    Files,
-    Hooks,
-    Options,
-    Program,
-    Settings,
-)
+from gitsem.install.agents.model import Event, Fault, Files, Hooks, Options, Program, Settings
 
 _HOOKS = Hooks("codex")
 _ASK_SECONDS = 10
@@ -46,11 +35,11 @@ def _files(options: Options) -> Files:
         '[mcp_servers.gitsem]\ncommand = "git"\nargs = ["sem", "mcp"]\n'
         'env_vars = ["GITSEM_AGENT"]\n'
     )
-    prefixes = list(SAFE_PREFIXES)
+    prefixes = list(model.SAFE_PREFIXES)
     if options.allow_land:
         server += 'default_tools_approval_mode = "approve"\n'
         prefixes.append("git land")
-    rules = f"# {SIGNATURE} codex`. Do not edit. These commands run outside the sandbox.\n"
+    rules = f"# {model.SIGNATURE} codex`. Do not edit. These commands run outside the sandbox.\n"
     for prefix in prefixes:
         words = ", ".join(f'"{word}"' for word in prefix.split())
         rules += f'prefix_rule(pattern=[{words}], decision="allow")\n'
@@ -62,9 +51,8 @@ def _files(options: Options) -> Files:
 
 
 def _trust_faults(repo: Repo) -> Iterator[Fault]:
-    user = user_settings.read_toml(
-        os.path.join(os.environ.get("CODEX_HOME", "~/.codex"), "config.toml")
-    )
+    home = os.environ.get("CODEX_HOME", "~/.codex")
+    user = user_settings.read_toml(os.path.join(home, "config.toml"))
     project = user.get("projects", {}).get(repo.worktrees[0].path, {})
     if project.get("trust_level") != "trusted":
         yield "Codex does not trust this repository", Hint(_STEPS[0])
@@ -74,9 +62,7 @@ def _trust_faults(repo: Repo) -> Iterator[Fault]:
     settings = user | user_settings.read_toml(os.path.join(repo.here.path, ".codex", "config.toml"))
     roots = settings.get("sandbox_workspace_write", {}).get("writable_roots", [])
     shared = [os.path.join(repo.common_dir, name) for name in _WRITTEN_IN_GIT_DIR]
-    missing = [
-        path for path in shared if not any(user_settings.is_within(path, root) for root in roots)
-    ]
+    missing = [path for path in shared if not user_settings.is_within(path, *roots)]
     # Codex protects a worktree's own git directory unless it is named outright.
     if repo.git_dir not in map(os.path.realpath, roots):
         missing.append(repo.git_dir)
@@ -114,7 +100,7 @@ def _hook_fault(folder: str) -> str | None:
     if reply.get("id") != 2 or "result" not in reply:
         return "Codex did not say which hooks it trusts"
     listed = [hook for entry in reply["result"]["data"] for hook in entry["hooks"]]
-    ours = [hook for hook in listed if HOOK in json.dumps(hook)]
+    ours = [hook for hook in listed if model.HOOK in json.dumps(hook)]
     if not ours:
         return "Codex does not see the hooks: it reads them from the main checkout"
     untrusted = sum(hook["trustStatus"] != "trusted" for hook in ours)

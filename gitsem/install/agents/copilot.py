@@ -7,19 +7,9 @@ from typing import Any
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
 from gitsem.guard.dialects import PROGRAMS
-from gitsem.install.agents import user_settings
+from gitsem.install.agents import model, user_settings
 from gitsem.install.agents.headless import Headless, Heard, Launch, Rights, tool_call
-from gitsem.install.agents.model import (
-    HOOK,
-    SERVER,
-    Event,
-    Fault,
-    Files,
-    Options,
-    Program,
-    Settings,
-    timeout_seconds,
-)
+from gitsem.install.agents.model import Event, Fault, Files, Options, Program, Settings
 
 _STEPS = [
     "start `copilot` in the main checkout and trust it for good; headless, pass --trust-folder"
@@ -28,8 +18,10 @@ _TOOLS = "create|edit|str_replace_editor|apply_patch|bash"
 
 
 def _hook(event: Event, **more: object) -> list[object]:
-    command = f"{HOOK} copilot {event} 2>/dev/null || true"  # a hook that fails denies the tool
-    return [{"type": "command", "bash": command, "timeoutSec": timeout_seconds(event), **more}]
+    # A hook that fails denies the tool.
+    command = f"{model.HOOK} copilot {event} 2>/dev/null || true"
+    timeout = model.timeout_seconds(event)
+    return [{"type": "command", "bash": command, "timeoutSec": timeout, **more}]
 
 
 def _files(_options: Options) -> Files:
@@ -43,8 +35,8 @@ def _files(_options: Options) -> Files:
     # Copilot reads .github/mcp.json only if there is no .mcp.json, so making one would hide it.
     return {
         PROGRAMS["copilot"].own_hooks: Settings(hooks=hooks, version=1),
-        ".github/mcp.json": Settings(server=SERVER),
-        ".mcp.json": Settings(server=SERVER, is_guest=True),
+        ".github/mcp.json": Settings(server=model.SERVER),
+        ".mcp.json": Settings(server=model.SERVER, is_guest=True),
     }
 
 
@@ -56,7 +48,7 @@ def _trust_faults(repo: Repo) -> Iterator[Fault]:
         for folder in user_settings.read_json(os.path.join(home, name), "trustedFolders") or ()
     ]
     checkouts = (repo.worktrees[0].path, repo.here.path)
-    if not any(user_settings.is_within(path, folder) for path in checkouts for folder in trusted):
+    if not any(user_settings.is_within(path, *trusted) for path in checkouts):
         yield "Copilot does not trust this worktree, so it skips the hooks", Hint(_STEPS[0])
 
 
@@ -69,9 +61,8 @@ def _launch(rights: Rights) -> Launch:
     options += ["--usage-output-file", rights.usage_file, f"--allow-tool={','.join(allowed)}"]
     whole = [pattern for pattern in patterns if " " not in pattern]
     caveat = f"Copilot allows a program with any arguments or not at all: {', '.join(whole)}"
-    return Launch(
-        options, commands=list(filter(_pattern, rights.commands)), caveat=caveat if whole else ""
-    )
+    commands = list(filter(_pattern, rights.commands))
+    return Launch(options, commands=commands, caveat=caveat if whole else "")
 
 
 def _pattern(command: str) -> str | None:
@@ -84,7 +75,7 @@ def _pattern(command: str) -> str | None:
 
 def _hear(event: Any) -> Heard:
     if "modelMetrics" in event:  # the usage file
-        used = [model["usage"] for model in event["modelMetrics"].values()]
+        used = [metrics["usage"] for metrics in event["modelMetrics"].values()]
         return Heard(
             input_tokens=sum(usage["inputTokens"] for usage in used),
             output_tokens=sum(usage["outputTokens"] for usage in used),

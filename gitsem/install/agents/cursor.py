@@ -4,17 +4,9 @@ import json
 from typing import Any
 
 from gitsem.guard.dialects import PROGRAMS
+from gitsem.install.agents import model
 from gitsem.install.agents.headless import Headless, Heard, Launch, Rights, tool_call
-from gitsem.install.agents.model import (
-    HOOK,
-    SERVER,
-    Event,
-    Files,
-    Options,
-    Program,
-    Settings,
-    timeout_seconds,
-)
+from gitsem.install.agents.model import Event, Files, Options, Program, Settings
 
 _STEPS = [
     "open each worktree in Cursor and trust it; headless, pass --trust",
@@ -26,8 +18,8 @@ _TOOLS = "^(Write|Delete|Shell)$"  # every edit is a Write to a hook
 def _hook(event: Event, **more: object) -> list[object]:
     # A simple command, whatever the user's shell is and whatever Cursor appends to it.
     answer = r"{\"permission\":\"allow\"}" if event is Event.BEFORE else "{}"
-    command = f"sh -c '{HOOK} cursor {event} 2>/dev/null || echo \"{answer}\"'"
-    return [{"command": command, "timeout": timeout_seconds(event), **more}]
+    command = f"sh -c '{model.HOOK} cursor {event} 2>/dev/null || echo \"{answer}\"'"
+    return [{"command": command, "timeout": model.timeout_seconds(event), **more}]
 
 
 def _files(_options: Options) -> Files:
@@ -40,7 +32,7 @@ def _files(_options: Options) -> Files:
         "sessionEnd": _hook(Event.END),
     }
     # The editor need not start a server in the folder that it has open.
-    server = {**SERVER, "env": {"GITSEM_MCP_FOLDER": "${workspaceFolder}"}}
+    server = {**model.SERVER, "env": {"GITSEM_MCP_FOLDER": "${workspaceFolder}"}}
     return {
         PROGRAMS["cursor"].own_hooks: Settings(hooks=hooks, version=1),
         ".cursor/mcp.json": Settings(server=server),

@@ -6,19 +6,9 @@ from typing import Any
 
 from gitsem.errors import Hint
 from gitsem.git.repo import Repo
-from gitsem.install.agents import user_settings
+from gitsem.install.agents import model, user_settings
 from gitsem.install.agents.headless import Headless, Heard, Launch, Rights, tool_call
-from gitsem.install.agents.model import (
-    SAFE_TOOLS,
-    SERVER,
-    Event,
-    Fault,
-    Files,
-    Hooks,
-    Options,
-    Program,
-    Settings,
-)
+from gitsem.install.agents.model import Event, Fault, Files, Hooks, Options, Program, Settings
 
 _HOOKS = Hooks("gemini", timeout_units_per_second=1000)
 _STEPS = ["start `gemini` in each worktree and trust the folder, or one above them"]
@@ -34,27 +24,24 @@ def _files(options: Options) -> Files:
         **_HOOKS.lifecycle(prompt="BeforeAgent", stop="AfterAgent"),
     }
     # Not `tools.allowed`: a project's list takes the place of the user's own.
-    tools = list(SAFE_TOOLS)
+    tools = list(model.SAFE_TOOLS)
     if options.allow_land:
         tools.append("enqueue_land")
-    server = {**SERVER, "trust": True, "includeTools": tools}
+    server = {**model.SERVER, "trust": True, "includeTools": tools}
     return {".gemini/settings.json": Settings(hooks=hooks, server=server)}
 
 
 def _trust_faults(repo: Repo) -> Iterator[Fault]:
-    if (
-        user_settings.read_json("~/.gemini/settings.json", "security", "folderTrust", "enabled")
-        is False
-    ):
+    is_on = user_settings.read_json("~/.gemini/settings.json", "security", "folderTrust", "enabled")
+    if is_on is False:
         return
+    levels = user_settings.read_json("~/.gemini/trustedFolders.json") or {}
     trusted = [
         os.path.dirname(folder) if level == "TRUST_PARENT" else folder
-        for folder, level in (
-            user_settings.read_json("~/.gemini/trustedFolders.json") or {}
-        ).items()
+        for folder, level in levels.items()
         if level != "DO_NOT_TRUST"
     ]
-    if not any(user_settings.is_within(repo.here.path, folder) for folder in trusted):
+    if not user_settings.is_within(repo.here.path, *trusted):
         yield "Gemini does not trust this worktree, so it skips the hooks", Hint(_STEPS[0])
 
 

@@ -76,11 +76,8 @@ def _edited(root: str, program: Program, options: Options | None) -> dict[str, s
             raise UsageError(message) from None
         if after != before:
             edited[name] = after
-    if options is None:
-        edited |= instructions.without_import(root, program.instruction_files(root))
-    else:
-        edited |= instructions.with_import(root, program.instruction_files(root))
-    return edited
+    edit = instructions.with_import if options else instructions.without_import
+    return edited | edit(root, program.instruction_files(root))
 
 
 def _whole_file(before: str, ours: str, *, keep: bool) -> str:
@@ -185,11 +182,8 @@ def _apply(root: str, edited: dict[str, str]) -> list[str]:
                     made.make_folder(folder)
                 mode = file_changes.mode_of(path) if os.path.exists(path) else 0o644
                 empty = "{}\n" if name.endswith(".json") else ""
-                made.write(
-                    os.path.realpath(path),
-                    (content or empty).encode(errors="surrogateescape"),
-                    mode,
-                )
+                written = (content or empty).encode(errors="surrogateescape")
+                made.write(os.path.realpath(path), written, mode)
                 continue
             made.remove(path)
             for folder in reversed(folders):

@@ -22,5 +22,6 @@ def read_toml(path: str) -> dict[str, Any]:
         return {}
 
 
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(os.path.realpath(folder).rstrip("/") + "/")
+def is_within(path: str, *folders: str) -> bool:
+    """Whether it is, or lies in, any of these."""
+    return any(f"{path}/".startswith(os.path.realpath(x).rstrip("/") + "/") for x in folders)

@@ -62,7 +62,7 @@ _LANGUAGES: dict[str, tuple[str, Callable[[bytes], bytes]]] = {
 def copies(git: Git, commit: Oid, settings: Config) -> Iterator[Broken]:
     """One for each language that has tests. All are broken, since a gate may run only some."""
     entries = trees.files(git, commit)
-    files = [path for path, entry in entries.items() if entry.mode.startswith("100")]
+    files = [path for path, entry in entries.items() if entry.is_file]
     for language, (pattern, broken) in _LANGUAGES.items():
         paths = [path for path in files if re.search(pattern, path)]
         if language != "Rust":  # whose tests stand beside the code
@@ -72,9 +72,7 @@ def copies(git: Git, commit: Oid, settings: Config) -> Iterator[Broken]:
         if language == "Rust":
             paths = [path for path in paths if re.search(rb"#\[(\w+::)?test", sources[path] or b"")]
         if paths:
-            blobs = trees.write_blobs(git, [broken(sources[path] or b"") for path in paths])
-            changes = {x: entries[x]._replace(blob=b) for x, b in zip(paths, blobs, strict=True)}
-            tree = trees.edited(git, git.tree(commit), changes)
+            tree = trees.with_contents(git, commit, {x: broken(sources[x] or b"") for x in paths})
             yield Broken(language, paths, commit_tree(git, tree, [commit], "Break the tests"))
 
 

@@ -46,17 +46,13 @@ def risks(settings: Config, root: Folder, checkouts: Sequence[str]) -> list[tupl
         found.append((fault, "leave PYTHONPATH in force; to add to it: PYTHONPATH=$PYTHONPATH:src"))
     if not re.search(_INSTALLS_PYTHON, commands):
         remedy = "have gate.setup install the candidate into an environment of its own"
-        found += [
-            (fault, remedy) for fault in python_installs.faults(commands, root.path, checkouts)
-        ]
+        faults = python_installs.faults(commands, root, checkouts)
+        found += [(fault, remedy) for fault in faults]
     if settings.land_jobs > 1 and (install := _shared_install(settings)):
         fault = f"with land.jobs, `{install}` can make one run test what another has installed"
         found.append((fault, "install inside the scratch worktree, or by $GITSEM_SLOT"))
-    if (
-        node.is_workspace(root)
-        and not settings.gate_setup
-        and not re.search(_INSTALLS_NODE, commands)
-    ):
+    links_packages = settings.gate_setup or re.search(_INSTALLS_NODE, commands)
+    if node.is_workspace(root) and not links_packages:
         fault = "this is a JavaScript workspace, and nothing links its packages in the scratch tree"
         found.append((fault, f'set gate.setup = "{node.setup(root)}"'))
     return found

@@ -67,9 +67,8 @@ def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | N
             hint = Hint("name it with --target REMOTE/BRANCH, after a fetch:", "git fetch --all")
             raise UsageError("pull requests need a target on a remote, and there is none", [hint])
         repo.retarget(upstream)
-        copy = text.command(
-            "cp", resources.hook_file("github-workflow.yml"), ".github/workflows/gitsem.yml"
-        )
+        workflow = resources.hook_file("github-workflow.yml")
+        copy = text.command("cp", workflow, ".github/workflows/gitsem.yml")
         remarks = [
             "hint: to check everybody's pull requests in GitHub Actions:",
             f"hint:   mkdir -p .github/workflows && {copy}",

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import Distribution, distributions
@@ -12,9 +11,10 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gitsem import text
+from gitsem.install.project.gates.folder import Folder, table
 
 
-def faults(commands: str, root: Path, checkouts: Sequence[str]) -> Iterator[str]:
+def faults(commands: str, root: Folder, checkouts: Sequence[str]) -> Iterator[str]:
     name = _project_name(root)
     for site in _sites(commands):
         for installed in distributions(path=[str(site)]):
@@ -53,16 +53,14 @@ def _sites(commands: str) -> list[Path]:
     return sorted({site.resolve() for p in prefixes for site in p.glob("lib/py*/*-packages")})
 
 
-def _project_name(root: Path) -> str:
-    with suppress(OSError, ValueError, AttributeError):
-        tables = tomllib.loads((root / "pyproject.toml").read_text())
-        for table in (tables.get("project", {}), tables.get("tool", {}).get("poetry", {})):
-            if name := table.get("name"):
-                return _canonical(str(name))
+def _project_name(root: Folder) -> str:
+    pyproject = root.toml("pyproject.toml")
+    for about in (table(pyproject, "project"), table(pyproject, "tool", "poetry")):
+        if name := about.get("name"):
+            return _canonical(str(name))
     for file in ("setup.cfg", "setup.py"):
-        with suppress(OSError, ValueError):
-            if stated := re.search(r"\bname\s*=\s*['\"]?([\w.-]+)", (root / file).read_text()):
-                return _canonical(stated[1])
+        if stated := re.search(r"\bname\s*=\s*['\"]?([\w.-]+)", root.text(file)):
+            return _canonical(stated[1])
     return ""
 
 

@@ -26,10 +26,8 @@ def prepare(session: Session, remote: str, typed_target: str | None) -> None:
     by_request = known and known.remote and session.config.land_via == "pr"  # maybe from a fork
     target = known if by_request else repo.as_target(f"refs/remotes/{remote}/{branch}")
     if target is None:
-        hint = Hint(
-            "put it there:",
-            text.command("git", "push", "-u", remote, naming.on_remote(repo.git, branch)),
-        )
+        push = text.command("git", "push", "-u", remote, naming.on_remote(repo.git, branch))
+        hint = Hint("put it there:", push)
         raise UsageError(f"{remote} has no branch {text.shown(branch)}", [hint])
     repo.settings["gitsem.remote"] = remote
     repo.retarget(target)

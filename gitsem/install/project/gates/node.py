@@ -124,9 +124,8 @@ def _has_member_with_tests(folder: Folder) -> bool:
 def _in_every_member(folder: Folder, name: str) -> str:
     if name == "yarn":
         return "workspaces foreach -A run test" if _is_newer_yarn(folder) else "workspaces run test"
-    return {"pnpm": "-r test", "bun": "run --filter '*' test"}.get(
-        name, "run test --workspaces --if-present"
-    )
+    others = {"pnpm": "-r test", "bun": "run --filter '*' test"}
+    return others.get(name, "run test --workspaces --if-present")
 
 
 def _is_built_first(folder: Folder, in_ci: Sequence[str]) -> bool:

@@ -29,9 +29,8 @@ class Proposal(NamedTuple):
 
 
 def files_of(worktree: Worktree) -> Folder:
-    return Folder(
-        Path(worktree.path), [] if worktree.bare else untracked.with_tracked(worktree.git)
-    )
+    files = [] if worktree.bare else untracked.with_tracked(worktree.git)
+    return Folder(Path(worktree.path), files)
 
 
 def propose(root: Folder, given: str | None = None) -> Proposal:
