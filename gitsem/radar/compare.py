@@ -162,9 +162,8 @@ class Comparison:
 
         The rest is between one side and the target, and the peer is merely more up to date.
         """
-        catch_ups = self._merge(
-            step for a, b, _ in pairs for step in ((a.commit, b.fork), (b.commit, a.fork))
-        )
+        wanted = (step for a, b, _ in pairs for step in ((a.commit, b.fork), (b.commit, a.fork)))
+        catch_ups = self._merge(wanted)
         steps = {(m.tree, *step): step for step, m in catch_ups.items() if isinstance(m, Merge)}
         commits = commit_each(self._workspace, steps)
         level = {step: commits[key] for key, step in steps.items()}
@@ -228,11 +227,8 @@ def _as_compared(a: PlacedWork, b: PlacedWork) -> tuple[PlacedWork, PlacedWork]:
     one, other = a.unmoved or a, b.unmoved or b
     base, _ = shared_base(one.lineage, other.lineage)
     sources = {one.lineage.source, other.lineage.source}
-    if len(sources) == 1 or (
-        base and all(s != base and includes(one.lineage, base, s) for s in sources if s)
-    ):
-        return one, other
-    return a, b
+    part_later = base and all(s != base and includes(one.lineage, base, s) for s in sources if s)
+    return (one, other) if len(sources) == 1 or part_later else (a, b)
 
 
 def _can_meet(a: PlacedWork, b: PlacedWork, landing: dict[Oid, ChangedPaths]) -> bool:

@@ -23,13 +23,11 @@ def scan(
     session: Session,
     only: Member | None = None,
     *,
-    committed: bool = False,
     diff: bool = False,
     then: Callable[[Workspace, Report], Report] | None = None,
 ) -> Report:
     """Every conflict and overlap, or those of `only`.
 
-    `committed` compares the worktrees' last commits and reads none of their files.
     `diff` adds both sides' hunks to the first conflicts, the caller's before the others.
     `then` may add to the report, while the snapshots are sure to exist.
     """
@@ -51,8 +49,7 @@ def scan(
 
     def sweep(*, cached: bool) -> tuple[Report, bool]:
         with opened(session.repo, session.repo.target, cached=cached) as workspace:
-            looks = _tips(workspace, members) if committed else _snapshots(workspace, members)
-            report, damaged = _compare(workspace, looks, only)
+            report, damaged = _compare(workspace, _snapshots(workspace, members), only)
             conflicts = settling.without_regenerated(settings, report.conflicts)
             report = report._replace(conflicts=settling.marked(workspace, settings, conflicts))
             try:
@@ -89,17 +86,6 @@ def _reason_to_skip(member: Member) -> str:
         taken = os.path.lexists(os.path.join(worktree.path, ".git"))
         return "its folder holds another checkout" if taken else "its folder is gone"
     return "" if worktree.head else "it has no commit yet"
-
-
-def _tips(workspace: Workspace, members: Sequence[Member]) -> list[WorktreeState | Skipped]:
-    """Each worktree as of its last commit."""
-    sides: list[WorktreeState | Skipped] = []
-    for member in members:
-        worktree = member.worktree
-        rebasing = worktree.branch if worktree.detached else None  # then HEAD is half-way
-        if tip := (rebasing and workspace.repo.tip(rebasing)) or worktree.head:
-            sides.append(WorktreeState(member, Snapshot(tip, tip)))
-    return sides
 
 
 def _snapshots(workspace: Workspace, members: Sequence[Member]) -> list[WorktreeState | Skipped]:

@@ -26,9 +26,8 @@ class Span:
         node = self.node
         while (parent := node.parent) and parent.type in self._wrappers:
             siblings = (node.prev_named_sibling, node.next_named_sibling)
-            if any(x and x.type == node.type for x in siblings) or (
-                parent.end_point[0] != node.end_point[0]
-            ):
+            is_one_of_several = any(x and x.type == node.type for x in siblings)
+            if is_one_of_several or parent.end_point[0] != node.end_point[0]:
                 break
             node = parent
         self.outer = first = node

@@ -2,6 +2,8 @@
 
 import json
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -189,7 +191,10 @@ def test_other_distributions_are_left_alone(team):
     project.copy(team.folder / "elsewhere", name="plugin", files={"pkg/plugin.py": ""})
     project.copy(project.root / "vendor/dep.whl", "archive_info", "dep", {"dep.py": ""})
     project.put({"bad-1.dist-info/direct_url.json": b'\xff{"url"', "sitecustomize.py": "x = 1"})
-    project.gate(f"import dep, pkg.plugin; from sitecustomize import x; {CHECK}")
+    # Debian's Python has a sitecustomize of its own, which hides the project's with or without us.
+    is_hidden = Path(sysconfig.get_path("stdlib"), "sitecustomize.py").exists()
+    customized = "" if is_hidden else "from sitecustomize import x; "
+    project.gate(f"import dep, pkg.plugin; {customized}{CHECK}")
     assert project.try_land({"new.py": ""}).ok
     assert "site-packages" not in project.doctor()
 

@@ -129,16 +129,6 @@ def test_a_snapshot_is_reused_only_until_an_edit_however_well_hidden(team):
     assert store.git.tree(take(worktree, store, first).commit) == added(ann)
 
 
-def test_a_scan_of_committed_tips_does_not_see_uncommitted_work(team):
-    ann, bo, cy = team.agents("ann", "bo", "cy")
-    ann.commit({"api.py": "ann"})
-    bo.commit({"api.py": "bo"})
-    cy.write({"api.py": "cy"})
-    session = Session(str(bo.path))
-    report = scan(session, session.me, committed=True)
-    assert [(c.a.agent, c.b.agent) for c in report.conflicts] == [("bo", "ann")]
-
-
 def test_an_ignored_worktree_is_skipped(team):
     ann, bo = team.agents("ann", "bo")
     ann.write({"api.py": "ann"})

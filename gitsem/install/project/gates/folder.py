@@ -9,12 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 # What lies beneath one of these is not the project's own code, nor its suite.
-SAMPLE_FOLDERS = frozenset(
-    {
-        *("fixtures", "__fixtures__", "testdata", "vendor", "node_modules", "third_party"),
-        *("example", "examples", "doc", "docs", "templates", "bench", "benchmarks"),
-    }
-)
+FOREIGN_FOLDERS = {"fixtures", "__fixtures__", "testdata", "vendor", "node_modules", "third_party"}
+SAMPLE_FOLDERS = FOREIGN_FOLDERS | {"example", "examples", "doc", "docs", "templates"}
+SAMPLE_FOLDERS |= {"bench", "benchmarks"}
 
 
 class Suite(NamedTuple):
