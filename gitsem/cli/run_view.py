@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING, TextIO
 
 from gitsem import text
 from gitsem.app.reply import table
-from gitsem.runner import results, status
+from gitsem.runner import results
 from gitsem.runner.job import Job
 from gitsem.runner.loop import View
-from gitsem.runner.model import FINISHED, Facts, Night, Status
+from gitsem.runner.model import FINISHED, IN_MOTION, Facts, Night, Status
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
 _BAR = 24
-_IN_MOTION = (Status.RUNNING, Status.QUEUED, Status.WITH_ANOTHER_RUN)
 _FOR_A_PERSON = (Status.ASKED, Status.HELD, Status.GAVE_UP, Status.BLOCKED, Status.TAKEN_BACK)
 _COLOURS = {
-    **dict.fromkeys(_IN_MOTION, "cyan"),
+    **dict.fromkeys(IN_MOTION, "cyan"),
     **dict.fromkeys(_FOR_A_PERSON, "yellow"),
     **dict.fromkeys(FINISHED, "green"),
 }
@@ -55,7 +54,9 @@ class _Lines:
         with contextlib.suppress(OSError):  # the night goes on without its reader
             os.write(self._stream.fileno(), f"{_stamped(line)}\n".encode())
 
-    def show(self, night: Night, jobs: Mapping[str, Job], left_out: set[str]) -> None:
+    def show(
+        self, night: Night, jobs: Mapping[str, Job], tasks: list[tuple[Facts, Status]]
+    ) -> None:
         """The events have said it all."""
 
 
@@ -70,11 +71,11 @@ class Table:
         with contextlib.suppress(OSError):
             self.console.print(_stamped(line), markup=False, emoji=False, soft_wrap=True)
 
-    def show(self, night: Night, jobs: Mapping[str, Job], left_out: set[str]) -> None:
-        tasks = [(facts, status.of(night, facts)) for facts in night.tasks.values()]
-        tasks = [(x, now) for x, now in tasks if results.is_taken(night, x, now, left_out)]
+    def show(
+        self, night: Night, jobs: Mapping[str, Job], tasks: list[tuple[Facts, Status]]
+    ) -> None:
         tasks.sort(
-            key=lambda x: (x[1] not in _IN_MOTION, x[1] not in _FOR_A_PERSON, x[1] in FINISHED)
+            key=lambda x: (x[1] not in IN_MOTION, x[1] not in _FOR_A_PERSON, x[1] in FINISHED)
         )
         self._shown = night, jobs, tasks
 
@@ -86,27 +87,27 @@ class Table:
             return page
         night, jobs, tasks = self._shown
         listed = tasks[: max(min(self.console.height - 8, 16), 1)]
-        rows = [_row(night, facts, now, jobs.get(facts.name)) for facts, now in listed]
+        rows = [_row(facts, now, jobs.get(facts.name)) for facts, now in listed]
         heading, *lines = table([("TASK", "STATE", "ATTEMPT", "TIME", ""), *rows])
         page.append(f"\n{heading}\n", "bold")
         for line, (_, now) in zip(lines, listed, strict=True):
             page.append(f"{text.shown(line)}\n", _COLOURS.get(now, "dim"))
         if len(tasks) > len(listed):
             page.append(f"and {len(tasks) - len(listed)} more\n", "dim")
-        queued = [x.name for x, _ in tasks if x.offers and x.offers[-1].is_active]
+        queued = [x.name for x, _ in tasks if x.offer and x.offer.is_active]
         page.append(f"queue: {text.listed(queued) or 'empty'}\n")
         page.append(_progress(night, [now for _, now in tasks]))
         return page
 
 
-def _row(night: Night, facts: Facts, now: Status, job: Job | None) -> tuple[str, ...]:
+def _row(facts: Facts, now: Status, job: Job | None) -> tuple[str, ...]:
     spent = sum((x.ended or time.time()) - x.started for x in facts.attempts)
     if job:
         words = job.transcript.last_line
     elif now is Status.DUE and not facts.attempts:
         words = text.quoted(facts.task.goal)
     else:
-        words = results.in_a_line(night, facts, now)
+        words = results.in_a_line(facts, now)
     return (
         facts.name,
         "waiting" if now is Status.DUE else now.value,

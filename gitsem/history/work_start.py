@@ -65,11 +65,6 @@ def noted(session: Session) -> Start | None:
     return Start(found.fork) if found else None
 
 
-def has_begun(session: Session, branch: str) -> bool:
-    """Whether the branch has been seen with changes of its own."""
-    return bool(session.db.value("SELECT 1 FROM starts WHERE work = ? AND begun", branch))
-
-
 def has_uncommitted_work(session: Session) -> bool:
     """Whether the caller has changes on disk, or stashed to get out of a merge's way."""
     here = session.repo.here

@@ -8,6 +8,7 @@ from gitsem.runner import broken_agent, status
 from gitsem.runner.broken_agent import Health
 from gitsem.runner.model import (
     FINISHED,
+    IN_MOTION,
     Begin,
     Conclude,
     Decision,
@@ -28,7 +29,6 @@ LONG_WAIT_SECONDS = 5
 _PAUSES_BEFORE_LANDING_AGAIN = (1, 3, 9)
 
 _PROVISIONAL = (None, Outcome.QUEUED, Outcome.BLOCKED)
-_MOVING = (Status.RUNNING, Status.QUEUED, Status.WITH_ANOTHER_RUN)
 _OUT_OF_THE_WAY = (Status.ASKED, Status.GAVE_UP, Status.SPENT, Status.LANDED, Status.DONE)
 
 Statuses = Mapping[str, Status]
@@ -38,7 +38,7 @@ def decide(night: Night) -> Decision:
     """Steps that change what the facts mean come alone, so that the rest is decided after them."""
     if conclusions := concluded(night):
         return Decision(conclusions)
-    statuses = {name: status.of(night, facts) for name, facts in night.tasks.items()}
+    statuses = status.of_all(night)
     health = broken_agent.health(night)
     if forgiven := _to_forgive(night, health):
         return Decision([forgiven])
@@ -149,9 +149,10 @@ def _free_places(night: Night, running: Sequence[Facts]) -> int:
 
 
 def _gives_way_at(facts: Facts) -> float | None:
-    offer = facts.offers[-1] if facts.offers else None
-    is_waiting = offer and offer.is_active and offer.created >= facts.attempts[-1].started
-    return offer.created + LONG_WAIT_SECONDS if offer and is_waiting else None
+    offer = facts.offer
+    if offer and offer.is_active and offer.created >= facts.attempts[-1].started:
+        return offer.created + LONG_WAIT_SECONDS
+    return None
 
 
 class Waiting:
@@ -163,9 +164,9 @@ class Waiting:
         self._in_motion = ScopeIndex(night.ignores_case)
         self._in_progress = ScopeIndex(night.ignores_case)
         for name, facts in night.tasks.items():
-            if statuses[name] in _MOVING:
+            if statuses[name] in IN_MOTION:
                 self._in_motion.add(name, facts.scopes)
-            has_begun = facts.task.start or statuses[name] in _MOVING
+            has_begun = facts.task.start or statuses[name] in IN_MOTION
             if has_begun and statuses[name] not in _OUT_OF_THE_WAY:
                 self._in_progress.add(name, facts.scopes)
 
@@ -191,4 +192,4 @@ class Waiting:
                 yield facts
 
     def is_behind_work_in_motion(self, facts: Facts) -> bool:
-        return any(self._statuses.get(wait.task) in _MOVING for wait in self.waits(facts))
+        return any(self._statuses.get(wait.task) in IN_MOTION for wait in self.waits(facts))

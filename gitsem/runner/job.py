@@ -88,7 +88,7 @@ class Job(threading.Thread):
             def put_on_record(pid: int) -> None:
                 identity = {"pid": pid, "pid_created": process.created(pid)}
                 attempts.update(there.db, self.attempt, branch=task.worktree.branch, **identity)
-                presence.open_for_process(task.worktree.git_dir, pid)
+                presence.open_for(task.worktree.git_dir, pid)
                 self._stop_if_told()
 
             exit_ = process.run(
@@ -129,7 +129,7 @@ class Job(threading.Thread):
         path = self.attempt.prompt
         words = prompt.write(there, self._facts, self.attempt, launch.commands)
         files.write_atomically(path, words.encode(errors="replace"), mode=0o600)
-        for offer in self._facts.offers[-1:]:
+        if offer := self._facts.offer:
             client.acknowledge(there, offer)  # the prompt has its result
         return task.environment() | {
             **launch.env,

@@ -19,6 +19,7 @@ from gitsem.runner.job import Job
 from gitsem.runner.model import (
     Begin,
     Conclude,
+    Facts,
     Forgive,
     GiveUp,
     LandAgain,
@@ -41,19 +42,14 @@ _LONGEST_PAUSE_SECONDS = 60
 _NOT_NEWS = (Status.DUE, Status.RUNNING, Status.SPENT, Status.WITH_ANOTHER_RUN, Status.OCCUPIED)
 
 
-class Chore(NamedTuple):
-    """A job that is done when the run starts, and then every so often."""
-
-    seconds: float
-    do: Callable[[Session], None]
-
-
 class View(Protocol):
     def say(self, line: str) -> None:
         """An event."""
 
-    def show(self, night: Night, jobs: Mapping[str, Job], left_out: set[str]) -> None:
-        """How things stand."""
+    def show(
+        self, night: Night, jobs: Mapping[str, Job], tasks: list[tuple[Facts, Status]]
+    ) -> None:
+        """How the run's tasks stand."""
 
 
 class End(NamedTuple):
@@ -69,11 +65,11 @@ class Loop:
         run: Run,
         agent: Agent,
         view: View,
-        chores: Sequence[Chore],
+        keep_house: Callable[[Session], None],
         syncs: Syncs,
     ) -> None:
         self._session, self._run, self._agent, self._view = session, run, agent, view
-        self._chores_due = dict.fromkeys(chores, 0.0)
+        self._keep_house, self._housekeeping_due = keep_house, 0.0
         self._syncs = syncs
         self._workers = Workers(session)
         self._jobs: dict[str, Job] = {}
@@ -87,7 +83,7 @@ class Loop:
             self._survey = Survey(self._session, self._run)
             first = self._survey.night()
             self._left_out = results.left_alone(first)
-            self._said = {name: status.of(first, facts) for name, facts in first.tasks.items()}
+            self._said = status.of_all(first)
             try:
                 self._go_on(bell)
             finally:
@@ -165,7 +161,7 @@ class Loop:
         if decision.is_over and not self._syncs.is_under_way:  # that may add a task
             return None
         return min(
-            [decision.look_again_at or float("inf"), self._syncs.due, *self._chores_due.values()]
+            [decision.look_again_at or float("inf"), self._syncs.due, self._housekeeping_due]
         )
 
     def _take(self, night: Night, step: Step) -> bool:
@@ -197,12 +193,12 @@ class Loop:
         return True
 
     def _do_chores(self) -> None:
-        for chore, due in self._chores_due.items():
-            if time.time() >= due:
-                self._session.started = time.time()  # or what was fetched before would do
-                self._session.refresh()
-                self._chores_due[chore] = time.time() + chore.seconds
-                chore.do(self._session)
+        """By the clock, since other clones' news, a host's and a worker's death make no event."""
+        if time.time() >= self._housekeeping_due:
+            self._session.started = time.time()  # or what was fetched before would do
+            self._session.refresh()
+            self._housekeeping_due = time.time() + (10 if self._session.repo.shared else 30)
+            self._keep_house(self._session)
 
     def _store_ended_jobs(self) -> None:
         for name, job in list(self._jobs.items()):
@@ -211,13 +207,12 @@ class Loop:
                 del self._jobs[name]
 
     def _tell_the_news(self, night: Night) -> None:
-        for name, facts in night.tasks.items():
-            now = status.of(night, facts)
-            is_news = now is not self._said.get(name) and now not in _NOT_NEWS
-            if is_news and results.is_taken(night, facts, now, self._left_out):
-                self._view.say(f"{name}: {results.in_a_line(night, facts, now)}")
-            self._said[name] = now
-        self._view.show(night, dict(self._jobs), self._left_out)
+        tasks = results.taken(night, self._left_out)
+        for facts, now in tasks:
+            if now is not self._said.get(facts.name) and now not in _NOT_NEWS:
+                self._view.say(f"{facts.name}: {results.in_a_line(facts, now)}")
+        self._said |= status.of_all(night)
+        self._view.show(night, dict(self._jobs), tasks)
 
     def _stop_agents(self) -> None:
         for job in self._jobs.values():

@@ -1,7 +1,7 @@
 """The words of a run: what it is asked for, what it knows, and the steps that it can take."""
 
 from collections.abc import Mapping, Sequence
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from typing import NamedTuple
 
 from gitsem.accord.parking import Answer
@@ -25,17 +25,27 @@ class Run(NamedTuple):
     until: float | None = None  # after this it starts nothing new
 
 
-class Work(Enum):
-    """Where a task's work stands, whatever its agent says."""
+class Status(StrEnum):
+    """What a task is to the run at this moment."""
 
-    UNFINISHED = auto()
-    QUEUED = auto()
-    BLOCKED = auto()  # what it has committed bounced, through no fault of its own
-    HELD = auto()
-    TAKEN_BACK = auto()  # it was undone, or a person rejected it
-    LANDED = auto()
-    PROPOSED = auto()
-    DONE = auto()
+    DUE = "due"  # it needs an attempt, and may have to wait for others
+    RUNNING = "running"
+    QUEUED = "queued"
+    BLOCKED = "blocked"  # what it has committed bounced, through no fault of its own
+    SPENT = "spent"  # it has had its attempts, and has yet to be given up
+    WITH_ANOTHER_RUN = "with-another-run"
+    OCCUPIED = "occupied"
+    TAKEN_BACK = "taken-back"  # it was undone, or a person rejected it
+    ASKED = "asked"
+    GAVE_UP = "gave-up"
+    HELD = "held"
+    LANDED = "landed"
+    PROPOSED = "proposed"
+    DONE = "done"
+
+
+FINISHED = (Status.LANDED, Status.PROPOSED, Status.DONE)
+IN_MOTION = (Status.RUNNING, Status.QUEUED, Status.WITH_ANOTHER_RUN)
 
 
 class Facts(NamedTuple):
@@ -43,7 +53,7 @@ class Facts(NamedTuple):
 
     task: Task
     is_ours: bool = True  # False: it matters only because the run's tasks may have to wait for it
-    work: Work = Work.UNFINISHED
+    work: Status = Status.DUE  # by its commits and requests alone, whatever its agent says
     scopes: Sequence[Scope] = ()  # what it touches
     attempts: Sequence[Attempt] = ()
     offers: Sequence[Request] = ()  # its requests to land, oldest first
@@ -60,6 +70,11 @@ class Facts(NamedTuple):
         return self.attempts[-1] if self.attempts else None
 
     @property
+    def offer(self) -> Request | None:
+        """Its latest request to land."""
+        return self.offers[-1] if self.offers else None
+
+    @property
     def answered_at(self) -> float:
         return self.answers[-1].at if self.answers else 0
 
@@ -73,28 +88,6 @@ class Night(NamedTuple):
     target: Oid = Oid("")
     is_red: bool = False
     ignores_case: bool = False
-
-
-class Status(StrEnum):
-    """What a task is to the run at this moment."""
-
-    DUE = "due"  # it needs an attempt, and may have to wait for others
-    RUNNING = "running"
-    QUEUED = "queued"
-    BLOCKED = "blocked"
-    SPENT = "spent"  # it has had its attempts, and has yet to be given up
-    WITH_ANOTHER_RUN = "with-another-run"
-    OCCUPIED = "occupied"
-    TAKEN_BACK = "taken-back"
-    ASKED = "asked"
-    GAVE_UP = "gave-up"
-    HELD = "held"
-    LANDED = "landed"
-    PROPOSED = "proposed"
-    DONE = "done"
-
-
-FINISHED = (Status.LANDED, Status.PROPOSED, Status.DONE)
 
 
 class Begin(NamedTuple):

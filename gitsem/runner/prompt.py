@@ -16,7 +16,7 @@ from gitsem.landing.model import State
 from gitsem.runner.model import Facts
 from gitsem.store.attempts import Attempt, Outcome
 from gitsem.store.session import Session
-from gitsem.tasks import backlog, leftovers, names, start
+from gitsem.tasks import backlog, leftovers, start
 
 LAND = "git land --timeout 90s"
 
@@ -78,9 +78,8 @@ def write(there: Session, facts: Facts, attempt: Attempt, commands: Sequence[str
     earlier = [x for x in facts.attempts if not x.forgiven]
     if earlier or task.start:
         parts.append(_so_far(there, worktree, attempt, earlier[-1] if earlier else None))
-    refused = (State.BOUNCED, State.FAILED)
-    if facts.offers and facts.offers[-1].state in refused:
-        said = describe(landing_report.refusal(there, facts.offers[-1], LAND))
+    if facts.offer and facts.offer.state in (State.BOUNCED, State.FAILED):
+        said = describe(landing_report.refusal(there, facts.offer, LAND))
         parts.append(section("The last bounce", "\n".join(said)))
     if last_words := next((x.last_words for x in reversed(earlier) if x.last_words), None):
         parts.append(section("The agent's last words", last_words))
@@ -94,8 +93,7 @@ def _proposed_parents(there: Session, facts: Facts) -> list[str]:
     """A branch can begin on only one of the tasks whose pull requests it comes after."""
     lines, head = [], there.repo.here.head
     for name in facts.task.after:
-        member = names.worktree_of(there, name)
-        tip = member.worktree.head if member and start.is_proposed(there, member) else None
+        tip = start.proposed_tip(there, name)
         if tip and head and not there.repo.git.contains(head, tip):
             command = text.command("git", "claim", "--catch-up", name)
             lines.append(f"You build on {name}, whose pull request is open. Take it in: {command}")

@@ -14,6 +14,10 @@ from gitsem.tasks.readiness import in_words
 from gitsem.tasks.without_landing import answer_command
 
 _OWN_STATES = (*FINISHED, Status.HELD, Status.ASKED, Status.GAVE_UP, Status.BLOCKED)
+_STATES = {x: x.value for x in _OWN_STATES} | {
+    Status.TAKEN_BACK: "blocked",
+    Status.SPENT: "gave-up",
+}
 
 
 class Result(NamedTuple):
@@ -23,41 +27,36 @@ class Result(NamedTuple):
     log: str | None  # of its last attempt
     text: str
 
-    @property
-    def is_finished(self) -> bool:
-        return self.state in FINISHED
-
 
 def left_alone(night: Night) -> set[str]:
     """Of the first look: the tasks that a run does not take unless they are named."""
-    statuses = {name: status.of(night, facts) for name, facts in night.tasks.items()}
+    statuses = status.of_all(night)
     found = {name for name, x in statuses.items() if x in (*FINISHED, Status.TAKEN_BACK)}
     return found - set(night.run.names)
 
 
+def taken(night: Night, left_out: set[str]) -> list[tuple[Facts, Status]]:
+    """The tasks that the run answers for, and how each stands."""
+    every = [(facts, status.of(night, facts)) for facts in night.tasks.values()]
+    return [(facts, now) for facts, now in every if _is_taken(night, facts, now, left_out)]
+
+
 def of_run(night: Night, left_out: set[str]) -> list[Result]:
-    statuses = {name: status.of(night, facts) for name, facts in night.tasks.items()}
-    waiting, found = Waiting(night, statuses), []
-    for name, facts in night.tasks.items():
-        if not is_taken(night, facts, statuses[name], left_out):
-            continue
-        now, words = statuses[name], in_a_line(night, facts, statuses[name])
+    waiting, found = Waiting(night, status.of_all(night)), []
+    for facts, now in taken(night, left_out):
+        words = in_a_line(facts, now)
         if now is Status.DUE and (waits := waiting.waits(facts)):
             words = f"waits for {in_words(waits)}"
-        state = {Status.TAKEN_BACK: "blocked", Status.SPENT: "gave-up"}.get(now, "not-started")
-        found.append(
-            Result(
-                name=name,
-                state=now.value if now in _OWN_STATES else state,
-                attempts=sum(not attempt.forgiven for attempt in facts.attempts),
-                log=facts.last.log if facts.last else None,
-                text=words,
-            )
-        )
+        log = facts.last.log if facts.last else None
+        found.append(Result(facts.name, _STATES.get(now, "not-started"), _tries(facts), log, words))
     return found
 
 
-def is_taken(night: Night, facts: Facts, now: Status, left_out: set[str]) -> bool:
+def _tries(facts: Facts) -> int:
+    return sum(not attempt.forgiven for attempt in facts.attempts)
+
+
+def _is_taken(night: Night, facts: Facts, now: Status, left_out: set[str]) -> bool:
     """Whether it is this run's to answer for, and not another run's or a person's."""
     run, last = night.run, facts.last
     if not facts.is_ours:
@@ -76,8 +75,8 @@ def is_taken(night: Night, facts: Facts, now: Status, left_out: set[str]) -> boo
     return not is_anothers or was_killed or any(x.run == run.id for x in facts.attempts)
 
 
-def in_a_line(night: Night, facts: Facts, now: Status) -> str:
-    offer = facts.offers[-1] if facts.offers else None
+def in_a_line(facts: Facts, now: Status) -> str:
+    offer = facts.offer
     commit = f" as {offer.result.commit[:12]}" if offer and offer.result.commit else ""
     if now in (Status.LANDED, Status.PROPOSED):
         return f"{now}{commit}"
@@ -109,13 +108,13 @@ def in_a_line(night: Night, facts: Facts, now: Status) -> str:
 
 
 def why_given_up(facts: Facts) -> str:
-    tries = text.counted(sum(not attempt.forgiven for attempt in facts.attempts), "attempt")
+    tries = text.counted(_tries(facts), "attempt")
     last = f"; the last {how_it_ended(facts, facts.last)}" if facts.last else ""
     return f"gave up after {tries}{last}"
 
 
 def how_it_ended(facts: Facts, attempt: Attempt) -> str:
-    offer = facts.offers[-1] if facts.offers else None
+    offer = facts.offer
     if attempt.outcome == Outcome.BOUNCED and offer and offer.state is State.BOUNCED:
         return f"bounced {landing_report.in_short(offer)}"
     if attempt.outcome == Outcome.CRASHED and attempt.exit_code:

@@ -4,7 +4,7 @@ import time
 
 from gitsem.landing import head_start, queue, worker_control
 from gitsem.landing.model import Lane
-from gitsem.runner.model import Night, Work
+from gitsem.runner.model import Night, Status
 from gitsem.store.session import Session
 
 
@@ -32,7 +32,7 @@ class Workers:
         for request in queue.active(db):
             if request.sandbox != self._sandbox:
                 facts = night.tasks.get(request.agent)
-                is_left_to_us = facts and facts.is_ours and facts.work is Work.QUEUED
+                is_left_to_us = facts and facts.is_ours and facts.work is Status.QUEUED
                 if not is_left_to_us or worker_control.is_worker_running(db, request.lane):
                     continue
                 queue.move_to_sandbox(db, request, self._sandbox)  # as after a reboot

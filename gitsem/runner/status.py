@@ -2,17 +2,15 @@
 
 from gitsem.accord.review import ReviewKind
 from gitsem.landing.model import State
-from gitsem.runner.model import Facts, Night, Status, Work
+from gitsem.runner.model import FINISHED, Facts, Night, Status
 from gitsem.store.attempts import Attempt, Ending, Outcome
 
-_AS_STATUS = {
-    Work.LANDED: Status.LANDED,
-    Work.PROPOSED: Status.PROPOSED,
-    Work.DONE: Status.DONE,
-    Work.HELD: Status.HELD,
-    Work.QUEUED: Status.QUEUED,
-    Work.BLOCKED: Status.BLOCKED,
-}
+# Work that stands so needs no attempt, as far as can be seen now.
+_NOT_DUE = (*FINISHED, Status.HELD, Status.QUEUED, Status.BLOCKED)
+
+
+def of_all(night: Night) -> dict[str, Status]:
+    return {name: of(night, facts) for name, facts in night.tasks.items()}
 
 
 def of(night: Night, facts: Facts) -> Status:
@@ -21,8 +19,8 @@ def of(night: Night, facts: Facts) -> Status:
         return Status.RUNNING if last.run == run.id else Status.WITH_ANOTHER_RUN
     if _has_asked(facts):
         return Status.ASKED
-    if facts.work in _AS_STATUS:
-        return _AS_STATUS[facts.work]
+    if facts.work in _NOT_DUE:
+        return facts.work
     if facts.occupant and facts.parked:
         return Status.GAVE_UP
     if facts.occupant:
@@ -31,7 +29,7 @@ def of(night: Night, facts: Facts) -> Status:
 
     # Naming a task overrules what happened to it before the run, and not what has since.
     is_named, has_ended_since = facts.name in run.names, last and (last.ended or 0) >= run.began
-    if facts.work is Work.TAKEN_BACK:
+    if facts.work is Status.TAKEN_BACK:
         passed = (Outcome.LANDED, Outcome.PROPOSED, Outcome.HELD)
         if not is_named or (last and has_ended_since and last.outcome in passed):
             return Status.TAKEN_BACK
@@ -60,8 +58,8 @@ def outcome_of(facts: Facts, attempt: Attempt) -> Outcome:
     """Of the task's last attempt, whose process has ended."""
     if _has_asked(facts) or facts.answered_at > attempt.started:
         return Outcome.ASKED
-    if facts.work in _AS_STATUS:
-        return Outcome(_AS_STATUS[facts.work])
+    if facts.work in _NOT_DUE:
+        return Outcome(facts.work)
     if attempt.ending != Ending.EXITED:
         return Outcome(attempt.ending or Ending.INTERRUPTED)
     offered = [offer for offer in facts.offers if offer.created >= attempt.started]

@@ -11,7 +11,7 @@ from gitsem.landing.model import Request
 from gitsem.runner import process, results
 from gitsem.runner.agent import Agent
 from gitsem.runner.job import Job
-from gitsem.runner.model import Conclude, Facts, Forgive, Night, Run, Work
+from gitsem.runner.model import Conclude, Facts, Forgive, Night, Run, Status
 from gitsem.store import attempts, audit, runs
 from gitsem.store.session import Session
 from gitsem.tasks import backlog, handing_out, names, start, without_landing
@@ -111,7 +111,7 @@ def note_the_end(session: Session, night: Night) -> None:
     ours = [x for x in night.tasks.values() if x.last and x.last.run == night.run.id]
 
     def edit(tasks: backlog.Backlog) -> None:
-        backlog.mark_finished(tasks, [facts.name for facts in ours if facts.work is Work.LANDED])
+        backlog.mark_finished(tasks, [facts.name for facts in ours if facts.work is Status.LANDED])
         for facts in ours:
             if (task := tasks.get(facts.name)) and task.start:
                 tasks[task.name] = task._replace(start=task.start._replace(until=0))

@@ -9,29 +9,26 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from gitsem import text
-from gitsem.accord import parking, records
+from gitsem.accord import parking
 from gitsem.accord.parking import Answer
 from gitsem.git.run import GitError
 from gitsem.history.standing import Stage, TargetHistory, made_at
 from gitsem.landing import queue, red, worker_control
 from gitsem.landing.model import Cause, Reason, Request, State
-from gitsem.runner.model import FINISHED, Facts, Night, Run, Work
+from gitsem.runner.model import FINISHED, Facts, Night, Run, Status
 from gitsem.store import attempts
 from gitsem.store.intents import intent_of, noted_task
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
-from gitsem.tasks import activity, backlog, checkout, leftovers, names, presence, progress, start
+from gitsem.tasks import activity, backlog, checkout, leftovers, names, presence, start
 from gitsem.tasks.backlog import Backlog, Start, Task
-from gitsem.tasks.readiness import Readiness, scopes_of
-
-_FINISHED = (Work.LANDED, Work.PROPOSED, Work.DONE)
+from gitsem.tasks.readiness import Readiness, scopes_of, touches_of_plans
 
 
 class _Seen(NamedTuple):
     key: Hashable  # it holds for as long as this stays the same...
     tips: Sequence[str]  # ...and, for most tasks, the target does
-    work: Work
+    work: Status
     offers: Sequence[Request]
 
 
@@ -76,7 +73,8 @@ class _Look:
         self._attempts = attempts.by_task(session.db)
         self._last_offers = queue.last_offers(session.db)
         self._parked, self._answers = parking.parked(session.repo), parking.answers(session.repo)
-        self._awaited = {name for task in stored.values() if not task.start for name in task.after}
+        self._awaited = backlog.awaited(stored)
+        self._tips = session.repo.landed_tips
         self._members = names.by_name(session)
         self._clone = backlog.this_clone(session.repo)
 
@@ -95,10 +93,7 @@ class _Look:
 
     def facts(self, ours: set[str]) -> dict[str, Facts]:
         """Of the run's tasks, and of all that they may have to wait for."""
-        session = self._session
-        agents = [member.agent for member in session.everyone if not member.ignored]
-        written = records.read(session.repo, agents)
-        touches = {agent: x.plans[-1].touches for agent, x in written.items() if x.plans}
+        touches = touches_of_plans(self._session)
         in_progress = [x.name for x in self._stored.values() if x.start and not x.finished]
         wanted = {*ours, *in_progress, *self._awaited, *(x for x in touches if touches[x])}
         found = {}
@@ -135,7 +130,7 @@ class _Look:
         member = self._members.get(task.name)
         seen = self._look_into(facts, member, task.start)
         facts = facts._replace(work=seen.work, offers=seen.offers)
-        is_open = facts.work in (Work.UNFINISHED, Work.TAKEN_BACK)
+        is_open = facts.work in (Status.DUE, Status.TAKEN_BACK)
         if is_open and not (facts.last and facts.last.ended is None):
             return facts._replace(occupant=self._occupant(facts, member, task.start))
         return facts
@@ -145,7 +140,7 @@ class _Look:
         is_under_way = last is not None and last.ended is None
         old = self._seen.get(name)
         # Finished work can be undone, which matters at once only to those who come after it.
-        is_settled = old and old.work in _FINISHED and name not in self._awaited
+        is_settled = old and old.work in FINISHED and name not in self._awaited
         key = (
             self._last_offers.get(name),
             last and (last.id, last.ended),
@@ -157,77 +152,74 @@ class _Look:
             return old
         since = min(began.at, made_at(member.worktree)) if member else began.at
         facts = facts._replace(offers=queue.offers_of(self._session.db, name, since))
-        work = Work.UNFINISHED if is_under_way else self._work(facts, member)
+        work = Status.DUE if is_under_way else self._work(facts, member)
         self._seen[name] = _Seen(key, self._tips, work, facts.offers)
         return self._seen[name]
 
-    @property
-    def _tips(self) -> Sequence[str]:
-        return self._session.repo.landed_tips
-
-    def _work(self, facts: Facts, member: Member | None) -> Work:
-        offer = facts.offers[-1] if facts.offers else None
+    def _work(self, facts: Facts, member: Member | None) -> Status:
+        offer = facts.offer
         is_served = facts.is_ours or (offer and offer.sandbox == worker_control.this_sandbox())
         if offer and offer.is_active and is_served:
-            return Work.QUEUED
+            return Status.QUEUED
         try:
             work = self._in_worktree(facts, member) if member else self._without_worktree(facts)
         except GitError:  # a damaged worktree must not end the night
-            work = Work.UNFINISHED
-        if work is not Work.TAKEN_BACK and facts.answers and _is_unheard(facts, facts.answers[-1]):
-            return Work.UNFINISHED
+            work = Status.DUE
+        if (
+            work is not Status.TAKEN_BACK
+            and facts.answers
+            and _is_unheard(facts, facts.answers[-1])
+        ):
+            return Status.DUE
         return work
 
-    def _in_worktree(self, facts: Facts, member: Member) -> Work:
+    def _in_worktree(self, facts: Facts, member: Member) -> Status:
         worktree, task = member.worktree, facts.task
         if checkout.is_unfinished(worktree):
-            return Work.UNFINISHED
-        offer = facts.offers[-1] if facts.offers else None
-        offered = (
-            offer.state if offer and worktree.head in (offer.source, offer.result.commit) else None
-        )
+            return Status.DUE
+        offer = facts.offer
+        is_offered = offer and worktree.head in (offer.source, offer.result.commit)
+        offered = offer.state if offer and is_offered else None
         stage = self._history.of_worktree(worktree).stage
         if task.is_done_in(worktree) and stage is not Stage.UNLANDED:
-            work = Work.DONE
+            work = Status.DONE
         elif stage is Stage.UNDONE or self._is_taken_back(facts, stage):
-            return Work.TAKEN_BACK
+            return Status.TAKEN_BACK
         elif stage is Stage.LANDED or (offer and offered is State.LANDED and self._has(offer)):
-            work = Work.LANDED
+            work = Status.LANDED
         elif offer and offered and _is_blameless(offer):
-            return Work.BLOCKED
+            return Status.BLOCKED
         elif offered is State.PROPOSED:
-            work = Work.PROPOSED
+            work = Status.PROPOSED
         elif offered is State.HELD:
-            work = Work.HELD
+            work = Status.HELD
         else:
-            return Work.UNFINISHED
+            return Status.DUE
         is_strict = facts.is_ours or facts.attempts
-        return Work.UNFINISHED if is_strict and leftovers.uncommitted(worktree) else work
+        return Status.DUE if is_strict and leftovers.uncommitted(worktree) else work
 
     def _has(self, offer: Request) -> bool:
         """Whether the target still has the commit that the request landed as."""
         commit, git = offer.result.commit, self._session.repo.git
-        return commit is not None and any(
-            git.contains(x, commit) for x in self._session.repo.landed_tips
-        )
+        return commit is not None and any(git.contains(tip, commit) for tip in self._tips)
 
     def _is_taken_back(self, facts: Facts, stage: Stage) -> bool:
         """Also if the branch has moved on since, but has not been offered again."""
-        offer = facts.offers[-1] if facts.offers else None
+        offer = facts.offer
         if offer is None or stage is Stage.LANDED:
             return False
         if offer.state is State.LANDED:
             return self._history.is_undone(offer.result.landings)
         return offer.result.reason in (Reason.REJECTED, Reason.UNDONE)
 
-    def _without_worktree(self, facts: Facts) -> Work:
+    def _without_worktree(self, facts: Facts) -> Status:
         task = facts.task
         if task.done:
-            return Work.DONE
+            return Status.DONE
         if self._readiness.has_landed(task.name):
-            return Work.LANDED
+            return Status.LANDED
         was_landed = task.start and self._history.last_landing(task.start.branch, task.start.at)
-        return Work.TAKEN_BACK if was_landed else Work.UNFINISHED
+        return Status.TAKEN_BACK if was_landed else Status.DUE
 
     @cached_property
     def _readiness(self) -> Readiness:
@@ -252,8 +244,7 @@ class _Look:
         if facts.last and facts.last.run == self._run.id:
             return ""
         if inside := presence.inside(self._strangers, member.worktree.path):
-            who = text.listed([f"{process.name} (pid {process.pid})" for process in inside], 3)
-            return f"its worktree is in use by {who}"
+            return f"its worktree is in use by {presence.in_words(inside)}"
         is_for_a_run = facts.attempts or facts.answers or facts.name in self._run.names
         if is_for_a_run or sessions.have_died or self._is_stuck(facts, member):
             return ""
@@ -261,12 +252,10 @@ class _Look:
 
     def _is_stuck(self, facts: Facts, member: Member) -> bool:
         """As the report has it."""
-        worktree = member.worktree
-        done = progress.read(worktree.git_dir)
-        if checkout.is_unfinished(worktree) or (done and not done.is_set_up):
+        if not checkout.is_ready(member.worktree):
             with start.turn(self._session, facts.name, wait=False) as is_free:
                 return is_free
-        if facts.offers and facts.offers[-1].source == worktree.head:
+        if facts.offer and facts.offer.source == member.worktree.head:
             return True
         return activity.idle_seconds(self._session, member) > self._session.config.claims_ttl
 
@@ -283,9 +272,9 @@ def _is_blameless(offer: Request) -> bool:
 
 def _is_unheard(facts: Facts, answer: Answer) -> bool:
     """Whether the agent has yet to act on the answer. What it did before does not finish it."""
-    said = [offer.created for offer in facts.offers] + (
-        [facts.task.done.at] if facts.task.done else []
-    )
+    said = [offer.created for offer in facts.offers]
+    if facts.task.done:
+        said.append(facts.task.done.at)
     if not said or max(said) > answer.at:
         return False
     return not any(x.started > answer.at and x.exit_code == 0 for x in facts.attempts)

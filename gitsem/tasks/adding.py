@@ -13,7 +13,6 @@ from gitsem.store.session import Session
 from gitsem.tasks import backlog, names
 from gitsem.tasks.backlog import Backlog, Task
 
-_LOOK = Hint("see the backlog:", "git plan --backlog")
 _MOST_FAULTS = 20
 
 
@@ -119,7 +118,7 @@ def _faults(
     for new in adding:
         unknown = [x for x in new.after if x not in tasks and x not in taken.by_worktrees]
         if unknown:
-            yield f"{new.where}there is no task {text.listed(unknown)} to come after", _LOOK
+            yield f"{new.where}there is no task {text.listed(unknown)} to come after", backlog.LOOK
         if new.name in taken.by_worktrees or new.name in taken.by_branches:
             hint = Hint("if it has landed:", text.command("git", "sem", "clean", new.name))
             yield f"{new.where}{new.name} has been started; choose another name", hint

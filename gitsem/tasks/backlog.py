@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from gitsem import text
 from gitsem.claims.arguments import is_within_limits
+from gitsem.errors import Hint
 from gitsem.git.repo import Repo
 from gitsem.git.worktrees import Worktree
 from gitsem.history.standing import made_at
@@ -24,6 +25,7 @@ REF = ledger.BACKLOG
 MOST_OPEN = 1000
 MOST_BRIEF_BYTES = 1 << 20
 MOST_PRIORITY = 1_000_000
+LOOK = Hint("see the backlog:", "git plan --backlog")
 
 _FINISHED_KEPT = 1000
 _SHAPES: dict[str, shapes.Shape] = {
@@ -91,11 +93,6 @@ def _parsed(note: bytes) -> Backlog:
     return _decode(ledger.parse(os.fsdecode(note), REF))
 
 
-def in_turn(tasks: Iterable[Task]) -> list[Task]:
-    """The highest priority first, and of those the oldest."""
-    return sorted(tasks, key=lambda task: -task.priority)
-
-
 def brief_id(repo: Repo, brief: str) -> str:
     """That of a blob with this text, to which the brief is the note."""
     content = _encoded(brief)
@@ -156,9 +153,21 @@ def cycle_in(tasks: Backlog) -> list[str]:
     return []
 
 
+def awaited(tasks: Backlog) -> set[str]:
+    """The names that unstarted tasks come after."""
+    return {name for task in tasks.values() if not task.start for name in task.after}
+
+
 def waiting_for(tasks: Backlog, name: str) -> list[str]:
     """The unstarted tasks that come after this one."""
     return [task.name for task in tasks.values() if name in task.after and not task.start]
+
+
+def finished_now(repo: Repo, task: Task, branch: str) -> Task:
+    """The task as finished. One that was never started is taken to have been on that branch."""
+    now = time.time()
+    start = task.start or Start(branch, this_clone(repo), now)
+    return task._replace(added=task.added or now, start=start, finished=now)
 
 
 def mark_finished(tasks: Backlog, names: Collection[str]) -> None:
@@ -168,8 +177,8 @@ def mark_finished(tasks: Backlog, names: Collection[str]) -> None:
 
 
 def _without_old(tasks: Backlog) -> list[Task]:
-    awaited = {name for task in tasks.values() if not task.start for name in task.after}
-    finished = [x.name for x in tasks.values() if x.finished and x.name not in awaited]
+    needed = awaited(tasks)
+    finished = [x.name for x in tasks.values() if x.finished and x.name not in needed]
     old = set(finished[:-_FINISHED_KEPT])
     return [task for task in tasks.values() if task.name not in old]
 

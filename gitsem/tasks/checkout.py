@@ -48,6 +48,12 @@ def is_unfinished(worktree: Worktree) -> bool:
     return worktree.locked and _lock_reason(worktree.git_dir).startswith(_UNFINISHED)
 
 
+def is_ready(worktree: Worktree) -> bool:
+    """Whether its files are there, and its set-up has passed. Another program's always is."""
+    done = progress.read(worktree.git_dir)
+    return not is_unfinished(worktree) and (done is None or done.is_set_up)
+
+
 def make(repo: Repo, name: str, path: str, branch: str, base: Oid) -> list[str]:
     """Make the worktree, and the branch at `base` unless it exists. Returns warnings."""
     with locked(repo.state_dir, "worktrees"):  # git trips over a worktree that it is still adding

@@ -2,15 +2,13 @@
 
 import os
 import re
-import time
 from collections.abc import Collection, Sequence
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
 from gitsem import text
-from gitsem.accord import parking, records, review
-from gitsem.claims import open_work
+from gitsem.accord import review
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git import log
 from gitsem.git.log import Commit
@@ -20,7 +18,7 @@ from gitsem.history import authorship, given_up, settled_before
 from gitsem.history.standing import Stage, Standing, TargetHistory
 from gitsem.landing import caller_environment, queue
 from gitsem.store import attempts, audit, notices
-from gitsem.store.intents import note_goal, noted_task
+from gitsem.store.intents import noted_task
 from gitsem.store.session import Session
 from gitsem.store.slots import slot_of
 from gitsem.tasks import (
@@ -33,6 +31,7 @@ from gitsem.tasks import (
     start,
     trash,
     unsaved,
+    without_landing,
 )
 from gitsem.tasks.unsaved import Unsaved
 
@@ -197,8 +196,7 @@ def _out_of_bounds(
     if running := presence.inside(staying, worktree.path):
         if any(process.pid == os.getpid() for process in running):
             return Kept(Reason.IN_USE, "you are inside it")
-        who = text.listed([f"{process.name} (pid {process.pid})" for process in running], 3)
-        return Kept(Reason.IN_USE, f"in use by {who}")
+        return Kept(Reason.IN_USE, f"in use by {presence.in_words(running)}")
     if not force and presence.sessions(worktree.git_dir).are_open:
         return Kept(Reason.IN_USE, "in use by an agent's session")
     return None
@@ -310,10 +308,9 @@ def _note_in_backlog(session: Session, task: Task, *, has_landed: bool) -> None:
 
     def enter_as_finished(tasks: backlog.Backlog) -> None:
         """Others come after it, and nothing else would show that it has landed."""
-        now = time.time()
-        start = backlog.Start(task.branch or task.name, backlog.this_clone(session.repo), now)
+        entry = backlog.Task(task.name, "")
         tasks.setdefault(
-            task.name, backlog.Task(task.name, "", added=now, start=start, finished=now)
+            task.name, backlog.finished_now(session.repo, entry, task.branch or task.name)
         )
 
     tasks = backlog.read(session.repo)
@@ -327,13 +324,10 @@ def _note_in_backlog(session: Session, task: Task, *, has_landed: bool) -> None:
 def _forget_agent(session: Session, task: Task) -> None:
     """A later task of the same name must not inherit its plan, its overrides or its notices."""
     db = session.db
-    records.close_all(session.repo, task.name)
-    parking.withdraw(session.repo, task.name)
+    without_landing.close_papers(session, task.name)
     with db.transaction():
         attempts.retire(db, task.name)
-        note_goal(session, task.name, "")
         notices.take(db, task.name)
-        open_work.close(db, [refused.id for refused in open_work.listed(db, task.name)])
         queue.forget_unlanded(db, task.branch or "")
         settled_before.forget(session, task.name)
         given_up.forget(session, task.branch or "")

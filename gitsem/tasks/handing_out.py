@@ -11,12 +11,10 @@ from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.store import audit
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
-from gitsem.tasks import backlog, checkout, names, progress, start
+from gitsem.tasks import backlog, checkout, names, start
 from gitsem.tasks.backlog import Backlog, Start, Task
 from gitsem.tasks.readiness import Readiness, Wait, scopes_of
 from gitsem.tasks.start import Wish
-
-_LOOK = Hint("see the backlog:", "git plan --backlog")
 
 
 def drop(session: Session, name: str) -> None:
@@ -24,7 +22,7 @@ def drop(session: Session, name: str) -> None:
 
     def edit(tasks: Backlog) -> None:
         if name not in tasks:
-            raise UsageError(f"the backlog has no task {text.quoted(name)}", [_LOOK])
+            raise UsageError(f"the backlog has no task {text.quoted(name)}", [backlog.LOOK])
         if later := backlog.waiting_for(tasks, name):
             advice = f"add {later[0]} again without that --after, or drop it first:"
             hint = Hint(advice, text.command("git", "plan", "--drop", later[0]))
@@ -52,7 +50,7 @@ def take_named(session: Session, wish: Wish) -> Wish:
     def edit(tasks: Backlog) -> None:
         current = tasks.get(wish.name)
         if current and not current.start:
-            tasks[wish.name] = _as_started(session, current, wish)
+            tasks[wish.name] = current._replace(start=_start_of(session, wish))
         elif current and current.start and current.start.clone != backlog.this_clone(session.repo):
             again = text.command("git", "plan", "--add", wish.name, "-m", text.clean(current.goal))
             hint = Hint("if it has been given up there, put it back:", again)
@@ -121,10 +119,7 @@ def _cut_off(session: Session, held: ExitStack) -> Task | None:
 
 def _is_incomplete(session: Session, name: str) -> bool:
     member = names.worktree_of(session, name)
-    if member is None or checkout.is_unfinished(member.worktree):
-        return True
-    done = progress.read(member.worktree.git_dir)
-    return done is not None and not done.is_set_up
+    return member is None or not checkout.is_ready(member.worktree)
 
 
 def _take_first_ready(session: Session, wish: Wish) -> Task:
@@ -140,22 +135,20 @@ def _take_first_ready(session: Session, wish: Wish) -> Task:
             message = (
                 f"no task is ready: {len(waiting)} waiting; {waiting[0].name} waits for {first}"
             )
-            raise Refusal(message, [_LOOK], reason="none-ready")
-        backlog.mark_finished(tasks, readiness.newly_landed)
+            raise Refusal(message, [backlog.LOOK], reason="none-ready")
+        started = [task.name for task in tasks.values() if task.start and not task.finished]
+        backlog.mark_finished(tasks, list(filter(readiness.has_landed, started)))
         try:
-            tasks[ready.name] = _as_started(session, ready, wish._replace(name=ready.name))
+            begun = _start_of(session, wish._replace(name=ready.name))
         except UsageError as error:
             drop_it = text.command("git", "plan", "--drop", ready.name)
             error.hints.append(Hint("it is next in the backlog; to go on without it:", drop_it))
             raise
+        tasks[ready.name] = ready._replace(start=begun)
         taken.append(ready)
 
     backlog.change(session, edit, "Start a task")
     return taken[-1]
-
-
-def _as_started(session: Session, task: Task, wish: Wish) -> Task:
-    return task._replace(start=_start_of(session, wish))
 
 
 def _start_of(session: Session, wish: Wish) -> Start:

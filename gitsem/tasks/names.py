@@ -20,12 +20,17 @@ _MOST_BYTES = 100
 _PLAIN = re.compile(r"[A-Za-z0-9][\w-]*", re.ASCII)  # git need not be asked about these
 
 
-def checked(session: Session, name: str) -> str:
-    """The name, if it can be that of a new task."""
+def require_new(session: Session, name: str) -> None:
+    """Refuse a name that cannot be that of a new task."""
     require_spelling(session, name)
     if fault := Taken(session, backlog.read(session.repo)).twin_fault(name):
         raise UsageError(fault)
-    return name
+
+
+def require_known(session: Session, name: str) -> None:
+    """Refuse a name that neither the backlog nor a worktree has."""
+    if name not in backlog.read(session.repo) and worktree_of(session, name) is None:
+        raise UsageError(f"there is no task {text.quoted(name)}", [backlog.LOOK])
 
 
 def require_spelling(session: Session, name: str) -> None:
@@ -51,8 +56,7 @@ class Taken:
     """The names that are in use, read once."""
 
     def __init__(self, session: Session, tasks: Backlog) -> None:
-        members = [member for member in session.members if is_task(session, member)]
-        self.by_worktrees = {name for member in members for name in _names_of(session, member)}
+        self.by_worktrees = by_name(session).keys()
         self.by_branches = {in_branch(session, branch) for branch in session.repo.branches()}
         agents = [member.agent for member in session.everyone if is_task(session, member)]
         self._started = {*filter(None, self.by_branches), *agents}
@@ -106,11 +110,6 @@ def _patterns(session: Session) -> Sequence[str]:
 def existing_branch(session: Session, name: str) -> str | None:
     branches = dict.fromkeys(pattern.replace("{name}", name) for pattern in _patterns(session))
     return next(filter(session.repo.tip, branches), None)
-
-
-def _names_of(session: Session, member: Member) -> list[str]:
-    branch = member.worktree.branch
-    return [x for x in (in_branch(session, branch), branch, member.derived, member.agent) if x]
 
 
 def is_task(session: Session, member: Member) -> bool:

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitsem import files
+from gitsem import files, text
 
 if TYPE_CHECKING:  # it takes 20 ms to import, and most calls find no session to look at
     import psutil
@@ -52,6 +52,10 @@ def inside(running: list[Process], folder: str) -> list[Process]:
     return [x for x in running if x.folder is None or f"{x.folder}/".startswith(f"{real}/")]
 
 
+def in_words(running: list[Process]) -> str:
+    return text.listed([f"{process.name} (pid {process.pid})" for process in running], 3)
+
+
 def may_be_an_agent(found: Process) -> bool:
     """False for a person's own shell, for gitsem's commands, and for what started this one."""
     import psutil
@@ -76,22 +80,18 @@ def _own_line() -> set[int]:
     return {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
 
 
-def open_for_this_process(git_dir: str) -> None:
-    """For a process that is about to become the agent."""
+def open_for(git_dir: str, pid: int) -> None:
+    """For the agent's process, or one that is about to become it."""
     import psutil
 
-    _open(git_dir, psutil.Process())
-
-
-def open_for_process(git_dir: str, pid: int) -> None:
-    import psutil
-
-    _open(git_dir, psutil.Process(pid))
+    forget_dead(git_dir)
+    record = [pid, psutil.Process(pid).create_time(), _pid_namespace()]
+    files.write_atomically(os.path.join(git_dir, f"{_PREFIX}{pid}"), json.dumps(record).encode())
 
 
 def open_for_agent(git_dir: str) -> None:
     """For a hook: the agent is the program that has called it."""
-    _open(git_dir, _calling_agent())
+    open_for(git_dir, _calling_agent().pid)
 
 
 def close_for_agent(git_dir: str) -> None:
@@ -124,13 +124,6 @@ def _calling_agent() -> "psutil.Process":
 
     me = psutil.Process()
     return next((x for x in me.parents() if x.name() not in _GO_BETWEENS), me)
-
-
-def _open(git_dir: str, process: "psutil.Process") -> None:
-    forget_dead(git_dir)
-    record = [process.pid, process.create_time(), _pid_namespace()]
-    path = os.path.join(git_dir, f"{_PREFIX}{process.pid}")
-    files.write_atomically(path, json.dumps(record).encode())
 
 
 def _pid_namespace() -> str:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from gitsem import text
@@ -30,35 +30,27 @@ class Readiness:
 
     def __init__(self, session: Session, tasks: Backlog) -> None:
         self._session, self._tasks = session, tasks
-        awaited = {name for task in tasks.values() if not task.start for name in task.after}
+        awaited = backlog.awaited(tasks)
         asked_about = [x for x in tasks.values() if not x.finished or x.name in awaited]
         since = min((x.start.at for x in asked_about if x.start), default=time.time())
         has_outsiders = not awaited <= tasks.keys()  # when those began is not known
         self._history = TargetHistory(session, None if has_outsiders else since)
-        self._has_landed: dict[str, bool] = {}
-        self._done: dict[str, bool] = {}
-        self._proposed: dict[str, bool] = {}
+        self.has_landed = cache(self._has_landed)
+        self._can_be_built_on = cache(self._is_landed_or_proposed)
+        self._is_in_the_way = cache(self._is_at_work)
 
     @property
     def unstarted(self) -> list[Task]:
-        return backlog.in_turn(task for task in self._tasks.values() if not task.start)
+        """The highest priority first, and of those the oldest."""
+        waiting = [task for task in self._tasks.values() if not task.start]
+        return sorted(waiting, key=lambda task: -task.priority)
 
     @property
     def in_progress(self) -> list[Task]:
         started = [task for task in self._tasks.values() if task.start and not task.finished]
         return [task for task in started if not self.has_landed(task.name)]
 
-    @property
-    def newly_landed(self) -> list[str]:
-        started = [task for task in self._tasks.values() if task.start and not task.finished]
-        return [task.name for task in started if self.has_landed(task.name)]
-
-    def has_landed(self, name: str) -> bool:
-        if name not in self._has_landed:
-            self._has_landed[name] = self._find_whether_landed(name)
-        return self._has_landed[name]
-
-    def _find_whether_landed(self, name: str) -> bool:
+    def _has_landed(self, name: str) -> bool:
         task, member = self._tasks.get(name), names.worktree_of(self._session, name)
         if task and not task.start:
             return False
@@ -93,16 +85,10 @@ class Readiness:
                 found.append(Wait(name, scope.text))
         return found
 
-    def _can_be_built_on(self, name: str) -> bool:
+    def _is_landed_or_proposed(self, name: str) -> bool:
         if name in self._parked:
             return False
-        return self.has_landed(name) or self._is_proposed(name)
-
-    def _is_proposed(self, name: str) -> bool:
-        if name not in self._proposed:
-            member = names.worktree_of(self._session, name)
-            self._proposed[name] = member is not None and start.is_proposed(self._session, member)
-        return self._proposed[name]
+        return self.has_landed(name) or start.proposed_tip(self._session, name) is not None
 
     @cached_property
     def _parked(self) -> Collection[str]:
@@ -119,21 +105,15 @@ class Readiness:
                 started.add(task.name, scopes)
         return found
 
-    def _is_in_the_way(self, name: str) -> bool:
+    def _is_at_work(self, name: str) -> bool:
         """One that waits for a person holds back only those that come after it."""
-        return name not in self._parked and not self._is_done(name)
-
-    def _is_done(self, name: str) -> bool:
-        if name not in self._done:
-            self._done[name] = self._find_whether_done(name)
-        return self._done[name]
-
-    def _find_whether_done(self, name: str) -> bool:
-        """A plan stays open if its work lands by hand."""
+        if name in self._parked:
+            return False
         member = names.worktree_of(self._session, name)
         if member is None or not self.has_landed(name):
-            return False
-        return not (member.worktree.present() and member.worktree.dirty_paths())
+            return True
+        # A plan stays open if its work lands by hand.
+        return member.worktree.present() and bool(member.worktree.dirty_paths())
 
     @cached_property
     def _touches_in_progress(self) -> ScopeIndex:
@@ -141,11 +121,16 @@ class Readiness:
         index = ScopeIndex(self._session.repo.ignore_case)
         for task in self.in_progress:
             index.add(task.name, scopes_of(task.touches))
-        agents = [member.agent for member in self._session.everyone if not member.ignored]
-        for agent, written in records.read(self._session.repo, agents).items():
-            if written.plans:
-                index.add(agent, scopes_of(written.plans[-1].touches))
+        for agent, touches in touches_of_plans(self._session).items():
+            index.add(agent, scopes_of(touches))
         return index
+
+
+def touches_of_plans(session: Session) -> dict[str, Sequence[str]]:
+    """For each agent that has an open plan."""
+    agents = [member.agent for member in session.everyone if not member.ignored]
+    written = records.read(session.repo, agents)
+    return {agent: found.plans[-1].touches for agent, found in written.items() if found.plans}
 
 
 def scopes_of(touches: Sequence[str]) -> list[Scope]:

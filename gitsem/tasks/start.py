@@ -68,12 +68,13 @@ class Started(NamedTuple):
 def place_for(session: Session, wish: Wish) -> Place:
     """Decide where the task goes, or refuse. Nothing is changed."""
     repo, name = session.repo, wish.name
-    base = _base(session, wish.parent or _proposed_parent(session, wish.after))
+    proposed = (other for other in wish.after if proposed_tip(session, other))
+    base = _base(session, wish.parent or next(proposed, None))
     member = names.worktree_of(session, name)
     if member and not checkout.is_unfinished(member.worktree):
         _require_folder(member)
         return Place(member.worktree.path, member.worktree.branch, None)
-    names.checked(session, name)
+    names.require_new(session, name)
     new = identity.AGENT_BRANCH + name if wish.is_accord else names.new_branch(session, name)
     branch = names.existing_branch(session, name) or new
     path = member.worktree.path if member else os.path.join(names.home_folder(session), name)
@@ -93,20 +94,18 @@ def _require_folder(member: Member) -> None:
         )
 
 
-def _proposed_parent(session: Session, after: Sequence[str]) -> str | None:
-    members = {name: names.worktree_of(session, name) for name in after}
-    return next((name for name, x in members.items() if x and is_proposed(session, x)), None)
-
-
-def is_proposed(session: Session, member: Member) -> bool:
-    """Whether all its commits are in a pull request, and not yet on the target."""
+def proposed_tip(session: Session, name: str) -> Oid | None:
+    """The task's tip, if all its commits are in a pull request, and not yet on the target."""
+    if (member := names.worktree_of(session, name)) is None:
+        return None
     worktree = member.worktree
     last = queue.latest(session.db, Kind.PROPOSE, worktree.branch)
     if last is None or last.state is not State.PROPOSED:
-        return False
+        return None
     if worktree.head not in (last.source, last.result.commit):
-        return False
-    return TargetHistory(session).of_worktree(worktree).stage is Stage.UNLANDED
+        return None
+    stage = TargetHistory(session).of_worktree(worktree).stage
+    return worktree.head if stage is Stage.UNLANDED else None
 
 
 def _base(session: Session, parent: str | None) -> Oid:
@@ -206,11 +205,8 @@ def set_up(
     progress.write(worktree.git_dir, done._replace(copied=copies.stamps(worktree.path, untouched)))
 
     settings, failure, left = session.config, None, dict(done.left)
-    if (
-        command := settings.gate_setup
-        if settings.worktree_setup is None
-        else settings.worktree_setup
-    ):
+    command = settings.gate_setup if settings.worktree_setup is None else settings.worktree_setup
+    if command:
         say(f"setting up {task.agent}: {command}")
         began, before = time.monotonic(), set(worktree.dirty_paths()) - left.keys()
         failure = run_command(session, task, command, log=log, interrupt=interrupt)

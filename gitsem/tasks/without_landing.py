@@ -7,7 +7,7 @@ from gitsem.accord import parking, records, review
 from gitsem.accord.review import ReviewItem, ReviewKind
 from gitsem.claims import leases, open_work
 from gitsem.claims.leases import Ending
-from gitsem.errors import Hint, Refusal, UsageError
+from gitsem.errors import Hint, Refusal
 from gitsem.git import naming
 from gitsem.history import upstream
 from gitsem.history.standing import Stage, TargetHistory, made_at
@@ -18,7 +18,7 @@ from gitsem.store.intents import intent_of, note_goal
 from gitsem.store.roster import Member
 from gitsem.store.session import Session
 from gitsem.tasks import backlog, leftovers, names
-from gitsem.tasks.backlog import Backlog, Done, Start, Task
+from gitsem.tasks.backlog import Backlog, Done, Task
 
 
 def ask(session: Session, question: str) -> ReviewItem:
@@ -80,12 +80,19 @@ def release_claims(session: Session, agent: str) -> None:
     leases.end(session.db, leases.live(session.db, agent), Ending.RELEASED)
 
 
+def close_papers(session: Session, agent: str) -> None:
+    """Its task is over, and so are its plan, its messages, its question and its refusals."""
+    records.close_all(session.repo, agent)
+    parking.withdraw(session.repo, agent)
+    with session.db.transaction():
+        note_goal(session, agent, "")
+        open_work.close(session.db, [x.id for x in open_work.listed(session.db, agent)])
+
+
 def mark_done(session: Session, name: str, result: str) -> None:
     """Finish a task that needs no commit. Refuses while it has work that has not landed."""
     repo, member = session.repo, names.worktree_of(session, name)
-    if member is None and name not in backlog.read(repo):
-        hint = Hint("see the backlog:", "git plan --backlog")
-        raise UsageError(f"there is no task {text.quoted(name)}", [hint])
+    names.require_known(session, name)
     if member:
         _require_no_work(session, member)
     branch = (member.worktree.branch if member else None) or name
@@ -94,18 +101,13 @@ def mark_done(session: Session, name: str, result: str) -> None:
         _require_taken_in(session)
 
     def edit(tasks: Backlog) -> None:
-        now = time.time()
-        task = tasks.get(name) or Task(name, goal, added=now)
-        start = task.start or Start(branch, backlog.this_clone(repo), now)
-        tasks[name] = task._replace(start=start, finished=now, done=Done(result, now))
+        task = backlog.finished_now(repo, tasks.get(name) or Task(name, goal), branch)
+        tasks[name] = task._replace(done=Done(result, time.time()))
 
     backlog.change(session, edit, "Finish a task")
-    records.close_all(repo, name)
-    parking.withdraw(repo, name)
+    close_papers(session, name)
     with session.db.transaction():
-        note_goal(session, name, "")
         release_claims(session, name)
-        open_work.close(session.db, [x.id for x in open_work.listed(session.db, name)])
         queue.forget_bounces(session.db, branch)
         audit.record(session.db, name, "done", text.quoted(result))
     runs.wake(repo.state_dir)

@@ -8,7 +8,7 @@ import pytest
 from gitsem.claims.scopes import Scope
 from gitsem.runner import status
 from gitsem.runner.decide import decide
-from gitsem.runner.model import Begin, Conclude, Facts, Forgive, GiveUp, Night, Run, Status, Work
+from gitsem.runner.model import Begin, Conclude, Facts, Forgive, GiveUp, Night, Run, Status
 from gitsem.store.attempts import Attempt
 from gitsem.tasks.backlog import Start, Task
 
@@ -59,7 +59,7 @@ class Played:
 
     def _end(self, facts, act):
         did = act(facts.name, self.now)
-        self.tasks[facts.name] = facts._replace(work=Work.LANDED) if did == "lands" else facts
+        self.tasks[facts.name] = facts._replace(work=Status.LANDED) if did == "lands" else facts
         self._update(facts.last, ended=self.now, ending="exited", edited=did != "nothing")
 
     def _update(self, attempt, **fields):
@@ -89,7 +89,7 @@ def test_any_night_ends_within_its_limits_with_all_done_that_could_be(seed):
         assert len(running) <= 3 and len(touched) == len(set(touched))
     for task in tasks:
         facts, parents = played.tasks[task.name], [played.tasks[name] for name in task.after]
-        if any(parent.work is not Work.LANDED for parent in parents):
+        if any(parent.work is not Status.LANDED for parent in parents):
             assert facts.attempts == ()
             continue
         assert all(parent.last.ended <= facts.attempts[0].started for parent in parents)

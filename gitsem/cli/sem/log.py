@@ -8,11 +8,11 @@ from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, table
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import subparser
-from gitsem.errors import Hint, UsageError
+from gitsem.errors import UsageError
 from gitsem.store import attempts, audit
 from gitsem.store.attempts import Attempt
 from gitsem.store.session import Session
-from gitsem.tasks import backlog, names
+from gitsem.tasks import names
 
 
 def parser() -> Parser:
@@ -38,9 +38,8 @@ def run(argv: Sequence[str]) -> Reply:
 
 def _attempts(session: Session, name: str, most: int) -> Reply:
     found = attempts.history(session.db, name)[-most:]
-    if not (found or name in backlog.read(session.repo) or names.worktree_of(session, name)):
-        hint = Hint("see the backlog:", "git plan --backlog")
-        raise UsageError(f"there is no task {text.quoted(name)}", [hint])
+    if not found:
+        names.require_known(session, name)
     lines = [line for attempt in found for line in _describe(attempt)]
     data = {"attempts": [attempt.as_json() for attempt in found]}
     return Reply(data, lines or [f"no run has made an attempt at {name}"], session=session)

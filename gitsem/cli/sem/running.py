@@ -19,20 +19,14 @@ from gitsem.landing import notify, red
 from gitsem.runner import agent as agents
 from gitsem.runner.agent import Agent
 from gitsem.runner.job import open_session
-from gitsem.runner.loop import Chore, End, Loop
-from gitsem.runner.model import Run
+from gitsem.runner.loop import End, Loop
+from gitsem.runner.model import FINISHED, Run
 from gitsem.runner.syncing import Syncs
 from gitsem.store import attempts, runs
 from gitsem.store.session import Session
 from gitsem.tasks import backlog, names
 
 _MOST_JOBS = 256
-
-
-def _chores(session: Session) -> list[Chore]:
-    """All that a run does by the clock. Everything else, it is woken for."""
-    # Other clones' news, a host's, and a worker's death make no event here.
-    return [Chore(10 if session.repo.shared else 30, _keep_house)]
 
 
 def _keep_house(session: Session) -> None:
@@ -58,7 +52,7 @@ def run(args: argparse.Namespace, command: Sequence[str]) -> Reply:
         _try_the_gate(session, wanted)
     syncs = Syncs(session, sync_every)
     with run_view.opened(sys.stderr if args.json else sys.stdout) as view:
-        ended = Loop(session, wanted, agent, view, _chores(session), syncs).run()
+        ended = Loop(session, wanted, agent, view, _keep_house, syncs).run()
     notify.send(session, "run-ended", "gitsem", f"the run has ended: {_summary(ended)}")
     return _reply(session, wanted, ended, as_json=args.json)
 
@@ -122,10 +116,8 @@ def _tasks_named(session: Session, typed: Sequence[str]) -> list[str]:
     """A task that is not in the backlog goes by its agent's name."""
     tasks, found = backlog.read(session.repo), []
     for name in typed:
+        names.require_known(session, name)
         member = names.worktree_of(session, name)
-        if name not in tasks and member is None:
-            hint = Hint("see the backlog:", "git plan --backlog")
-            raise UsageError(f"there is no task {text.quoted(name)}", [hint])
         found.append(member.derived if member and name not in tasks else name)
     return list(dict.fromkeys(found))
 
@@ -165,7 +157,7 @@ def _error(ended: End) -> GitsemError | None:
         hint = Hint("is it logged in, within its quota, and allowed its tools? See its output:")
         log = text.command("git", "sem", "log", last)
         return Refusal(message, [hint._replace(command=log)], reason="agent-broken")
-    if unfinished := [task.name for task in ended.tasks if not task.is_finished]:
+    if unfinished := [task.name for task in ended.tasks if task.state not in FINISHED]:
         hint = Hint("see why, and what to do:", "git sem report")
         return Refusal(f"not finished: {text.listed(unfinished)}", [hint], reason="unfinished")
     return None

@@ -152,7 +152,7 @@ def _data(task: Started) -> dict[str, object]:
 
 def _become(command: Sequence[str], task: Started, as_json: bool) -> None:
     """Replace this process with the command, so that its signals and exit code are its own."""
-    presence.open_for_this_process(task.worktree.git_dir)
+    presence.open_for(task.worktree.git_dir, os.getpid())
     os.chdir(task.worktree.path)
     if as_json:
         os.dup2(2, 1)  # stdout has had its one object
