@@ -10,7 +10,7 @@ from gitsem.git import diff, drivers, log
 from gitsem.git.diff import FilePatch
 from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, commit_tree, merge_many
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Git, GitError, Oid
 from gitsem.history import landed_paths
 from gitsem.history.superseded import mark
 from gitsem.store import landings
@@ -31,6 +31,14 @@ class Copy(NamedTuple):
     original: Oid
     base: Oid
     commit: Oid
+
+
+class Move(NamedTuple):
+    """One move of the target, and the paths that it changed."""
+
+    base: Oid
+    commit: Oid
+    paths: set[str]
 
 
 class Arrival(NamedTuple):
@@ -54,7 +62,7 @@ def find(git: Git, tip: Oid, targets: Sequence[Oid]) -> Arrival:
     since = [*targets, *([f"^{floor}"] if floor else [])]
 
     copies = _by_notes(git, own, [tip, *since])
-    copies += _by_content(git, _first_parents(_without(own, copies), tip), since)
+    copies += _by_stretches(git, first_parents(_without(own, copies), tip), since)
     return Arrival(list(_without(own, copies).values()), copies)
 
 
@@ -99,32 +107,76 @@ def _paths_touched(
 
 
 def of_whole(git: Git, tip: Oid, target: Oid) -> Copy | None:
-    """Where a host has put all of a branch: merged, squashed or rebased. It may have any length."""
+    """Where a host has put all of a branch that it was sent. It may have any length."""
     line = log.ids(git, [target, f"^{tip}"], first_parent=True)[::-1]
+    spans = [(parent, id_) for id_ in line for parent in git.objects.commit(id_).parents[:1]]
     if git.contains(target, tip):
-        if not line or git.objects.commit(line[0]).parents[0] == tip:
-            return Copy(tip, tip, tip)
-        descendants = set(log.descendants(git, tip, [target]))
-        merge = next(commit for commit in line if commit in descendants)
-        return Copy(tip, git.objects.commit(merge).parents[0], merge)
-    if (fork := git.merge_base(tip, target)) is None:
+        is_merged = spans and spans[0][0] != tip
+        return (
+            by_ancestry(git, moves_of(git, spans), tip, tip) if is_merged else Copy(tip, tip, tip)
+        )
+    fork = git.merge_base(tip, target)
+    return by_content(git, moves_of(git, spans), tip, fork, was_sent=True) if fork else None
+
+
+def moves_of(git: Git, spans: Sequence[tuple[Oid, Oid]]) -> list[Move]:
+    changes = log.changes_between(git, spans)
+    return [Move(*span, set(paths)) for span, paths in zip(spans, changes, strict=True)]
+
+
+def by_ancestry(git: Git, moves: Sequence[Move], tip: Oid, start: Oid) -> Copy | None:
+    """The first move that contains the tip of the branch `start..tip`. They come oldest first."""
+    descendants = {tip, *log.descendants(git, tip, [moves[-1].commit])}
+    for base, commit, _ in moves:
+        if commit in descendants:
+            return Copy(tip, start if commit == tip else base, commit)
+    return None
+
+
+def by_content(
+    git: Git, moves: Sequence[Move], tip: Oid, start: Oid, *, was_sent: bool
+) -> Copy | None:
+    """The first move after which merging the branch would change nothing.
+
+    Patch ids ignore where a change is, so they count only if that merge has conflicts.
+    """
+    changed = set(diff.changed_paths(git, start, tip))
+    # It is whole no sooner than at the move by which each of its files has been touched.
+    untouched, late = set(changed), []
+    for move in moves:
+        untouched -= move.paths
+        if not untouched and changed & move.paths:
+            late.append(move)
+    if not late:
         return None
-    paths = diff.changed_paths(git, fork, tip)
-    places = log.touching(git, [target, f"^{tip}"], paths, most=_MOST_PLACES * 10)[::-1]
-    # It is whole no sooner than at the commit by which each of its files has been touched.
-    untouched, late = set(paths), []
-    for place in places:
-        untouched.difference_update(place.paths)
-        late += [] if untouched else [place]
-    last = _Search(git, places, paths).first_that_has(late[:_MOST_PLACES], fork, fork, tip)
-    if last is None:
-        return None
-    own = set(map(mark, log.commits(git, [tip, f"^{target}"])))
-    copies = {x.id: x.parents[0] for x in log.commits(git, [last.id, f"^{tip}"]) if mark(x) in own}
-    base = last.parents[0]
-    while base in copies:
-        base = copies[base]
-    return Copy(tip, base, last.id)
+    own_commits = [c.id for c in log.commits(git, [tip, f"^{start}"]) if len(c.parents) == 1]
+    patch_of = diff.patch_ids(git, [f"{move.commit} {move.base}" for move in moves])
+    squashed_patch = diff.patch_ids(git, [f"{tip} {start}"]).get(tip, "")
+    own_patches = set(diff.patch_ids(git, own_commits).values())
+    copies = {move.commit: move.base for move in moves if patch_of.get(move.commit) in own_patches}
+
+    for move, merged in zip(late, merge_many(git, [(x.commit, tip) for x in late]), strict=True):
+        if isinstance(merged, Merge) and merged.clean:
+            is_plausible = was_sent or changed >= move.paths
+            has_arrived = is_plausible and _adds_nothing(git, merged, move.commit, start, tip)
+        else:
+            so_far = {patch_of.get(x.commit) for x in moves[: moves.index(move) + 1]}
+            has_every_commit = bool(own_patches) and own_patches <= so_far
+            is_squashed = patch_of.get(move.commit) == squashed_patch
+            has_arrived = was_sent and (is_squashed or has_every_commit)
+        if has_arrived:
+            base = move.base
+            while base in copies:  # a host's rebase makes a move of each commit
+                base = copies[base]
+            return Copy(tip, base, move.commit)
+    return None
+
+
+def _adds_nothing(git: Git, merged: Merge | GitError, place: Oid, base: Oid, tip: Oid) -> bool:
+    """Whether `place` has all of `base..tip`, going by their merge. A driver may drop changes."""
+    if not (isinstance(merged, Merge) and merged.clean and merged.tree == git.tree(place)):
+        return False
+    return not drivers.dropped_changes(git, base=base, onto=place, side=tip, merged=merged.tree)
 
 
 def unlanded_paths(git: Git, tip: Oid, target: Oid) -> set[str]:
@@ -144,8 +196,8 @@ def _without(own: Mapping[Oid, Commit], copies: Sequence[Copy]) -> dict[Oid, Com
     return left
 
 
-def _first_parents(commits: Mapping[Oid, Commit], tip: Oid) -> list[Commit]:
-    """Oldest first."""
+def first_parents(commits: Mapping[Oid, Commit], tip: Oid) -> list[Commit]:
+    """The branch's own line, oldest first: of a merge's two sides, that is the first."""
     line = []
     while tip in commits and commits[tip].parents:
         line.append(commits[tip])
@@ -165,7 +217,7 @@ def _by_notes(git: Git, own: Mapping[Oid, Commit], revisions: Sequence[str]) -> 
     ]
 
 
-def _by_content(git: Git, line: Sequence[Commit], since: Sequence[str]) -> list[Copy]:
+def _by_stretches(git: Git, line: Sequence[Commit], since: Sequence[str]) -> list[Copy]:
     """Going up the branch, each stretch that some commit of the target has brought."""
     places = log.touching(git, since, sorted(log.paths_of(line)), most=_MOST_PLACES)[::-1]
     if not places:
@@ -198,36 +250,23 @@ class _Search:
 
     def as_a_whole(self, line: Sequence[Commit]) -> Copy | None:
         """The first commit that, with all before it, adds nothing to the target at some point."""
-        base, spans = line[0].parents[0], []
+        git, base, spans = self._git, line[0].parents[0], []
         for commit in line:
             base = commit.parents[-1] if len(commit.parents) > 1 else base
             spans.append((base, commit.id))
         spans = list(dict.fromkeys([*spans[:_MOST_STEPS], spans[-1]]))
-        changes = log.changes_between(self._git, spans)
+        changes = log.changes_between(git, spans)
         spans = [x for x, c in zip(spans, changes, strict=True) if c and c.keys() <= self._touched]
         if spans and not self._changes:
             theirs = self._lines([(place.parents[0], place.id) for place in self._places])
             self._changes = dict(zip((place.id for place in self._places), theirs, strict=True))
         for (base, end), mine in zip(spans, self._lines(spans), strict=True):
             likely = [x for x in self._places if not mine.isdisjoint(self._changes[x.id])]
-            if place := self.first_that_has(likely[-_MOST_MERGES:], line[0].parents[0], base, end):
-                return Copy(end, place.parents[0], place.id)
-        return None
-
-    def first_that_has(
-        self, places: Sequence[Commit], start: Oid, base: Oid, end: Oid
-    ) -> Commit | None:
-        git = self._git
-        places = [place for place in places if not git.contains(end, place.id)]
-        sides = [with_originals(git, place.id, [start]) for place in places]
-        merges = merge_many(git, [(side, end) for side in sides])
-        for place, merged in zip(places, merges, strict=True):
-            if isinstance(merged, Merge) and merged.clean and merged.tree == git.tree(place.id):
-                dropped = drivers.dropped_changes(
-                    git, base=base, onto=place.id, side=end, merged=merged.tree
-                )
-                if not dropped:
-                    return place
+            places = [x for x in likely[-_MOST_MERGES:] if not git.contains(end, x.id)]
+            sides = [(with_originals(git, x.id, line[0].parents[:1]), end) for x in places]
+            for place, merged in zip(places, merge_many(git, sides), strict=True):
+                if _adds_nothing(git, merged, place.id, base, end):
+                    return Copy(end, place.parents[0], place.id)
         return None
 
     def _lines(self, spans: Sequence[tuple[Oid, Oid]]) -> list[_Lines]:

@@ -7,6 +7,9 @@ from killing import at_each_step
 from pausing import Pause
 from team import finish, numbered, thorough
 
+from gitsem.git.run import Git
+from gitsem.history import arrival
+
 LOG = "# Changes\n\n- Begin.\n"
 
 
@@ -204,3 +207,20 @@ def test_work_that_staging_keeps_back_is_named(team, others, person):
     team.main.verb("sem", "init", "--local", "--no-hooks", "--staging", "night")
     landed(team, "ann", {"ann": ""}, "night")
     assert "git land --promote" in person.succeed("git", "land", "--publish").out
+
+
+def test_a_merge_driver_that_drops_a_branchs_changes_does_not_make_it_merged(team):
+    team.main.git("config", "merge.keep.driver", "true")
+    team.main.commit({".gitattributes": "api.py merge=keep\n"})
+    ann = team.agent("ann")
+    ann.commit({"api.py": numbered(l3="ann")})
+    team.main.commit({"api.py": numbered(l15="somebody else")})
+    git = Git(str(team.main.path))
+    tip, fork, target = team.main.git("rev-parse", "agent/ann", "main^", "main").split()
+    moves = arrival.moves_of(git, [(fork, target)])
+
+    assert arrival.by_content(git, moves, tip, fork, was_sent=True) is None
+
+    team.main.commit({"api.py": numbered(l3="ann", l15="somebody else")})
+    copy = team.main.git("rev-parse", "main")
+    assert arrival.of_whole(git, tip, copy) == (tip, target, copy)

@@ -9,13 +9,13 @@ from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.git.throwaway import throwaway_objects
 from gitsem.history import landed
+from gitsem.history.arrival import Copy, moves_of
 from gitsem.history.superseded import mark
 from gitsem.landing import client, notify, queue
 from gitsem.landing.build import parts
 from gitsem.landing.model import Kind, Request, Result, State
 from gitsem.landing.publish import announce, notes, pushes
 from gitsem.landing.pull_request import find_merged, offered
-from gitsem.landing.pull_request.find_merged import Arrival, TargetMove
 from gitsem.landing.pull_request.offered import Offer
 from gitsem.landing.target_view import TargetView
 from gitsem.store.landing_note import GateRecord, GateStatus, Landing, Via
@@ -40,11 +40,12 @@ def record(session: Session, target: Target, last: Oid | None) -> None:
         return
     view = TargetView(session, target, session.config)
     gained = set(log.ids(git, [target.tip, f"^{last}"]))
-    for arrival, offer in _arrivals(view, last, unnoted[::-1], gained):
-        commits = log.reachable(offer.commits, arrival.source).values()
+    for copy, offer in _arrivals(view, last, unnoted[::-1], gained):
+        commits = log.reachable(offer.commits, copy.original).values()
         own_commits = [commit for commit in commits if commit.id in offer.own]
-        request = _request(session, arrival, offer, own_commits)
-        result = _result(view, request, arrival, offer, own_commits)
+        request = _request(session, copy, offer, own_commits)
+        at = next(move.at for move in unnoted if move.commit == copy.commit)
+        result = _result(view, request, copy, offer, own_commits, at)
         with db.transaction():
             queue.forget_proposals(db, request.branch)
             queue.transition(db, queue.add(db, request), State.PUSHING, result)
@@ -54,54 +55,56 @@ def record(session: Session, target: Target, last: Oid | None) -> None:
 
 def _arrivals(
     view: TargetView, last: Oid, unnoted: Sequence[Landing], gained: set[Oid]
-) -> list[tuple[Arrival, Offer]]:
+) -> list[tuple[Copy, Offer]]:
     """The branches that arrived with these moves of the target. Both are oldest first."""
-    changes = log.changes_between(view.git, [(x.base, x.commit) for x in unnoted])
-    moves = [TargetMove(x, paths) for x, paths in zip(unnoted, changes, strict=True)]
+    moves = moves_of(view.git, [(x.base, x.commit) for x in unnoted])
     found = []
     with throwaway_objects(view.session.repo, view.git) as git:
         for offer in offered.since(view.session, last, view.reflogs):
-            if arrival := find_merged.find(git, moves, gained, offer):
-                found.append((arrival, offer))
+            if copy := find_merged.find(git, moves, gained, offer):
+                found.append((copy, offer))
     # A commit has one note. Of a stack that was merged in one piece, the top gets it.
     order = {landing.commit: place for place, landing in enumerate(unnoted)}
     return sorted(found, key=lambda pair: (order[pair[0].commit], -len(pair[1].commits)))
 
 
-def _request(
-    session: Session, arrival: Arrival, offer: Offer, commits: Sequence[Commit]
-) -> Request:
+def _request(session: Session, copy: Copy, offer: Offer, commits: Sequence[Commit]) -> Request:
     """It is dated when the work was sent: claims and plans since are for the agent's next task."""
-    request = client.draft(session, offer.branch, arrival.source, Kind.MERGED)
+    request = client.draft(session, offer.branch, copy.original, Kind.MERGED)
     proposal = offer.proposal
-    if proposal and proposal.source == arrival.source:
+    if proposal and proposal.source == copy.original:
         return request._replace(agent=proposal.agent, intent=proposal.intent, created=proposal.at)
-    if session.repo.tip(offer.branch) != arrival.source:
+    if session.repo.tip(offer.branch) != copy.original:
         newest = commits[0]
         return request._replace(intent=newest.subject, created=newest.authored + _HOOK_SECONDS)
     return request
 
 
 def _result(
-    view: TargetView, request: Request, arrival: Arrival, offer: Offer, commits: Sequence[Commit]
+    view: TargetView,
+    request: Request,
+    copy: Copy,
+    offer: Offer,
+    commits: Sequence[Commit],
+    at: float,
 ) -> Result:
     git, agent = view.git, request.agent
     landing = Landing(
-        commit=arrival.commit,
-        base=arrival.base,
-        source=_as_its_agent_has_it(view.session, arrival.source, offer),
+        commit=copy.commit,
+        base=copy.base,
+        source=_as_its_agent_has_it(view.session, copy.original, offer),
         agent=agent,
         branch=offer.branch,
         intent=request.intent,
         target=view.onto.name,
         via=Via.PULL_REQUEST,
     )
-    [changes] = log.changes_between(git, [(arrival.base, arrival.commit)])
+    [changes] = log.changes_between(git, [(copy.base, copy.commit)])
     part = parts.new_part(
         view,
         landing,
-        arrival.base,
-        arrival.commit,
+        copy.base,
+        copy.commit,
         commits=commits,
         changes=changes,
         as_of=request.created,
@@ -121,9 +124,9 @@ def _result(
     ended_pins = offer.proposal.ended_pins if offer.proposal else []
     written_later = {x.id for x in part.paperwork.messages if x.at > request.created}
     return Result(
-        commit=arrival.commit,
-        base=arrival.base,
-        landings=[note._replace(at=arrival.at, ended_pins=ended_pins)],
+        commit=copy.commit,
+        base=copy.base,
+        landings=[note._replace(at=at, ended_pins=ended_pins)],
         review=review.one_per_dispute(items),
         closes=[x for x in parts.used_up(view.session.repo, part) if x.id not in written_later],
     )

@@ -9,6 +9,7 @@ from gitsem.git.log import Commit
 from gitsem.git.refs import Overtaken, RefUpdate, update_refs
 from gitsem.git.replay import Committer, with_trailers
 from gitsem.git.run import Git, Oid
+from gitsem.history.arrival import first_parents
 from gitsem.landing.model import Request
 from gitsem.store.landing_note import Landing, OverrideSource
 from gitsem.store.session import Session
@@ -29,7 +30,7 @@ def add_missing(
         return ready
     owner = session.member(request.worktree)
     signer = owner.worktree.git if owner and owner.worktree.present() else repo.git
-    tip = _amended(signer, _first_parents(commits, ready), missing)
+    tip = _amended(signer, first_parents({x.id: x for x in commits}, ready), missing)
     # With the same tree, the files and the index of the branch's worktree stay right.
     if ready == request.source and repo.tip(request.branch):
         update = RefUpdate(f"refs/heads/{request.branch}", tip, request.source)
@@ -54,20 +55,9 @@ def _missing(commits: Sequence[Commit], noted: Sequence[Landing]) -> list[str]:
     return [line for line in dict.fromkeys(due) if line not in said]
 
 
-def _first_parents(commits: Sequence[Commit], tip: Oid) -> list[Commit]:
-    """The branch's own line, newest first: of a merge's two sides, that is the first."""
-    by_id = {commit.id: commit for commit in commits}
-    line = []
-    commit = by_id.get(tip)
-    while commit:
-        line.append(commit)
-        commit = by_id.get(commit.parents[0]) if commit.parents else None
-    return line
-
-
 def _amended(git: Git, line: Sequence[Commit], missing: Sequence[str]) -> Oid:
     """A copy of the line in which one commit has the trailers. Returns its tip."""
-    carrier = (lasting(line) or line)[0]
+    carrier = (lasting(line) or line)[-1]
     message = with_trailers(git, carrier.message, missing)
     signs = settings.is_on(git, "commit.gpgsign")
     # CI tells what is concurrent by author dates, so the date stays.
@@ -75,6 +65,6 @@ def _amended(git: Git, line: Sequence[Commit], missing: Sequence[str]) -> Oid:
     dated = git.using({"GIT_AUTHOR_DATE": date}, ["i18n.commitEncoding=UTF-8"])
     committer = Committer(dated, sign=signs)
     tip = committer.commit(git.tree(carrier.id), carrier.parents, like=carrier.id, message=message)
-    for later in reversed(line[: line.index(carrier)]):
+    for later in line[line.index(carrier) + 1 :]:
         tip = committer.commit(git.tree(later.id), [tip, *later.parents[1:]], like=later.id)
     return tip
