@@ -8,6 +8,7 @@ from gitsem import text
 from gitsem.accord import paperwork, work
 from gitsem.accord.changed_symbols import ChangedSymbols
 from gitsem.accord.work import Survey, Work
+from gitsem.git import log
 from gitsem.git.run import Oid
 from gitsem.history import file_kinds, landed
 from gitsem.history.work_start import Start
@@ -39,7 +40,8 @@ def others_work(session: Session, seen: Survey, began: Start | None) -> list[Wor
     if began and began.fork != repo.front:
         recent = landed.between(repo.git, began.fork, repo.front, _MOST_LANDINGS)
         theirs = [x for x in recent if x.is_by_an_agent and x.agent != session.agent]
-        found += work.of_landings(repo.git, theirs)
+        files = log.changes_between(repo.git, [(x.base, x.commit) for x in theirs])
+        found += map(work.of_landing, theirs, files)
     return found
 
 

@@ -4,7 +4,7 @@ Each is an item of the review list, so other clones see it. An answer takes the 
 """
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from gitsem import text
@@ -12,7 +12,6 @@ from gitsem.accord import review
 from gitsem.accord.review import ReviewItem, ReviewKind
 from gitsem.git.repo import Repo
 from gitsem.store import ledger, notices, shapes
-from gitsem.store.ledger import Record
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 
@@ -54,14 +53,6 @@ def answers(repo: Repo) -> dict[str, list[Answer]]:
     return found
 
 
-def answer(session: Session, items: Sequence[ReviewItem], words: str) -> None:
-    """Close the items with these words, and pass them on."""
-    for item in items:
-        said = {"agent": item.agent, "question": item.text, "answer": words}
-        review.accept(session.repo, [item.id], session.agent, said)
-    tell_of_answers(session)
-
-
 def tell_of_answers(session: Session) -> None:
     """Give this clone's agents the recent answers to them, each once."""
     by_agent, db = answers(session.repo), session.db
@@ -78,8 +69,4 @@ def tell_of_answers(session: Session) -> None:
 
 def withdraw(repo: Repo, agent: str, kinds: Collection[str] = KINDS) -> None:
     """Take the agent's items off the list, since they wait for nobody any more."""
-
-    def without_them(stored: list[Record]) -> list[Record]:
-        return [x for x in stored if not (x.get("kind") in kinds and x.get("agent") == agent)]
-
-    ledger.update(repo, {review.REF: without_them}, "Withdraw")
+    review.withdraw(repo, lambda x: x.get("kind") in kinds and x.get("agent") == agent)

@@ -14,8 +14,6 @@ from gitsem.store.landing_note import EndedPin, Landing, Via
 from gitsem.store.ledger import Record
 from gitsem.store.plans import Message, MessageKind, Plan
 
-PREFIX = ledger.AGENTS
-
 _LANDED = "landed"
 _PROPOSED = "proposed"
 _MESSAGE_KINDS = {kind.value for kind in MessageKind}
@@ -81,25 +79,21 @@ class AgentRecords(NamedTuple):
     proposals: Sequence[Proposal] = ()
 
 
-def ref_of(agent: str) -> str:
-    return ledger.agent_ref(agent)
-
-
 def writer_of(ref: str) -> str | None:
     """The agent whose ref it is, or None if it is no agent's."""
-    spelled = os.fsencode(ref.removeprefix(PREFIX))
+    spelled = os.fsencode(ref.removeprefix(ledger.AGENTS))
     agent = os.fsdecode(re.sub(rb"%([0-9A-F]{2})", lambda m: bytes([int(m[1], 16)]), spelled))
-    return agent if ref_of(agent) == ref and shapes.name(agent) else None
+    return agent if ledger.agent_ref(agent) == ref and shapes.name(agent) else None
 
 
 def writers(repo: Repo) -> list[str]:
     """Every agent that has ever written a record."""
-    return list(filter(None, map(writer_of, refs.listed(repo.git, PREFIX))))
+    return list(filter(None, map(writer_of, refs.listed(repo.git, ledger.AGENTS))))
 
 
 def read(repo: Repo, agents: Iterable[str]) -> dict[str, AgentRecords]:
     unique = list(dict.fromkeys(agents))
-    stored = ledger.read(repo, [ref_of(agent) for agent in unique])
+    stored = ledger.read(repo, [ledger.agent_ref(agent) for agent in unique])
     return {agent: _decode(_open(found)) for agent, found in zip(unique, stored, strict=True)}
 
 
@@ -160,7 +154,7 @@ def _add(repo: Repo, agent: str, record: Record, is_replaced: Callable[[Record],
         kept = [old for old in _open(stored) if not is_replaced(old)]
         return _open([*kept, record])
 
-    ledger.update(repo, {ref_of(agent): with_record}, f"Record {record['kind']}")
+    ledger.update(repo, {ledger.agent_ref(agent): with_record}, f"Record {record['kind']}")
 
 
 def close(repo: Repo, landed: Sequence[Landing], used: Collection[RecordId]) -> None:
@@ -171,7 +165,7 @@ def close(repo: Repo, landed: Sequence[Landing], used: Collection[RecordId]) -> 
     for agent in agents:
         own_landings = [x for x in landed if x.agent == agent]
         used_ids = {record.id for record in used if record.agent == agent}
-        changes[ref_of(agent)] = partial(_after_landing, own_landings, used_ids)
+        changes[ledger.agent_ref(agent)] = partial(_after_landing, own_landings, used_ids)
     ledger.update(repo, changes, "Close what landed")
 
 
@@ -181,7 +175,7 @@ def close_all(repo: Repo, agent: str) -> None:
     def without_them(stored: list[Record]) -> list[Record]:
         return [x for x in stored if x.get("kind") not in ("plan", *_MESSAGE_KINDS)]
 
-    ledger.update(repo, {ref_of(agent): without_them}, "Close a task")
+    ledger.update(repo, {ledger.agent_ref(agent): without_them}, "Close a task")
 
 
 def _after_landing(

@@ -5,7 +5,7 @@ It is kept in refs/notes/gitsem/review.
 
 import hashlib
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -263,11 +263,11 @@ def without(item: ReviewItem, stored: list[Record]) -> list[Record]:
 
 def withdraw_held(repo: Repo, branch: str) -> None:
     """Take off the list the items that hold this branch back."""
+    withdraw(repo, lambda record: _holds_one_of(record, [branch]))
 
-    def without_held(stored: list[Record]) -> list[Record]:
-        return [record for record in stored if not _holds_one_of(record, [branch])]
 
-    ledger.update(repo, {REF: without_held}, "Withdraw")
+def withdraw(repo: Repo, is_moot: Callable[[Record], bool]) -> None:
+    ledger.update(repo, {REF: lambda stored: [x for x in stored if not is_moot(x)]}, "Withdraw")
 
 
 def accept(repo: Repo, ids: Collection[str], by: str, said: Mapping[str, str] = {}) -> None:

@@ -14,7 +14,7 @@ from gitsem.claims.scopes import Scope
 from gitsem.config import Config
 from gitsem.git import log
 from gitsem.git.log import Commit
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Oid
 from gitsem.history import file_kinds
 from gitsem.store.landing_note import Landing
 from gitsem.store.roster import Member
@@ -151,11 +151,6 @@ def of_landing(landing: Landing, files: Collection[str]) -> Work:
         landed=True,
         steps=[Step(landing.base, landing.commit, files)],
     )
-
-
-def of_landings(git: Git, landings: Sequence[Landing]) -> list[Work]:
-    files = log.changes_between(git, [(x.base, x.commit) for x in landings])
-    return [of_landing(x, paths) for x, paths in zip(landings, files, strict=True)]
 
 
 def agree_command(agents: Sequence[str], shared: Sequence[str]) -> str:

@@ -59,14 +59,8 @@ def _refusals(session: Session, only: str | None) -> list[Task]:
             goal=intent,
         )
         since = max(in_line.get(agent, 0), *(x.at for x in group))
-        found.append(
-            Task(
-                item,
-                since=since,
-                command=open_work.command(session, group),
-                refusals=[x.id for x in group],
-            )
-        )
+        command = open_work.command(session, group)
+        found.append(Task(item, since, command, refusals=[x.id for x in group]))
     return found
 
 

@@ -58,10 +58,13 @@ def accept(session: Session, items: Sequence[ReviewItem]) -> list[Request]:
 
 
 def answer(session: Session, items: Sequence[ReviewItem], words: str) -> None:
+    """Close the items with these words, and pass them on."""
     abandoned.dismiss(session, [item.id for item in items])
-    parking.answer(session, items, words)
     for item in items:
+        said = {"agent": item.agent, "question": item.text, "answer": words}
+        review.accept(session.repo, [item.id], session.agent, said)
         audit.record(session.db, session.agent, "answer", f"{item.id}: {text.quoted(words)}")
+    parking.tell_of_answers(session)
 
 
 def way_back(session: Session, item: ReviewItem) -> str:

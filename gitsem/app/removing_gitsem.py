@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from gitsem import config, text
+from gitsem import text
 from gitsem.accord import signing
 from gitsem.errors import Hint, Refusal
 from gitsem.files import remove_folder
@@ -122,12 +121,3 @@ def purge(repo: Repo) -> None:
             remove_folder(path)
         else:
             os.unlink(path)
-
-
-def left_for_the_user(
-    checkout: Worktree | None, files: Sequence[str], *, purged: bool
-) -> list[str]:
-    steps = [f"commit {text.listed(files, 10)}"] if files else []
-    if purged and checkout and os.path.exists(os.path.join(checkout.path, config.FILE)):
-        steps.append(f"delete {config.FILE}, if no other clone uses it")
-    return steps

@@ -84,9 +84,7 @@ def since(session: Session, moment: float) -> Report:
     bypass.scan(session)
     history = activity.history_for(session, moment)
     items = [x for x in decisions.waiting(session) if x.kind != ReviewKind.ABANDONED]
-    report = Report(
-        [], [_to_decide(x)._replace(item=x) for x in items], [], [], _waiting(session), []
-    )
+    report = Report([], [_to_decide(x) for x in items], [], [], _waiting(session), [])
     to_decide = {item.agent for item in items}
 
     unfinished = _Unfinished(session)
@@ -148,24 +146,20 @@ def _with_last_try(session: Session, entry: Entry) -> Entry:
 
 
 def _to_decide(item: ReviewItem) -> Entry:
-    against = f" against {item.against}" if item.against else ""
-    if item.kind == ReviewKind.QUESTION:
-        return _question(item)
-    state = "is held" if item.held_branch else "has landed"
-    parts = [f"{item.kind}{against}, which {state}: {text.quoted(item.text, 400)}"]
+    is_question = item.kind == ReviewKind.QUESTION
+    if is_question:
+        parts = [f"asks: {text.quoted(item.text, text.MAX_TEXT)}"]
+        commands = [answer_command(item)]
+    else:
+        against = f" against {item.against}" if item.against else ""
+        state = "is held" if item.held_branch else "has landed"
+        parts = [f"{item.kind}{against}, which {state}: {text.quoted(item.text, 400)}"]
+        commands = [decisions.accept_command(item), decisions.reject_command(item, "WHY")]
     if item.their_goal:
         parts.append(f"{item.against}'s goal: {text.quoted(item.their_goal)}")
-    if item.paths:
+    if item.paths and not is_question:
         parts.append(f"in {text.listed(item.paths)}")
-    commands = [decisions.accept_command(item), decisions.reject_command(item, "WHY")]
-    return Entry(item.agent, text.clean(item.goal or ""), "; ".join(parts), commands)
-
-
-def _question(item: ReviewItem) -> Entry:
-    parts = [f"asks: {text.quoted(item.text, text.MAX_TEXT)}"]
-    if item.their_goal:
-        parts.append(f"{item.against}'s goal: {text.quoted(item.their_goal)}")
-    return Entry(item.agent, text.clean(item.goal or ""), "; ".join(parts), [answer_command(item)])
+    return Entry(item.agent, text.clean(item.goal or ""), "; ".join(parts), commands, item=item)
 
 
 def _place_landing(landed: Entry, report: Report) -> None:
@@ -242,7 +236,7 @@ class _Unfinished:
             return
         resume = [text.command("git", "sem", "start", member.derived)] if is_task else []
         last = attempts.latest(self._session.db, member.agent)
-        work = self._in_words(seen)
+        work, bounce = self._in_words(seen), self._bounces.get(worktree.branch or "")
         if member.is_peer:
             report.working.append(Entry(member.agent, goal, f"in another clone; {work}"))
         elif worktree.branch in self._queued:
@@ -255,9 +249,7 @@ class _Unfinished:
             report.stuck.append(Entry(member.agent, goal, f"{item.text}; {work}", commands))
         elif worktree.head in self._proposed and stage is Stage.UNLANDED:
             self._place_proposed(member.agent, goal, worktree.branch, resume, report)
-        elif (
-            bounce := self._bounces.get(worktree.branch or "")
-        ) and bounce.source == worktree.head:
+        elif bounce and bounce.source == worktree.head:
             report.stuck.append(_bounced(bounce, resume))
         elif not member.id:
             report.stuck.append(_gone(seen, goal, resume))
@@ -320,10 +312,9 @@ class _Unfinished:
         for task in self._open:
             if task.bounce and task.bounce.branch not in checked_out:
                 name = names.in_branch(self._session, task.bounce.branch)
-                is_there = name and self._session.repo.tip(task.bounce.branch)
-                resume = (
-                    text.command("git", "sem", "start", name or "") if is_there else task.command
-                )
+                resume = task.command
+                if name and self._session.repo.tip(task.bounce.branch):
+                    resume = text.command("git", "sem", "start", name)
                 entries.append(_bounced(task.bounce, [resume]))
         return entries
 

@@ -1,13 +1,14 @@
 """git land --sync, and git land --publish."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from gitsem import config, identity, text
 from gitsem.app.landing_report import Progress, place
 from gitsem.app.reply import Reply, say, table
 from gitsem.app.upstream import publish, pull_request, sync
 from gitsem.app.upstream.publish import Outgoing
-from gitsem.app.upstream.sync import Synced, Wait
+from gitsem.app.upstream.sync import Synced
 from gitsem.cli import land_pull_request
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError, together
 from gitsem.git import diff
@@ -59,11 +60,7 @@ def run_publish(session: Session, *, as_pull_request: bool) -> Reply:
     _require_an_upstream(session)
     if not identity.may_be_a_person():
         raise _not_a_person()
-
-    def wait(requests: Sequence[Request]) -> list[Request]:
-        return client.follow(session, requests, None, Progress(session))
-
-    done = sync.run(session, wait)
+    done = sync.run(session, partial(publish.wait, session))
     data = _data(done) | {"published": None}
     if done.errors:
         return Reply(data, done.lines, error=together(done.errors))
@@ -75,7 +72,7 @@ def run_publish(session: Session, *, as_pull_request: bool) -> Reply:
     if not out.commits:
         return Reply(data, [f"{link.theirs.name} has all that {link.ours.name} has", *staged])
     try:
-        published, lines = _publish(session, out, wait, as_pull_request=as_pull_request)
+        published, lines = _publish(session, out, as_pull_request=as_pull_request)
     except GitsemError as error:
         for place_, hint in enumerate(error.hints if as_pull_request else ()):
             if hint.command == publish.AGAIN:
@@ -95,7 +92,7 @@ def _about_staging(session: Session, published: Link) -> list[str]:
 
 
 def _publish(
-    session: Session, out: Outgoing, wait: Wait, *, as_pull_request: bool
+    session: Session, out: Outgoing, *, as_pull_request: bool
 ) -> tuple[dict[str, object], list[str]]:
     theirs, count = out.link.theirs, text.counted(len(out.work), "landing")
     if not as_pull_request:
@@ -106,11 +103,11 @@ def _publish(
     if not identity.person_confirms(f"{how} {theirs.name}?"):
         raise _not_a_person()
     if as_pull_request:
-        branch, commit, remarks = pull_request.propose(session, out, wait)
+        branch, commit, remarks = pull_request.propose(session, out)
         lines = [f"proposed {count} from {theirs.remote}/{branch} at {commit[:12]}"]
         lines += [f"  {remark}" for remark in remarks]
     else:
-        branch, commit = theirs.branch, publish.push(session, out, wait)
+        branch, commit = theirs.branch, publish.push(session, out)
         lines = [f"published {count} to {theirs.name} at {commit[:12]}"]
     agents = [landing.agent for landing in out.work]
     return {"remote": theirs.remote, "branch": branch, "commit": commit, "agents": agents}, lines

@@ -110,33 +110,27 @@ class RemoteView:
         if board:
             standing = self._token_on_board()
             self.me = clone.with_new_token(self.repo, self.me, standing)
-            own = board.clones[self.me.id].copy()
-            own.update({"token": self.me.tokens[-1], "at": time.time()})
+            own = board.clones[self.me.id] | {"token": self.me.tokens[-1], "at": time.time()}
             board = board._replace(serial=board.serial + 1, clones=board.clones | {self.me.id: own})
             commit = boards.write(self.repo, board)
             updates = [*updates, RefUpdate(boards.REF, commit, self.theirs.get(boards.REF))]
         if not updates:
             return
+        lands = any(not update.ref.startswith(ledger.PREFIX) for update in updates)
         try:
-            lands = any(not update.ref.startswith(ledger.PREFIX) for update in updates)
-            seconds = self._time_limit(sends_commits=lands)
-            transport.push(self.repo, self.repo.shared, updates, seconds)
+            self.send(updates, patient=lands)
         except Offline:
             self.fetch()  # the answer may have been lost, and not the push
             if not self._arrived(board, updates):
                 raise
             return
-        self._record_pushed(updates)
         self.board = board or self.board
 
-    def upload(self, updates: Sequence[RefUpdate], *, patient: bool) -> None:
-        """Push refs that no other clone moves. This needs no lock, and looks nothing up."""
-        seconds = self._time_limit(sends_commits=patient)
+    def send(self, updates: Sequence[RefUpdate], *, patient: bool) -> None:
+        """Push, and look nothing up. For refs that no other clone moves, this needs no lock."""
+        seconds = self.seconds * _FOR_COMMITS if patient else self.seconds
         transport.push(self.repo, self.repo.shared, updates, seconds)
         self._record_pushed(updates)
-
-    def _time_limit(self, *, sends_commits: bool) -> float:
-        return self.seconds * _FOR_COMMITS if sends_commits else self.seconds
 
     def _token_on_board(self) -> str | None:
         own = self.board.clones.get(self.me.id)

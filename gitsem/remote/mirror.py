@@ -5,16 +5,16 @@ import json
 from gitsem import text
 from gitsem.claims import holding, leases
 from gitsem.claims.leases import Ending, Lease, Mode
-from gitsem.remote.board_records import (
-    LeaseRecord,
-)
-from gitsem.remote.shared_claims import Board, LeaseKey, scope_of
+from gitsem.claims.scopes import Scope
+from gitsem.remote.shared_claims import Board, LeaseKey
 from gitsem.store import audit, notices, roster
+from gitsem.store.ledger import Record
 from gitsem.store.notices import Notice
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
 
 TERMS = ("agent", "granted_to", "mode", "intent", "branch", "origin", "ttl", "granted", "expires")
+FATE = ("epoch", "ending", "ended_epoch")
 
 
 def key(lease: Lease, me: str) -> LeaseKey:
@@ -56,7 +56,7 @@ def take_in(session: Session, board: Board, me: str) -> None:
         leases.stir(db)
 
 
-def _ending_on_board(lease: Lease, record: LeaseRecord | None) -> Ending | None:
+def _ending_on_board(lease: Lease, record: Record | None) -> Ending | None:
     """How the lease has ended, as far as the board tells."""
     if record:
         ending = record.get("ending")
@@ -67,7 +67,7 @@ def _ending_on_board(lease: Lease, record: LeaseRecord | None) -> Ending | None:
     return Ending.RELEASED if lease.home else Ending.EXPIRED
 
 
-def _update(db: Sidecar, lease: Lease, record: LeaseRecord) -> None:
+def _update(db: Sidecar, lease: Lease, record: Record) -> None:
     if not lease.sent:
         db.run("UPDATE leases SET sent = 1 WHERE id = ?", lease.id)
     if not lease.home:
@@ -83,9 +83,9 @@ def _update(db: Sidecar, lease: Lease, record: LeaseRecord) -> None:
         db.run("UPDATE leases SET ending = ?, ended_epoch = ? WHERE id = ?", *fate, lease.id)
 
 
-def _insert(db: Sidecar, record: LeaseRecord) -> None:
-    scope = scope_of(record)
-    row = {name: record.get(name) for name in (*TERMS, "home", "epoch", "ending", "ended_epoch")}
+def _insert(db: Sidecar, record: Record) -> None:
+    scope = Scope(record["scope"], bool(record["glob"]))
+    row = {name: record.get(name) for name in (*TERMS, "home", *FATE)}
     row |= {"scope": scope.text, "is_glob": scope.is_glob, "anchor": scope.anchor, "sent": 1}
     row |= {"worktree": f"{record['home']}/{record['worktree']}"}
     slots = ", ".join("?" * len(row))

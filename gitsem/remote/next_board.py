@@ -4,16 +4,11 @@ import time
 
 from gitsem.claims import leases, waiters
 from gitsem.claims.leases import Ending, Lease, Mode
+from gitsem.claims.scopes import Scope
 from gitsem.remote import mirror
-from gitsem.remote.board_records import (
-    CloneRecord,
-    LeaseRecord,
-    MemberRecord,
-    ScopeRecord,
-    WaiterRecord,
-)
 from gitsem.remote.shared_claims import Board, LeaseKey
 from gitsem.store import ledger
+from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 
 _ENDED_KEPT = 200
@@ -45,7 +40,7 @@ def updated(session: Session, board: Board, me: str) -> Board:
     return board._replace(epoch=epoch, clones=kept, leases=listed)
 
 
-def _leases(session: Session, board: Board, me: str) -> dict[LeaseKey, LeaseRecord]:
+def _leases(session: Session, board: Board, me: str) -> dict[LeaseKey, Record]:
     """The leases for the next board: the live ones, and some that have ended."""
     db, now = session.db, time.time()
     found = {key: x for key, x in board.leases.items() if x["home"] != me}
@@ -82,49 +77,34 @@ def _leases(session: Session, board: Board, me: str) -> dict[LeaseKey, LeaseReco
     }
 
 
-def _own_lease(lease: Lease, listed: LeaseRecord | None, me: str) -> LeaseRecord:
+def _own_lease(lease: Lease, listed: Record | None, me: str) -> Record:
     """The record for a lease of this clone. `listed` is the one on the board now."""
-    granted, expires = lease.granted, lease.expires
+    record: Record = {"v": ledger.FORMAT, "kind": "lease", "home": me, **_scope(lease.scope)}
+    record |= {name: getattr(lease, name) for name in (*mirror.TERMS, *mirror.FATE, "worktree")}
     if listed:
-        granted = listed["granted"]
+        record["granted"] = listed["granted"]
         # Renewals go in batches: once they add up to a tenth of the TTL.
         if 0 <= lease.expires - listed["expires"] < lease.ttl / 10:
-            expires = listed["expires"]
-    return LeaseRecord(
-        v=ledger.FORMAT,
-        kind="lease",
-        home=me,
-        scope=lease.scope.text,
-        glob=bool(lease.scope.is_glob),
-        agent=lease.agent,
-        granted_to=lease.granted_to,
-        mode=lease.mode,
-        intent=lease.intent,
-        branch=lease.branch,
-        origin=lease.origin,
-        ttl=lease.ttl,
-        granted=granted,
-        expires=expires,
-        epoch=lease.epoch,
-        worktree=lease.worktree,
-        ending=lease.ending,
-        ended_epoch=lease.ended_epoch,
-    )
+            record["expires"] = listed["expires"]
+    return record
 
 
-def _own_clone(session: Session, board: Board, me: str) -> CloneRecord:
+def _scope(scope: Scope) -> Record:
+    return {"scope": scope.text, "glob": bool(scope.is_glob)}
+
+
+def _own_clone(session: Session, board: Board, me: str) -> Record:
     """What this clone says of itself: its worktrees and its waiters."""
-    old = board.clones.get(me) or CloneRecord(
-        v=ledger.FORMAT, kind="clone", id=me, token="", at=0, waiters=[], members=[]
-    )
-    listed = {waiter["id"]: waiter for waiter in old["waiters"]}
+    first: Record = {"v": ledger.FORMAT, "kind": "clone", "id": me, "token": "", "at": 0}
+    old = board.clones.get(me, first)
+    listed = {waiter["id"]: waiter for waiter in old.get("waiters", ())}
     waiting = [
-        _own_waiter(waiter, waiter.id, listed.get(waiter.id), next_ticket=board.serial + 1)
+        _own_waiter(waiter, listed.get(waiter.id), next_ticket=board.serial + 1)
         for waiter in waiters.everyone(session.db)
         if waiter.id is not None and not waiter.home
     ]
     members = [
-        MemberRecord(id=m.id, name=m.derived, agent=m.agent, branch=m.worktree.branch)
+        {"id": m.id, "name": m.derived, "agent": m.agent, "branch": m.worktree.branch}
         for m in session.members
         if m.id
     ]
@@ -133,19 +113,17 @@ def _own_clone(session: Session, board: Board, me: str) -> CloneRecord:
     return old | {"members": members, "waiters": waiting, "at": at}
 
 
-def _own_waiter(
-    waiter: waiters.Waiter, id_: int, listed: WaiterRecord | None, *, next_ticket: int
-) -> WaiterRecord:
+def _own_waiter(waiter: waiters.Waiter, listed: Record | None, *, next_ticket: int) -> Record:
     """The record for a waiter of this clone. Its sign of life changes only now and then."""
     seen = listed["seen"] if listed else 0
     if waiter.seen > seen + _SEEN_SECONDS:
         seen = waiter.seen
-    return WaiterRecord(
-        id=id_,
-        ticket=listed["ticket"] if listed else next_ticket,
-        seen=seen,
-        agent=waiter.agent,
-        mode=waiter.mode,
-        intent=waiter.intent,
-        scopes=[ScopeRecord(scope=x.text, glob=bool(x.is_glob)) for x in waiter.scopes],
-    )
+    return {
+        "id": waiter.id,
+        "ticket": listed["ticket"] if listed else next_ticket,
+        "seen": seen,
+        "agent": waiter.agent,
+        "mode": waiter.mode,
+        "intent": waiter.intent,
+        "scopes": [_scope(scope) for scope in waiter.scopes],
+    }

@@ -1,6 +1,7 @@
 """refs/notes/gitsem/claims on the remote: the one state that all clones compare and swap.
 
-Each version is a commit with no parent, so its history never grows.
+Each version is a commit with no parent, so its history never grows. Its records stay dicts, so
+that fields from a newer gitsem pass through this one unharmed.
 """
 
 import json
@@ -9,18 +10,12 @@ import re
 from typing import Any, NamedTuple
 
 from gitsem import config, text
-from gitsem.claims import scopes
 from gitsem.errors import Hint, Refusal
 from gitsem.git.notes import commit_files
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
-from gitsem.remote.board_records import (
-    CloneRecord,
-    LeaseRecord,
-    ScopeRecord,
-    Turn,
-)
 from gitsem.store import ledger, shapes
+from gitsem.store.ledger import Record
 from gitsem.store.shapes import among, flag, name, number, whole
 
 REF = f"{ledger.PREFIX}claims"
@@ -41,18 +36,23 @@ def _scope(value: Any) -> bool:
 
 
 _MODE = among(*config.MODES)
+_TURN = {"clone": _id, "beat": number}  # the beat changes while that clone is alive
+# A worktree. Its name is the one that was derived for it, whatever GITSEM_AGENT says.
+_MEMBER = {"id": _id, "name": name, "agent": name, "branch?": name}
+_WAITER = {
+    "id": whole,
+    "ticket": whole,  # the version of the board at which it began to wait
+    "agent": name,
+    "mode": _MODE,
+    "seen": number,
+    "intent": shapes.words,
+    "scopes": [{"scope": _scope, "glob": flag}],
+}
 _SHAPES: dict[str, shapes.Shape] = {
-    "board": {"epoch": whole, "serial": whole, "line": [{"clone": _id, "beat": number}]},
-    "clone": {
-        "id": _id,
-        "token": _id,
-        "at": number,
-        "members": [{"id": _id, "name": name, "agent": name, "branch?": name}],
-        "waiters": [
-            {"id": whole, "ticket": whole, "agent": name, "mode": _MODE, "seen": number}
-            | {"intent": shapes.words, "scopes": [{"scope": _scope, "glob": flag}]}
-        ],
-    },
+    "board": {"epoch": whole, "serial": whole, "line": [_TURN]},
+    # What one clone says of itself. No other clone changes it. clone.py explains the token.
+    "clone": {"id": _id, "token": _id, "at": number, "members": [_MEMBER], "waiters": [_WAITER]},
+    # The fields are those of claims.leases.Lease. Its home is the clone that granted it.
     "lease": {
         "home": _id,
         "epoch": whole,
@@ -79,14 +79,14 @@ class Board(NamedTuple):
 
     epoch: int = 0
     serial: int = 0  # counts the versions
-    line: list[Turn] = []  # noqa: RUF012 - the clones that wait to land, in order
-    clones: dict[str, CloneRecord] = {}  # noqa: RUF012
-    leases: dict[LeaseKey, LeaseRecord] = {}  # noqa: RUF012
+    line: list[Record] = []  # noqa: RUF012 - the clones that wait to land, in order
+    clones: dict[str, Record] = {}  # noqa: RUF012
+    leases: dict[LeaseKey, Record] = {}  # noqa: RUF012
 
 
 def read(repo: Repo, commit: Oid | None) -> Board:
     """The board in a commit. Malformed records are passed over, and go with the next version."""
-    found: dict[str, list[Any]] = {kind: [] for kind in _SHAPES}
+    found: dict[str, list[Record]] = {kind: [] for kind in _SHAPES}
     [content] = repo.git.blobs([ledger.note_in(repo, commit)]) if commit else [None]
     if len(content or b"") > ledger.MAX_BYTES:
         raise _too_large()
@@ -94,7 +94,7 @@ def read(repo: Repo, commit: Oid | None) -> Board:
         kind = record.get("kind")
         if isinstance(kind, str) and kind in _SHAPES and shapes.fits(record, _SHAPES[kind]):
             found[kind].append(record)
-    head: Any = next(iter(found["board"]), {"epoch": 0, "serial": 0, "line": []})
+    head: Record = next(iter(found["board"]), {"epoch": 0, "serial": 0, "line": []})
     return Board(
         epoch=max([head["epoch"], *(lease["epoch"] for lease in found["lease"])]),
         serial=head["serial"],
@@ -113,7 +113,7 @@ def write(repo: Repo, board: Board) -> Oid:
         "serial": board.serial,
         "line": board.line,
     }
-    records: list[Any] = [head, *board.clones.values(), *board.leases.values()]
+    records = [head, *board.clones.values(), *board.leases.values()]
     if odd := next((x for x in records if not shapes.fits(x, _SHAPES[x["kind"]])), None):
         shown = text.quoted(str(odd.get("scope") or odd["kind"]))
         raise Refusal(f"other clones could not read the record for {shown}", reason="too-large")
@@ -123,18 +123,7 @@ def write(repo: Repo, board: Board) -> Oid:
     return commit_files(repo, None, {ledger.note_in(repo, "")[1:]: content}, "Claims")
 
 
-def scope_of(item: ScopeRecord) -> scopes.Scope:
-    return scopes.Scope(item["scope"], bool(item["glob"]))
-
-
 def _too_large() -> Refusal:
-    return Refusal(
-        f"the claims of all clones together take over {ledger.MAX_BYTES >> 20} MiB",
-        [
-            Hint(
-                "claim folders in place of their files, and give up the rest:",
-                "git claim --release",
-            )
-        ],
-        reason="too-large",
-    )
+    message = f"the claims of all clones together take over {ledger.MAX_BYTES >> 20} MiB"
+    advice = "claim folders in place of their files, and give up the rest:"
+    return Refusal(message, [Hint(advice, "git claim --release")], reason="too-large")

@@ -87,7 +87,7 @@ def _upload(remote: RemoteView, commits: list[RefUpdate], *, patient: bool) -> b
     with locked(db.folder, "upload", wait=patient) as mine:
         try:
             if mine and db.get("tips refused") != digest:
-                remote.upload(commits, patient=patient)
+                remote.send(commits, patient=patient)
         except Declined:  # a host may object to what is in a commit, such as a secret
             db.put("tips refused", digest)
         except (Raced, Offline):

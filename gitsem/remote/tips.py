@@ -6,7 +6,7 @@ import time
 from gitsem.git import log, settings
 from gitsem.git.merge import commit_tree
 from gitsem.git.refs import RefUpdate
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Oid
 from gitsem.git.working_tree import index
 from gitsem.git.worktrees import Worktree
 from gitsem.history import authorship
@@ -22,16 +22,15 @@ _MOST_COMMITS = 500
 def outgoing(remote: RemoteView) -> list[RefUpdate]:
     """The updates that publish this clone's tips, and remove those that are nobody's now."""
     repo, wanted = remote.repo, dict[str, Oid]()
-    shares_uncommitted = _shares_uncommitted(repo.git)
+    # Asked each time, since a worker or a waiter may have started before it was switched.
+    shares_uncommitted = settings.is_on(repo.git, "gitsem.shareUncommitted")
     for member in remote.session.members:
         worktree = member.worktree
         if not member.id or member.ignored or worktree.bare or not worktree.head:
             continue
         rebasing = worktree.branch if worktree.detached else None  # then HEAD is half-way
-        tip, name = (
-            (rebasing and repo.tip(rebasing)) or worktree.head,
-            f"{remote.me.id}/{member.id}",
-        )
+        tip = (rebasing and repo.tip(rebasing)) or worktree.head
+        name = f"{remote.me.id}/{member.id}"
         if repo.is_trunk(worktree.branch):
             continue
         wanted[_TIPS + name] = tip
@@ -47,11 +46,6 @@ def outgoing(remote: RemoteView) -> list[RefUpdate]:
         for ref, tip in wanted.items()
         if tip != remote.theirs.get(ref)
     ]
-
-
-def _shares_uncommitted(git: Git) -> bool:
-    """Asked each time, since a worker or a waiter may have started before it was switched."""
-    return settings.is_on(git, "gitsem.shareUncommitted")
 
 
 def _snapshot(worktree: Worktree, tip: Oid) -> Oid:

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator
 
 from gitsem.errors import GitsemError
 from gitsem.remote import sync
-from gitsem.remote.board_records import (
-    Turn,
-)
 from gitsem.remote.exchange import RemoteView, exchange
+from gitsem.store.ledger import Record
 from gitsem.store.session import Session
 
 _BEAT_SECONDS = 4
@@ -64,25 +62,20 @@ def ours(session: Session, wanted: Callable[[], bool]) -> Iterator[None]:
             exchange(session, _leave, 0)
 
 
-def without_us(remote: RemoteView) -> list[Turn]:
+def without_us(remote: RemoteView) -> list[Record]:
     """The line for landing, without this clone."""
     return [x for x in remote.board.line if x["clone"] != remote.me.id]
 
 
-def _push_line(remote: RemoteView, line: list[Turn]) -> None:
+def _push_line(remote: RemoteView, line: list[Record]) -> None:
     remote.push(remote.next_board()._replace(line=line))
 
 
 def _beat(remote: RemoteView) -> None:
     """Show the clones behind this one that it is alive."""
-    if without_us(remote) != remote.board.line:
-        _push_line(
-            remote,
-            [
-                x | {"beat": time.time()} if x["clone"] == remote.me.id else x
-                for x in remote.board.line
-            ],
-        )
+    me, line = remote.me.id, remote.board.line
+    if without_us(remote) != line:
+        _push_line(remote, [x | {"beat": time.time()} if x["clone"] == me else x for x in line])
 
 
 def _leave(remote: RemoteView) -> None:

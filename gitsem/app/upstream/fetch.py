@@ -81,16 +81,14 @@ def note_merged_pull_request(session: Session, link: Link) -> str | None:
         if not copy:
             continue
         if copy.commit != pushed.source:
-            base = copy.base if copy.base != copy.commit else _fork(repo, link, copy.commit)
+            base = copy.base
+            if base == copy.commit:  # it was fast-forwarded
+                base = git.merge_base(link.ours.tip, base) or base
             note = published_note(link, source=pushed.source, base=base, commit=copy.commit)
             landings.add(repo, [note], "gitsem: a pull request was merged")
         upstreams.forget_publications(session.db, link.theirs)
         return pushed.branch
     return None
-
-
-def _fork(repo: Repo, link: Link, commit: Oid) -> Oid:
-    return repo.git.merge_base(link.ours.tip, commit) or commit
 
 
 def follow_own_push(session: Session, link: Link) -> None:

@@ -8,7 +8,6 @@ from gitsem.accord import review
 from gitsem.accord.review import ReviewKind
 from gitsem.app import decisions, landing_report
 from gitsem.app.upstream import fetch
-from gitsem.app.upstream.sync import Wait
 from gitsem.errors import Hint, Refusal
 from gitsem.git import transport
 from gitsem.git.log import Commit
@@ -88,30 +87,33 @@ def _source(repo: Repo, commit: str | None) -> Oid | None:
     return landings.log(repo.git, "-1", found)[found].landing.source if found else None
 
 
-def require_full_pass(session: Session, out: Outgoing, wait: Wait) -> None:
+def require_full_pass(session: Session, out: Outgoing) -> None:
     """A commit made by hand has had no run, and a landing perhaps only part of one."""
     tip = out.link.ours.tip
-    _through_the_queue(
-        session, client.draft(session, out.link.ours.name, tip, Kind.RETEST, tip), wait
-    )
+    _through_the_queue(session, client.draft(session, out.link.ours.name, tip, Kind.RETEST, tip))
 
 
-def _through_the_queue(session: Session, draft: Request, wait: Wait) -> Request:
+def wait(session: Session, requests: Sequence[Request]) -> list[Request]:
+    """For as long as it takes: a person is watching."""
+    return client.follow(session, requests, None, landing_report.Progress(session))
+
+
+def _through_the_queue(session: Session, draft: Request) -> Request:
     request = draft._replace(agent=session.agent, worktree=None, intent=f"publish {draft.branch}")
-    [request] = wait([client.enqueue(session, request)])
+    [request] = wait(session, [client.enqueue(session, request)])
     client.acknowledge(session, request)
     if request.state not in (State.PASSED, State.LANDED):
         raise landing_report.refusal(session, request, AGAIN, f"{draft.branch} cannot be published")
     return request
 
 
-def push(session: Session, out: Outgoing, wait: Wait) -> Oid:
+def push(session: Session, out: Outgoing) -> Oid:
     """Move the upstream to the target's tree, and the target to that. Returns the commit."""
     repo, (ours, theirs) = session.repo, out.link
     if ours.remote:  # a staging branch there, for which the target is the upstream
         promotion = client.draft(session, ours.name, ours.tip, Kind.PROMOTE)
-        return _through_the_queue(session, promotion, wait).result.commit or ours.tip
-    require_full_pass(session, out, wait)
+        return _through_the_queue(session, promotion).result.commit or ours.tip
+    require_full_pass(session, out)
     tip = _on_the_upstreams_line(repo, out)
     try:
         send(repo, theirs.remote, RefUpdate(f"refs/heads/{theirs.branch}", tip, theirs.tip))
@@ -133,9 +135,9 @@ def send(repo: Repo, remote: str, update: RefUpdate) -> None:
         transport.push(repo, remote, [update], PUSH_SECONDS, hooks=True)
     except transport.Raced:
         name = f"{remote}/{update.ref.removeprefix('refs/heads/')}"
-        hint = Hint("take that in, and publish again")
+        hint = Hint("take that in, and publish again", AGAIN)
         message = f"nothing was published: somebody pushed to {name} first"
-        raise Refusal(message, [hint._replace(command=AGAIN)], reason="overtaken") from None
+        raise Refusal(message, [hint], reason="overtaken") from None
     repo.refresh()
 
 

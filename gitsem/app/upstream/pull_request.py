@@ -9,7 +9,6 @@ from gitsem import files, text
 from gitsem.accord import rejections
 from gitsem.app.upstream import publish
 from gitsem.app.upstream.publish import Outgoing
-from gitsem.app.upstream.sync import Wait
 from gitsem.errors import Hint, Refusal
 from gitsem.git import log, replay, transport
 from gitsem.git.merge import Merge
@@ -34,10 +33,10 @@ class Proposed(NamedTuple):
     remarks: list[str]
 
 
-def propose(session: Session, out: Outgoing, wait: Wait) -> Proposed:
+def propose(session: Session, out: Outgoing) -> Proposed:
     """Open the pull request, or bring the open one up to date."""
     repo, db, (ours, theirs) = session.repo, session.db, out.link
-    publish.require_full_pass(session, out, wait)
+    publish.require_full_pass(session, out)
     earlier = upstreams.publications(db, theirs)
     branch = earlier[0].branch if earlier else f"gitsem/{ours.branch}-{out.commits[-1].id[:7]}"
     ref = f"refs/heads/{branch}"

@@ -131,11 +131,9 @@ def _say_what_came(
 ) -> None:
     git = session.repo.git
     came = [
-        Came(
-            commit.id, text.clean(git.objects.commit(commit.id).author), text.clean(commit.subject)
-        )
-        for commit in log.commits(git, revisions)
-        if len(commit.parents) == 1 and (only is None or commit.id in only)
+        Came(x.id, text.clean(git.objects.commit(x.id).author), text.clean(x.subject))
+        for x in log.commits(git, revisions)
+        if len(x.parents) == 1 and (only is None or x.id in only)
     ]
     authors = text.listed(list(dict.fromkeys(x.author for x in came)))
     by = f" by {authors}" if came else " by colleagues"

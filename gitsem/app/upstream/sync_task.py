@@ -8,7 +8,6 @@ from gitsem.git import naming
 from gitsem.history.standing import TargetHistory
 from gitsem.history.upstream import TASK, TASK_GOAL, Link
 from gitsem.landing.model import Cause, Reason, Request
-from gitsem.store import runs
 from gitsem.store.session import Session
 from gitsem.tasks import adding, backlog, clean, handing_out, start, without_landing
 from gitsem.tasks.backlog import Task
@@ -50,7 +49,6 @@ def add(session: Session, link: Link, bounce: str) -> list[Hint]:
         except GitsemError as error:
             why = f"the task {TASK} could not be added: {text.clean(error.message)}"
             return [Hint(why), *error.hints, by_hand]
-        runs.wake(session.repo.state_dir)
     advice = f"the backlog has the task {TASK} for it, and `git sem run` takes that first. Or:"
     return [Hint(advice, text.command("git", "sem", "start", TASK))]
 

@@ -1,9 +1,10 @@
 """git sem uninstall"""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from gitsem import identity, text
+from gitsem import config, identity, text
 from gitsem.app.reply import Reply, say
 from gitsem.cli.parser import Parser
 from gitsem.cli.sem import install, subparser
@@ -57,7 +58,9 @@ def _everything(repo: Repo, *, purge: bool) -> Reply:
             removing_gitsem.purge(repo)
     done += [f"deleted {line}" for line in doomed]
     kept = removing_gitsem.saved_work(repo) if purge else []
-    steps = removing_gitsem.left_for_the_user(checkout, files, purged=purge)
+    steps = [f"commit {text.listed(files, 10)}"] if files else []
+    if purge and checkout and os.path.exists(os.path.join(checkout.path, config.FILE)):
+        steps.append(f"delete {config.FILE}, if no other clone uses it")
     lines = done + [f"kept the saved work in {text.shown(ref)}" for ref in kept]
     if steps:
         lines += ["left for you to do:", *(f"  - {step}" for step in steps)]

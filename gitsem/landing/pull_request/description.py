@@ -1,6 +1,6 @@
 """A pull request's description, in Markdown. What a reviewer must not miss comes first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gitsem import text
 from gitsem.accord.rejections import Rejection
@@ -25,7 +25,7 @@ def body(noted: Sequence[Landing]) -> str:
         ],
         "Also contains": [f"{_plain(x.agent)}'s work: {_plain(x.goal)}" for x in carried],
     }
-    return "\n".join(_section(title, items) for title, items in sections.items() if items)
+    return _markdown(sections)
 
 
 def of_many(noted: Sequence[Landing], rejected: Sequence[Rejection]) -> str:
@@ -55,14 +55,15 @@ def of_many(noted: Sequence[Landing], rejected: Sequence[Rejection]) -> str:
             for file in x.settled
         ],
     }
-    whole = "\n".join(_section(title, items) for title, items in sections.items() if items)
+    whole = _markdown(sections)
     if len(whole) <= _MOST_CHARACTERS:
         return whole
     return whole[:_MOST_CHARACTERS].rpartition("\n")[0] + "\n\nThe rest is in the commits.\n"
 
 
-def _section(title: str, items: Sequence[str]) -> str:
-    return f"## {title}\n\n" + "".join(f"- {item}\n" for item in items)
+def _markdown(sections: Mapping[str, Sequence[str]]) -> str:
+    lists = {title: "".join(f"- {x}\n" for x in items) for title, items in sections.items()}
+    return "\n".join(f"## {title}\n\n{items}" for title, items in lists.items() if items)
 
 
 def _override(agent: str, override: LandedOverride) -> str:
