@@ -103,6 +103,12 @@ def test_doctor_finds_a_gate_that_cannot_run_or_could_test_the_wrong_tree(
     assert set(failures(team.main)) == {failed, "hooks"}
 
 
+def test_a_gate_that_passes_does_not_turn_a_level_staging_branch_red(team):
+    team.main.git("sem", "init", "--staging", "staging")
+    assert team.main.verb("sem", "doctor", "--gate").ok
+    assert team.main.verb("sem", "status").red is None
+
+
 def test_a_parked_worktree_leaves_the_radar_and_comes_back(team):
     ann, bo = team.agents("ann", "bo")
     ann.write({"api.py": "ann"})

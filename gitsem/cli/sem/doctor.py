@@ -179,7 +179,7 @@ def _gate_run(session: Session) -> Iterator[Finding]:
     result = OnDemandGate(session, session.repo.git, lambda: None).try_afresh(target.tip)
     if result.passed and target == session.repo.destination:
         red.note_pass(session)
-    elif result.answered:
+    elif result.answered and not result.passed:
         red.note_failure(session, target.tip)
     if result.record is None:
         advice = f"repair {target.name}, or [gate] in {config.FILE}, and commit. Then:"
