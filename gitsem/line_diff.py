@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import AnyStr
 
@@ -33,6 +33,12 @@ def matches(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> dict[int, int]:
             i, j = a + 1, b + 1
         found.update(anchors)
     return found
+
+
+def added(old: Iterable[AnyStr], new: Iterable[AnyStr]) -> set[AnyStr]:
+    """The lines that stand more often than they did. Much cheaper than a diff."""
+    before, after = Counter(old), Counter(new)
+    return {line for line, count in after.items() - before.items() if count > before[line]}
 
 
 def _anchors(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> _Pairs:

@@ -1,9 +1,9 @@
 """One key twice in one map, table or section."""
 
 from codecs import BOM_UTF8
-from collections import Counter
 from collections.abc import Hashable, Iterator
 
+from gitsem import line_diff
 from gitsem.settle import files
 from gitsem.settle.formats.layout import Layout, Named
 from gitsem.symbols.clash_model import ClashKind, SymbolClash
@@ -54,8 +54,8 @@ def _stood_twice(blobs: Blobs, edit: SourceEdit, named: Named) -> bool:
 
 def _written_lines(blobs: Blobs, edit: SourceEdit, layout: Layout) -> set[int]:
     """The lines that read like one which the edit has added."""
-    old, new = (Counter(map(_bare, blobs.content(x).splitlines())) for x in (edit.old, edit.new))
-    written = new - old
+    old, new = (map(_bare, blobs.content(x).splitlines()) for x in (edit.old, edit.new))
+    written = line_diff.added(old, new)
     return {number for number, line in enumerate(layout.lines) if _bare(line) in written}
 
 

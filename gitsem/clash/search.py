@@ -1,11 +1,11 @@
 """Finding the clashes between two sides' edits. Only files that both could touch are read."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import product
 
+from gitsem import line_diff
 from gitsem.clash import changelog, definitions, keys, migrations, scripts
 from gitsem.git.run import Oid
 from gitsem.history import file_kinds
@@ -89,8 +89,8 @@ def _share(one: SourceEdit, other: SourceEdit, read: Remembered, names: Reading)
 
 def _added_words(blobs: Blobs, edit: SourceEdit) -> list[str]:
     """In lower case and in parts, so that two spellings of one key have one in common."""
-    old, new = (Counter(blobs.content(x).splitlines()) for x in (edit.old, edit.new))
-    written = b"\n".join(new - old).decode(errors="replace").lower()
+    old, new = (blobs.content(x).splitlines() for x in (edit.old, edit.new))
+    written = b"\n".join(line_diff.added(old, new)).decode(errors="replace").lower()
     return sorted(set(re.findall(r"[^\W_]+", written)))
 
 

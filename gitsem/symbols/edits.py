@@ -48,11 +48,11 @@ def text_of(blobs: Blobs, id_: str) -> str:
 def added_words(blobs: Blobs, edit: SourceEdit) -> set[str]:
     """The words of an edit's new lines, and the names that those are aliases of."""
     old, new = text_of(blobs, edit.old), text_of(blobs, edit.new)
-    lines = Counter(new.split("\n"))
-    lines.subtract(old.split("\n") if edit.path == edit.old_path else ())
-    found = words("\n".join(line for line, count in lines.items() if count > 0))
+    lines, old_lines = new.split("\n"), old.split("\n") if edit.path == edit.old_path else []
+    found = words("\n".join(line_diff.added(old_lines, lines)))
     if found and (" as " in new or "require(" in new):
-        found.update([name for name, alias in _ALIAS.findall(new) if alias in found])
+        naming = "\n".join(line for line in lines if " as " in line or ":" in line)
+        found.update([name for name, alias in _ALIAS.findall(naming) if alias in found])
     return found
 
 
