@@ -206,5 +206,7 @@ def test_doctor_reports_the_copies_that_cannot_be_turned(team):
     assert "has fast.so, tool from a checkout" in project.doctor()
     project.copy(team.folder / "a worktree that is gone")
     assert "installed from none of the checkouts" in project.doctor()
+    team.main.write({"pyproject.toml": "\ufeff[project]\nname = 'Pkg'\n"})
+    assert "installed from none of the checkouts" in project.doctor()
     project.gate(setup="uv sync")
     assert "site-packages" not in project.doctor()

@@ -43,3 +43,11 @@ def test_a_part_never_hides_a_change_to_a_name(path):
             links = reader.read_links(language, new, with_uses=False)
             assert links is None or (links.terms(), links.package) == (whole.terms(), whole.package)
     assert proofs >= 10
+
+
+def test_a_part_that_begins_inside_a_string_proves_nothing():
+    python = languages.of("a.py")
+    part = b'x\n"""\ndef get(key): ...\nB = """\ny\n\n'  # by itself, `get` is the string
+    old = b'A = """\n\n' + part + b'"""\n\n' + b"other = 1\n\n" * 30
+    whole = reader.read_links(python, old, with_uses=False)
+    assert not changed_part.offers_the_same(python, old, old.replace(b"key", b"a, b"), whole=whole)
