@@ -3,7 +3,6 @@
 import json
 import posixpath
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -71,6 +70,8 @@ def _yarn(source: str) -> Iterator[Entry]:
 
 
 def _toml(source: str) -> Iterator[Entry]:
+    import tomllib  # every landing loads this module, and few change a lock file
+
     lock = tomllib.loads(source)
     for about in lock.get("package") or lock.get("packages") or ():
         origin = about.get("source", "")

@@ -7,13 +7,14 @@ from gitsem import text
 from gitsem.errors import Hint
 from gitsem.git import diff
 from gitsem.git.diff import FileChange
-from gitsem.git.run import Oid
+from gitsem.git.run import Git, Oid
 from gitsem.history import file_kinds, landed
 from gitsem.landing import advice
 from gitsem.landing.checks.inspection import Finding, Inspection
 from gitsem.landing.model import Problem, Reason
 from gitsem.landing.target_view import TargetView
 from gitsem.store.landing_note import Landing, Via
+from gitsem.symbols import languages
 from gitsem.symbols.clash_model import ClashKind, SymbolClash
 
 _MOST_SHOWN = 10
@@ -32,18 +33,26 @@ def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
     if inspection.upstream:  # what colleagues have pushed stays, so it is ours that must give way
         meanwhile, before = inspection.upstream.known, inspection.upstream.part.before
     spans = [(start, before), (before, change.after)]
-    theirs, mine = diff.changes(view.git, spans)
-    if _places(theirs).isdisjoint(_places(mine)):
+    if _places(view.git, *spans[0]).isdisjoint(_places(view.git, *spans[1])):
         return
+    theirs, mine = diff.changes(view.git, spans)
     if clashes := _find(view, theirs, mine, change.after):
         others = [x for x in meanwhile if landed.is_anothers(x, placed.part.landing)]
         yield _problem(view, inspection, clashes, others)
 
 
-def _places(changes: Sequence[FileChange]) -> set[str]:
-    """The folders of the files. A migration may have a folder of its own within its sequence's."""
-    paths = (path for change in changes for path in (change.path, change.old_path))
-    return {re.sub(r"(\d[^/]*/)?[^/]*$", "", path, count=1) for path in paths}
+def _places(git: Git, old: Oid, new: Oid) -> set[str]:
+    """The changed files, and the folders of those that could clash with their neighbours.
+
+    A new file may be a migration, and may have a folder of its own within its sequence's.
+    """
+    found = set()
+    for path, (before, _) in diff.entries_changed(git, old, new).items():
+        found.add(path)
+        language = languages.of(path)
+        if before is None or (language and language.modules == "folder"):
+            found.add(re.sub(r"(\d[^/]*/)?[^/]*$", "", path, count=1))
+    return found
 
 
 def _find(
