@@ -18,9 +18,7 @@ def recall(db: Sidecar, key: str, changed: Collection[str] = ()) -> GateRecord |
 
 
 def remember(db: Sidecar, key: str, record: GateRecord, changed: Collection[str] = ()) -> None:
-    stored = json.dumps([record.to_json(), list(changed)])
-    added = db.run("INSERT OR REPLACE INTO passes VALUES (NULL, ?, ?)", key, stored)
-    db.run("DELETE FROM passes WHERE id <= ? - ?", added.lastrowid, KEPT)
+    db.append("passes", key, json.dumps([record.to_json(), list(changed)]), kept=KEPT)
 
 
 def forget(db: Sidecar, key: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from gitsem.store.locks import locked
+from gitsem.store.locks import is_held, locked
 
 _PRECEDENCE = "gate-first"
 _POLL_SECONDS = 0.05
@@ -25,7 +25,7 @@ def take(
     If so, whatever a set-up has installed outside its own tree may be that other's by now.
     """
     while True:
-        if goes_first or not _does_a_landing_wait(folder):
+        if goes_first or not is_held(folder, _PRECEDENCE):
             for number in range(1, jobs + 1):
                 with locked(folder, f"gate-{number}", wait=False) as is_ours:
                     if is_ours:
@@ -33,11 +33,6 @@ def take(
                         return
         while_waiting()
         time.sleep(_POLL_SECONDS)
-
-
-def _does_a_landing_wait(folder: str) -> bool:
-    with locked(folder, _PRECEDENCE, wait=False) as is_free:
-        return not is_free
 
 
 def _sign(file: Path, user: str) -> bool:

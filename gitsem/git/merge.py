@@ -26,11 +26,6 @@ class TextConflict(NamedTuple):
     def blobs(self) -> list[Oid]:
         return [entry.blob for entry in self if entry]
 
-    @property
-    def merged_mode(self) -> str:
-        we_kept_it = self.base is not None and self.base.mode == self.ours.mode
-        return self.theirs.mode if we_kept_it else self.ours.mode
-
 
 class Merge(NamedTuple):
     tree: Oid  # with conflict markers in it, unless clean

@@ -16,11 +16,7 @@ class AuditEvent(NamedTuple):
 
 
 def record(db: Sidecar, agent: str, event: str, detail: str) -> None:
-    with db.transaction():
-        added = db.run(
-            "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?)", time.time(), agent, event, detail
-        )
-        db.run("DELETE FROM audit WHERE id <= ? - ?", added.lastrowid, KEPT)
+    db.append("audit", time.time(), agent, event, detail, kept=KEPT)
 
 
 def last_by_agent(db: Sidecar) -> dict[str, float]:

@@ -15,9 +15,7 @@ class GateRun(NamedTuple):
 
 
 def record(db: Sidecar, started: float, *, passed: bool) -> None:
-    with db.transaction():
-        added = db.run("INSERT INTO gate_runs VALUES (NULL, ?, ?, ?)", started, time.time(), passed)
-        db.run("DELETE FROM gate_runs WHERE id <= ? - ?", added.lastrowid, _KEPT)
+    db.append("gate_runs", started, time.time(), passed, kept=_KEPT)
 
 
 def since(db: Sidecar, moment: float) -> list[GateRun]:

@@ -75,6 +75,13 @@ class Sidecar:
     def put(self, key: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
 
+    def append(self, table: str, *values: object, kept: int) -> None:
+        """Add a row to a table whose first column is a growing id, and keep only the newest."""
+        slots = ", ".join("?" for _ in values)
+        with self.transaction():
+            added = self.run(f"INSERT OR REPLACE INTO {table} VALUES (NULL, {slots})", *values)
+            self.run(f"DELETE FROM {table} WHERE id <= ? - ?", added.lastrowid, kept)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Hold the write lock, and commit at the end. It nests. Never run a subprocess in one."""

@@ -81,8 +81,7 @@ class _Tests:
         if not (result.passed or (result.answered and self.run(landed, {}).passed)):
             return False  # no answer, so nothing to remember
         is_needed = not result.passed and self._are_what_failed(result, without)
-        added = db.run("INSERT OR REPLACE INTO tried_pieces VALUES (NULL, ?, ?)", key, is_needed)
-        db.run("DELETE FROM tried_pieces WHERE id <= ? - ?", added.lastrowid, _ANSWERS_KEPT)
+        db.append("tried_pieces", key, is_needed, kept=_ANSWERS_KEPT)
         return is_needed
 
     def _are_what_failed(self, result: GateResult, without: dict[str, TreeEntry]) -> bool:
