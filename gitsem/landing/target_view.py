@@ -69,11 +69,15 @@ class TargetView:
         return Survey(self.session, [self.onto.tip, *self.session.repo.landed_tips], self.trust)
 
     @cached_property
-    def protected(self) -> list[Landing]:
+    def recent(self) -> list[Landing]:
         """The landings of the `protect` period, newest first."""
         cutoff = self.now - self.settings.accord_protect
-        found = landed.recent(self.git, self.onto.tip, cutoff, unnoted=self.has_unnoted_landings)
-        return self.with_tests(found)
+        return landed.recent(self.git, self.onto.tip, cutoff, unnoted=self.has_unnoted_landings)
+
+    @cached_property
+    def protected(self) -> list[Landing]:
+        """Those of them that are somebody's work."""
+        return self.with_tests(self.recent)
 
     @cached_property
     def accepted_review_ids(self) -> set[str]:

@@ -1,5 +1,7 @@
 """git land --sync: colleagues' commits come in through the queue, and are then protected."""
 
+import time
+
 import pytest
 from colleagues import Colleagues, first_parents, landed, subjects
 from host import Host
@@ -347,7 +349,8 @@ def test_rejecting_the_sync_tasks_override_changes_only_the_dispute(team, others
     task.sh(next(x for x in task.try_land().next if "--override" in x))
     task.land()
 
-    person = team.main.as_person()
+    # With an undo that is no younger than the sync, colleagues' commits count as concurrent.
+    person = team.main.as_person().with_env(GIT_AUTHOR_DATE=f"{int(time.time()) - 60} +0000")
     assert person.try_land("--undo", "work/sync").code == 3
     person.plan("--review", "--reject", team.review()[0]["id"], "-m", "no")
     person.land("--publish")

@@ -25,7 +25,7 @@ from gitsem.landing.model import Problem
 from gitsem.landing.target_view import TargetView
 from gitsem.pins.owed import Pin
 from gitsem.settle.merges import would_settle
-from gitsem.store.landing_note import Adapted, Landing, Settled, SettledBy
+from gitsem.store.landing_note import Adapted, Landing, Settled, SettledBy, Via
 
 
 class PlacedPart(NamedTuple):
@@ -158,6 +158,8 @@ def _declared(view: TargetView, part: Part, known: Sequence[Landing]) -> list[Ov
     others = [landing for landing in known if landed.is_anothers(landing, mine)]
     found = overrides.in_paperwork(git, mine, part.paperwork)
     found += overrides.by_trailer(git, mine.agent, part.commits, known=found)
+    if mine.undoes:  # what it takes back may be a sync, which is nobody's work
+        known = [*known, *(x for x in view.recent if x.via is Via.SYNC)]
     return found + overrides.by_revert(git, mine, part.commits, others, known)
 
 
