@@ -88,7 +88,7 @@ def _bounces(session: Session, only: str | None) -> list[Task]:
 
 def _is_owed(bounce: Request) -> bool:
     """What a person has rejected, or tried to undo, is no agent's open task."""
-    return bounce.result.reason is not Reason.REJECTED and not bounce.extras.by_person
+    return bounce.result.reason is not Reason.REJECTED and not bounce.by_person
 
 
 def _arrived(repo: Repo, request: Request) -> bool:

@@ -12,7 +12,7 @@ from gitsem.errors import Hint, Refusal
 from gitsem.git.run import Oid
 from gitsem.history.standing import TargetHistory
 from gitsem.landing import client, commands, undo
-from gitsem.landing.model import Kind, Request, State
+from gitsem.landing.model import Request, State
 from gitsem.store import attempts, audit, notices
 from gitsem.store.landing_note import UNDO_PREFIX
 from gitsem.store.notices import Notice
@@ -79,15 +79,13 @@ def way_back(session: Session, item: ReviewItem) -> str:
     return ""
 
 
-def reject(
-    session: Session, item: ReviewItem, why: str, *, kind: Kind, patience: float
-) -> Request | None:
+def reject(session: Session, item: ReviewItem, why: str, *, patience: float) -> Request | None:
     """Bounce the held branch, or undo the landing. Returns the undo, if there was one.
 
     Nothing is recorded until the undo has landed, so an item whose undo fails stays open.
     """
-    undone = None if item.held_branch else _undo(session, item, why, kind, patience)
-    source = undone.extras.undoes if undone else None
+    undone = None if item.held_branch else _undo(session, item, why, patience)
+    source = undone.undoes if undone else None
     rejection = Rejection(item, by=session.agent, why=why, at=time.time(), undone=source)
     _tell_the_other_losers(session, rejection)
     rejections.add(session.repo, rejection)
@@ -116,13 +114,12 @@ def pass_on(session: Session, rejection: Rejection) -> None:
     rejections.tell(session, rejection)
 
 
-def _undo(session: Session, item: ReviewItem, why: str, kind: Kind, patience: float) -> Request:
+def _undo(session: Session, item: ReviewItem, why: str, patience: float) -> Request:
     landing = undo.find(session.repo, Oid(item.commit or ""))
-    request = undo.request_for(session, landing, kind, by_person=True, winner=item.against)
+    request = undo.request_for(session, landing, by_person=True, winner=item.against)
     if item.kind in review.DECLARED and item.against:
         # What comes back is the loser's work, to be protected in their name.
-        extras = request.extras._replace(restores=item.against)
-        request = request._replace(extras=extras, intent=item.their_goal or request.intent)
+        request = request._replace(restores=item.against, intent=item.their_goal or request.intent)
     queued = client.enqueue(session, request)
     [request] = client.follow(session, [queued], patience, landing_report.Progress(session))
     again = reject_command(item, why)

@@ -18,7 +18,6 @@ from gitsem.landing.model import (
     State,
     StoredError,
 )
-from gitsem.store.landing_note import UNDO_PREFIX
 from gitsem.store.session import Session
 
 _QUIET_SECONDS = 1  # a quick landing needs no commentary
@@ -72,7 +71,7 @@ def in_short(bounce: Request) -> str:
 def _may_be_a_dispute(request: Request) -> bool:
     """Whether the branch goes against somebody's work, so that the two goals may not both hold."""
     is_against = any(x.against or x.reason in _DISPUTES for x in request.result.problems)
-    return is_against and request.mode.is_plain_land and not request.extras.undoes
+    return is_against and request.mode.is_plain_land and not request.mode.is_undo
 
 
 def _stored_error(
@@ -111,8 +110,8 @@ def problems(session: Session, request: Request, opening: str) -> Refusal:
     hints = _from_here(session, request, hints)
     if request.mode.is_sync and request.result.cause in (None, Cause.BRANCH):
         hints = []  # it has no branch to work on
-    if request.extras.undoes:
-        hints = _ways_past(session, request, request.extras.undoes) or hints
+    if request.undoes:
+        hints = _ways_past(session, request, request.undoes) or hints
     return Refusal("\n".join(lines), hints, reason=request.result.reason or "")
 
 
@@ -145,7 +144,7 @@ def _from_here(session: Session, request: Request, hints: list[Hint]) -> list[Hi
         return [Hint(hint.text, hint.command and f"({go} && {hint.command})") for hint in hints]
     if request.kind is Kind.PROMOTE and request.result.reason is Reason.CONFLICT:
         return hints  # that needs no branch
-    if request.kind in (Kind.PROMOTE, Kind.RETEST) or request.branch.startswith(UNDO_PREFIX):
+    if request.kind in (Kind.PROMOTE, Kind.RETEST) or request.mode.is_undo:
         return [_without_a_branch(hint) for hint in hints]
     detach = [] if repo.tip(request.branch) else ["--detach"]
     switch = text.command("git", "switch", *detach, request.branch)

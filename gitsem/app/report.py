@@ -336,7 +336,7 @@ def _about_bounce(bounce: Request) -> str:
 def _bounced(bounce: Request, resume: Sequence[str]) -> Entry:
     result, words = bounce.result, _about_bounce(bounce)
     is_blameless = result.reason is Reason.GATE and result.cause is not Cause.BRANCH
-    if is_blameless and not bounce.extras.undoes:  # --retry takes only branches
+    if is_blameless and not bounce.mode.is_undo:  # --retry takes only branches
         return Entry(bounce.agent, bounce.purpose, words, ["git land --retry"])
     again = [bounce.command()]
     return Entry(bounce.agent, bounce.purpose, words, resume or again)

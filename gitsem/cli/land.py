@@ -15,7 +15,7 @@ from gitsem.cli.parser import Parser
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError, together
 from gitsem.git.run import Oid
 from gitsem.landing import client, codec, head_start, own_rules, queue
-from gitsem.landing.model import Extras, Kind, Outcome, Request, State
+from gitsem.landing.model import Kind, Outcome, Request, State
 from gitsem.store.landing_note import GateStatus
 from gitsem.store.locks import locked
 from gitsem.store.session import Session
@@ -203,7 +203,7 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
     if kind is not Kind.CHECK:
         _require_no_trunk(session, tips)
     _require_ready(session, tips, base, args.base)
-    extras = _a_persons_wishes(session, args, tips)
+    _confirm_a_persons_wishes(session, args, tips)
     if kind is Kind.PROPOSE:
         land_pull_request.require_branches(tips)
         land_pull_request.fetch(session)
@@ -216,9 +216,10 @@ def _drafts(session: Session, args: argparse.Namespace) -> list[Request]:
             return [commands.promotion(session)]
         if args.action is Action.RETRY:
             return commands.retries(session, kind)
-        return [_undoing(session, args.branches[0], kind, goes_first=extras.goes_first)]
+        return [_undoing(session, args.branches[0])._replace(goes_first=args.first)]
     drafts = (client.draft(session, branch, tip, kind, base) for branch, tip in tips.items())
-    return [own_rules.vouched_for(session, x._replace(extras=extras)) for x in drafts]
+    drafts = (x._replace(goes_first=args.first, new_gate=args.new_gate) for x in drafts)
+    return [own_rules.vouched_for(session, draft) for draft in drafts]
 
 
 def _mention_uncommitted_work(session: Session, requests: Sequence[Request]) -> None:
@@ -227,10 +228,10 @@ def _mention_uncommitted_work(session: Session, requests: Sequence[Request]) -> 
         say([f"note: only commits land; not committed here: {text.listed(dirty)}"])
 
 
-def _a_persons_wishes(
+def _confirm_a_persons_wishes(
     session: Session, args: argparse.Namespace, tips: Mapping[str, Oid]
-) -> Extras:
-    """--first and --new-gate, once a person has confirmed them."""
+) -> None:
+    """Refuse --first and --new-gate, unless a person confirms them."""
     if args.new_gate:
         from gitsem.landing import new_gate
 
@@ -240,7 +241,6 @@ def _a_persons_wishes(
         _require_a_person(args, "--new-gate", question)
     elif args.first:
         _require_a_person(args, "--first", "Go ahead of everybody in the queue?")
-    return Extras(goes_first=args.first, new_gate=args.new_gate)
 
 
 def _require_a_person(args: argparse.Namespace, flag: str, question: str) -> None:
@@ -250,13 +250,12 @@ def _require_a_person(args: argparse.Namespace, flag: str, question: str) -> Non
         raise Refusal(f"only a person uses {flag}", [hint], reason="not-a-person")
 
 
-def _undoing(session: Session, typed: str, kind: Kind, *, goes_first: bool) -> Request:
+def _undoing(session: Session, typed: str) -> Request:
     from gitsem.landing import undo
 
     landing = undo.find(session.repo, typed)
     question = f"Undo {landing.branch} as your own decision, with no review afterwards?"
-    request = undo.request_for(session, landing, kind, by_person=identity.person_confirms(question))
-    return request._replace(extras=request.extras._replace(goes_first=goes_first))
+    return undo.request_for(session, landing, by_person=identity.person_confirms(question))
 
 
 def _kind(session: Session, args: argparse.Namespace) -> Kind:

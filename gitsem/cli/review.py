@@ -10,7 +10,7 @@ from gitsem.app.reply import Reply, say
 from gitsem.cli import land_pull_request
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.landing import client, codec
-from gitsem.landing.model import Kind, State
+from gitsem.landing.model import State
 from gitsem.store import runs
 from gitsem.store.session import Session
 from gitsem.tasks.without_landing import answer_command
@@ -92,12 +92,10 @@ def reject(session: Session, typed: str, why: str, patience: float) -> Reply:
     if refusal := _unless_a_person([item], question, "reject"):
         return Reply(_data(items), error=refusal)
 
-    kind = Kind.LAND
     if land_pull_request.by_pull_request(session):
-        kind = Kind.PROPOSE
         land_pull_request.fetch(session)
     try:
-        undone = decisions.reject(session, item, why, kind=kind, patience=patience)
+        undone = decisions.reject(session, item, why, patience=patience)
     except Refusal as error:
         return Reply(_data(items), error=error)
     runs.wake(session.db.folder)

@@ -11,8 +11,16 @@ from gitsem.git.run import GitError, Oid
 from gitsem.git.working_tree import checkout
 from gitsem.history import work_start
 from gitsem.history.standing import TargetHistory
-from gitsem.landing import caller_environment, change, fence, head_start, queue, worker_control
-from gitsem.landing.model import Extras, Kind, Reason, Request, State
+from gitsem.landing import (
+    caller_environment,
+    change,
+    codec,
+    fence,
+    head_start,
+    queue,
+    worker_control,
+)
+from gitsem.landing.model import Kind, Reason, Request, State
 from gitsem.store import audit, notices
 from gitsem.store.intents import intent_of
 from gitsem.store.roster import Member
@@ -90,16 +98,13 @@ def enqueue(session: Session, request: Request) -> Request:
         last = queue.latest(db, request.kind, request.branch, request.base)
         if last and last.source == request.source and last.is_active:
             queue.move_to_sandbox(db, last, request.sandbox)
-            if request.extras != Extras():
-                last = last._replace(extras=request.extras)
-                queue.store_extras(db, last)
-            request = last
+            request = queue.take_over_wishes(db, last, request)
         else:
             if last and last.state in (State.QUEUED, State.HELD):
                 request = request._replace(id=last.id)  # a newer commit keeps the branch's place
             request = queue.add(db, request)
             what = f"{request.branch} at {request.source[:12]}"
-            audit.record(db, request.agent, request.kind.value, what)
+            audit.record(db, request.agent, codec.shown_kind(request), what)
         if request.sandbox == worker_control.this_sandbox():  # its variables hold only there
             caller_environment.keep(db.folder, request)
         if request.renews_leases:
@@ -120,7 +125,7 @@ def _unseen_result(session: Session, request: Request, target: Oid) -> Request |
         return None if TargetHistory(session).is_undone(result.landings) else last
     # Other bounces are cheap to find again, and their causes may have passed.
     failed_the_gate = last.state is State.BOUNCED and result.reason is Reason.GATE
-    has_same_gate = last.extras.new_gate == request.extras.new_gate
+    has_same_gate = last.new_gate == request.new_gate
     return last if failed_the_gate and has_same_gate and result.base == target else None
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from gitsem.accord.records import RecordId
 from gitsem.accord.review import ReviewItem
 from gitsem.errors import Hint
-from gitsem.landing.model import Cause, Problem, Reason, Request, Result, State, StoredError
+from gitsem.landing.model import Cause, Kind, Problem, Reason, Request, Result, State, StoredError
 from gitsem.store.landing_note import Landing
 
 _SHOWN_STATES = {
@@ -88,6 +88,11 @@ def shown_state(request: Request) -> State:
     return _SHOWN_STATES.get(request.state, request.state)
 
 
+def shown_kind(request: Request) -> Kind:
+    """To callers, an undo is one more landing or pull request."""
+    return {Kind.UNDO: Kind.LAND, Kind.PROPOSE_UNDO: Kind.PROPOSE}.get(request.kind, request.kind)
+
+
 def as_json(request: Request) -> dict[str, object]:
     """One item of the list `landings`."""
     result = request.result
@@ -101,7 +106,7 @@ def as_json(request: Request) -> dict[str, object]:
         "cause": result.cause,
         "settled": [file.to_json() for file in result.settled],
         "adapted": [file.to_json() for file in result.adapted],
-        "kind": request.kind,
+        "kind": shown_kind(request),
         "paths": list(dict.fromkeys(paths)),
         "source": request.source,
         "intent": request.intent,

@@ -25,6 +25,8 @@ class Kind(StrEnum):
     PUSH = "push"  # to the target, from the pre-push or pre-receive hook
     RETEST = "retest"  # the whole gate, for a push of what passed part of it on staging
     PROPOSE = "propose"  # open a pull request
+    UNDO = "undo"  # land the revert of a landing
+    PROPOSE_UNDO = "propose-undo"  # open a pull request for that
     MERGED = "merged"  # a host has merged it, and it is queued only to be recorded
 
 
@@ -62,7 +64,8 @@ class Mode(NamedTuple):
     is_checked: bool = True  # False if each of its landings has been through the checks
     skips_staging: bool = False  # it is bound for the target itself, so its gate runs in full
     host_merges: bool = False  # then nothing that only gitsem can do may be needed to merge it
-    is_plain_land: bool = False  # made by `git land` with no option, whichever way the team lands
+    is_plain_land: bool = False  # work that is to land, whichever way the team lands
+    is_undo: bool = False  # gitsem made its commit, so nobody has a branch on which to mend it
     tells_agent: bool = False  # its result goes to the agent's inbox
 
     @property
@@ -87,27 +90,31 @@ class Mode(NamedTuple):
         return Lane.LAND if self.moves_target else Lane.CHECK
 
 
+_LANDING = Mode(Finish.MOVE_TARGET, batches=True, is_plain_land=True, tells_agent=True)
+_PROPOSAL = Mode(
+    Finish.OPEN_PULL_REQUEST,
+    via=Via.PULL_REQUEST,
+    strategy=Strategy.REBASE,
+    host_merges=True,
+    is_plain_land=True,
+    tells_agent=True,
+)
 _PROMOTION = Mode(
     Finish.MOVE_TARGET, strategy=Strategy.KEEP_COMMITS, is_checked=False, skips_staging=True
 )
 _SYNC = Mode(Finish.MOVE_TARGET, via=Via.SYNC, strategy=Strategy.KEEP_COMMITS)
 
 MODES = {
-    Kind.LAND: Mode(Finish.MOVE_TARGET, batches=True, is_plain_land=True, tells_agent=True),
+    Kind.LAND: _LANDING,
+    Kind.UNDO: _LANDING._replace(is_undo=True),
     Kind.PROMOTE: _PROMOTION,
     Kind.SYNC: _SYNC._replace(skips_staging=True),
     Kind.SYNC_STAGING: _SYNC,
     Kind.CHECK: Mode(Finish.REPORT),
     Kind.PUSH: Mode(Finish.AWAIT_PUSH, via=Via.PUSH, strategy=Strategy.REBASE, skips_staging=True),
     Kind.RETEST: _PROMOTION._replace(finish=Finish.REPORT),
-    Kind.PROPOSE: Mode(
-        Finish.OPEN_PULL_REQUEST,
-        via=Via.PULL_REQUEST,
-        strategy=Strategy.REBASE,
-        host_merges=True,
-        is_plain_land=True,
-        tells_agent=True,
-    ),
+    Kind.PROPOSE: _PROPOSAL,
+    Kind.PROPOSE_UNDO: _PROPOSAL._replace(is_undo=True),
     Kind.MERGED: Mode(
         Finish.AWAIT_PUSH, via=Via.PULL_REQUEST, skips_staging=True, tells_agent=True
     ),
@@ -228,17 +235,6 @@ class Result(NamedTuple):
         return self.first_problem.cause if self.first_problem else None
 
 
-class Extras(NamedTuple):
-    """What only a few requests ask for."""
-
-    goes_first: bool = False
-    new_gate: bool = False  # it is judged by its own [gate]
-    undoes: Oid | None = None  # the source of the landing that it takes back
-    by_person: bool = False  # an undo that is a person's own decision, and so needs no review
-    restores: str | None = None  # the agent whose work an undo brings back, and in whose name
-    vouched: bool = False  # its change of the rules is a person's own, and so needs no review
-
-
 class Request(NamedTuple):
     """One place in the queue."""
 
@@ -257,7 +253,13 @@ class Request(NamedTuple):
     result: Result = Result()
     renews_leases: bool = False
     reported: bool = False  # whether a caller has been given the result
-    extras: Extras = Extras()
+    goes_first: bool = False
+    new_gate: bool = False  # it is judged by its own [gate]
+    vouched: bool = False  # its change of the rules is a person's own, and so needs no review
+    # Of an undo:
+    undoes: Oid | None = None  # the source of the landing that it takes back
+    by_person: bool = False  # it is a person's own decision, and so needs no review
+    restores: str | None = None  # the agent whose work it brings back, and in whose name
 
     @property
     def mode(self) -> Mode:
@@ -269,7 +271,7 @@ class Request(NamedTuple):
 
     @property
     def may_share_a_gate(self) -> bool:
-        return self.mode.batches and not self.extras.new_gate
+        return self.mode.batches and not self.new_gate
 
     @property
     def is_active(self) -> bool:
@@ -278,14 +280,14 @@ class Request(NamedTuple):
     @property
     def purpose(self) -> str:
         """What its asker wants. If it brings work back, `intent` is the goal of that work."""
-        if self.extras.restores:
+        if self.restores:
             return f"undo {self.branch.removeprefix(UNDO_PREFIX)}"
         return self.intent
 
     def command(self, *options: str) -> str:
         """The command that lands it again, or picks up its result. An undo has no branch."""
-        if self.extras.undoes:
-            return text.command("git", "land", "--undo", self.extras.undoes[:12], *options)
+        if self.undoes:
+            return text.command("git", "land", "--undo", self.undoes[:12], *options)
         if self.mode.is_sync:
             return text.command("git", "land", "--sync", *options)
         return text.command("git", "land", self.branch, *options)

@@ -28,5 +28,5 @@ def vouched_for(session: Session, request: Request) -> Request:
         return request
     files = text.listed(sorted(log.paths_of(commits) & set(FILES)))
     question = f"Is the change of {files} your own decision, with no review afterwards?"
-    is_own = request.extras.new_gate or identity.person_confirms(question)
-    return request._replace(extras=request.extras._replace(vouched=is_own))
+    is_own = request.new_gate or identity.person_confirms(question)
+    return request._replace(vouched=is_own)

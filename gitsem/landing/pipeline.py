@@ -16,7 +16,6 @@ from gitsem.landing.checks import checklist
 from gitsem.landing.checks.checklist import Checked
 from gitsem.landing.model import (
     Finish,
-    Kind,
     Lane,
     Outcome,
     Problem,
@@ -49,7 +48,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     repo, first = session.repo, waiting[0]
     if first.lane is Lane.LAND:
         sync.fast_forward_staging(repo)
-        if first.kind is Kind.LAND and sync.queue_before(session, first):
+        if first.mode.is_plain_land and sync.queue_before(session, first):
             raise StartOver
     view = target_view.for_request(session, first)
     config.require_gate(view.settings)
@@ -64,7 +63,7 @@ def run_round(session: Session, waiting: Sequence[Request]) -> Iterator[list[Out
     gate = Gate(
         session, scratch, view.settings, target=view.onto.tip, caller=caller, changes_since=since
     )
-    if first.extras.new_gate:
+    if first.new_gate:
         new_gate.require_red(gate, view.onto.tip, first)
         settings = new_gate.settings_for(view.git, view.settings, first.branch, first.source)
         view = TargetView(session, view.onto, settings, is_staging=view.is_staging)

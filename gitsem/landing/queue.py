@@ -6,16 +6,16 @@ from typing import Any
 
 from gitsem.git.run import Oid
 from gitsem.landing import codec
-from gitsem.landing.model import Extras, Kind, Lane, Request, Result, State
+from gitsem.landing.model import Kind, Lane, Request, Result, State
 from gitsem.store.sidecar import Sidecar
 
 KEPT = 1000
 
 _ACTIVE = "state IN ('queued', 'running', 'resolving')"
-_COLUMNS = (
-    "id, kind, branch, agent, source, base, worktree, intent, realm, renews, created, followed, "
-    "state, result, reported, goes_first, new_gate, undoes, by_person, restores, vouched"
-)
+_COLUMN_FOR = {"sandbox": "realm", "renews_leases": "renews"}  # the others have their fields' names
+_COLUMNS = ", ".join(_COLUMN_FOR.get(name, name) for name in Request._fields)
+_FLAGS = [name for name, default in Request._field_defaults.items() if default is False]
+_WISHES = ("goes_first", "new_gate", "vouched", "undoes", "by_person", "restores")
 # Each state, and the states from which a request can come to it.
 _COMES_FROM = {
     State.QUEUED: (State.RUNNING, State.RESOLVING, State.HELD),
@@ -37,29 +37,20 @@ _COMES_FROM = {
 
 def add(db: Sidecar, request: Request) -> Request:
     """Put a request in the last place or, if it has an id, in that request's place."""
-    added = db.run(
-        f"INSERT OR REPLACE INTO queue ({_COLUMNS}) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', NULL, 0, ?, ?, ?, ?, ?, ?)",
-        request.id or None,
-        request.kind.value,
-        request.branch,
-        request.agent,
-        request.source,
-        request.base,
-        request.worktree,
-        request.intent,
-        request.sandbox,
-        request.renews_leases,
-        request.created,
-        request.followed,
-        *request.extras,
-    )
-    return request._replace(id=added.lastrowid or 0, state=State.QUEUED, result=Result())
+    request = request._replace(state=State.QUEUED, result=Result(), reported=False)
+    row = request._asdict() | {"id": request.id or None, "result": None}
+    adding = f"INSERT OR REPLACE INTO queue ({_COLUMNS}) VALUES ({_slots(row)})"
+    return request._replace(id=db.run(adding, *row.values()).lastrowid or 0)
 
 
-def store_extras(db: Sidecar, request: Request) -> None:
-    columns = "goes_first = ?, new_gate = ?, undoes = ?, by_person = ?, restores = ?, vouched = ?"
-    db.run(f"UPDATE queue SET {columns} WHERE id = ?", *request.extras, request.id)
+def take_over_wishes(db: Sidecar, waiting: Request, again: Request) -> Request:
+    """The request that waits, with whatever more has been asked for it this time."""
+    wishes = {name: getattr(again, name) for name in _WISHES}
+    if not any(wishes.values()):
+        return waiting
+    columns = ", ".join(f"{name} = ?" for name in wishes)
+    db.run(f"UPDATE queue SET {columns} WHERE id = ?", *wishes.values(), waiting.id)
+    return waiting._replace(**wishes)
 
 
 def transition(db: Sidecar, request: Request, state: State, result: Result | None = None) -> bool:
@@ -127,7 +118,7 @@ def get(db: Sidecar, id_: int) -> Request | None:
 def active(db: Sidecar, lane: Lane | None = None) -> list[Request]:
     """Those that are queued or running, in one lane or in all."""
     found = _select(db, f"{_ACTIVE} ORDER BY id")
-    found.sort(key=lambda request: not request.extras.goes_first)
+    found.sort(key=lambda request: not request.goes_first)
     return [request for request in found if lane in (None, request.lane)]
 
 
@@ -185,7 +176,7 @@ def latest(db: Sidecar, kind: Kind, branch: str | None, base: Oid | None = None)
 
 def offers_of(db: Sidecar, agent: str, since: float) -> list[Request]:
     """What the agent has asked to land since then, by either way, oldest first."""
-    condition = "kind IN ('land', 'propose') AND agent = ? AND created >= ? AND undoes IS NULL"
+    condition = "kind IN ('land', 'propose') AND agent = ? AND created >= ?"
     return _select(db, f"{condition} ORDER BY created", agent, since)
 
 
@@ -197,7 +188,7 @@ def last_offers(db: Sidecar) -> dict[str, tuple[object, ...]]:
 
 def tries_to_land(db: Sidecar, one_agent: str, other_agent: str) -> list[Request]:
     """The two agents' requests to land that have not landed."""
-    condition = "kind = 'land' AND agent IN (?, ?) AND state != 'landed' ORDER BY id"
+    condition = "kind IN ('land', 'undo') AND agent IN (?, ?) AND state != 'landed' ORDER BY id"
     return _select(db, condition, one_agent, other_agent)
 
 
@@ -244,29 +235,8 @@ def _select(db: Sidecar, condition: str, *values: object) -> list[Request]:
 
 
 def _from_row(row: Sequence[Any]) -> Request:
-    column = dict(zip(_COLUMNS.split(", "), row, strict=True))
-    return Request(
-        id=column["id"],
-        kind=Kind(column["kind"]),
-        branch=column["branch"],
-        agent=column["agent"],
-        source=column["source"],
-        base=column["base"],
-        worktree=column["worktree"],
-        intent=column["intent"],
-        sandbox=column["realm"],
-        renews_leases=bool(column["renews"]),
-        created=column["created"],
-        followed=column["followed"],
-        state=State(column["state"]),
-        result=codec.decode_result(column["result"]),
-        reported=bool(column["reported"]),
-        extras=Extras(
-            goes_first=bool(column["goes_first"]),
-            new_gate=bool(column["new_gate"]),
-            undoes=column["undoes"],
-            by_person=bool(column["by_person"]),
-            restores=column["restores"],
-            vouched=bool(column["vouched"]),
-        ),
-    )
+    stored = dict(zip(Request._fields, row, strict=True))
+    stored |= {name: bool(stored[name]) for name in _FLAGS}
+    stored |= {"kind": Kind(stored["kind"]), "state": State(stored["state"])}
+    stored["result"] = codec.decode_result(stored["result"])
+    return Request(**stored)

@@ -9,7 +9,7 @@ from gitsem.git.working_tree import checkout
 from gitsem.history import upstream
 from gitsem.history.upstream import Link
 from gitsem.landing import caller_environment, queue, worker_control
-from gitsem.landing.model import SYNC_AGENT, Extras, Kind, Request, State
+from gitsem.landing.model import SYNC_AGENT, Kind, Request, State
 from gitsem.store.session import Session
 
 
@@ -27,7 +27,7 @@ def request_for(repo: Repo, link: Link) -> Request:
         sandbox=worker_control.this_sandbox(),
         created=now,
         followed=now,
-        extras=Extras(goes_first=True),
+        goes_first=True,
     )
 
 

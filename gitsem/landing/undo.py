@@ -14,7 +14,7 @@ from gitsem.git.run import Git, Oid
 from gitsem.history import arrival, landed, upstream
 from gitsem.history.undone import in_force
 from gitsem.landing import client, queue, worker_control
-from gitsem.landing.model import Extras, Kind, Request
+from gitsem.landing.model import Kind, Request
 from gitsem.settle import merges
 from gitsem.store import landings
 from gitsem.store.landing_note import UNDO_PREFIX, Landing, Via
@@ -54,7 +54,7 @@ def _landing_of(repo: Repo, noted: list[Landing], commit: Oid) -> Landing | None
 
 
 def request_for(
-    session: Session, landing: Landing, kind: Kind, *, by_person: bool, winner: str | None = None
+    session: Session, landing: Landing, *, by_person: bool, winner: str | None = None
 ) -> Request:
     """A request to take the landing back. It is not yet in the queue.
 
@@ -62,19 +62,18 @@ def request_for(
     """
     name = UNDO_PREFIX + landing.branch
     restored = _undone_by(session.repo, landing)  # work that is brought back is its owner's again
+    unseen = [x for x in queue.of_branch(session.db, name) if x.is_active or not x.reported]
+    if earlier := [x for x in unseen if x.undoes in (None, landing.source)]:
+        # The same commit again, so that its place or its result is picked up.
+        request = earlier[-1]._replace(id=0, sandbox=worker_control.this_sandbox())
+    else:
+        own = landing._replace(base=_without_it(session, landing, winner))
+        kind = Kind.PROPOSE_UNDO if session.config.land_via == "pr" else Kind.UNDO
+        request = client.draft(session, name, _revert(session.repo, session.config, own), kind)
+        intent = restored.goal if restored else f"undo {landing.branch}"
+        request = request._replace(agent=session.agent, intent=intent)
     owner = restored.agent if restored else None
-    extras = Extras(undoes=landing.source, by_person=by_person, restores=owner)
-    for earlier in reversed(queue.of_branch(session.db, name)):
-        is_unseen = earlier.is_active or not earlier.reported
-        if is_unseen and earlier.extras.undoes in (None, landing.source):
-            # The same commit again, so that its place or its result is picked up.
-            return earlier._replace(id=0, sandbox=worker_control.this_sandbox(), extras=extras)
-
-    own = landing._replace(base=_without_it(session, landing, winner))
-    revert = _revert(session.repo, session.config, own)
-    request = client.draft(session, name, revert, kind)._replace(extras=extras)
-    intent = restored.goal if restored else f"undo {landing.branch}"
-    return request._replace(agent=session.agent, intent=intent)
+    return request._replace(undoes=landing.source, by_person=by_person, restores=owner)
 
 
 def undo_later_work(repo: Repo, undoes: Oid, paths: Collection[str]) -> list[Hint]:

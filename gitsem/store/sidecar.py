@@ -10,7 +10,7 @@ from typing import Any
 from gitsem import text
 from gitsem.errors import GitsemError, Hint, RepositoryError
 
-FORMAT = 2  # migrations/N.sql takes a sidecar from format N - 1 to format N
+FORMAT = 3  # migrations/N.sql takes a sidecar from format N - 1 to format N
 FILE = "state.db"
 
 BUSY_SECONDS = 60

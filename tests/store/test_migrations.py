@@ -35,7 +35,8 @@ def of_format_one(folder):
 
 def assert_whole(folder):
     with contextlib.closing(Sidecar(folder)) as db:
-        assert db.rows("SELECT goes_first, undoes, by_person FROM queue") == [(1, "b" * 40, 1)]
+        undos = db.rows("SELECT kind, goes_first, undoes, by_person FROM queue")
+        assert undos == [("undo", 1, "b" * 40, 1)]
         assert db.rows("SELECT * FROM goals") == [("ann", "limits", "a task")]
         assert db.rows("SELECT * FROM hand_overs") == [(3, "abc")]
         assert db.rows("SELECT * FROM settled_paths") == [("ann", "abc", "a b.py")]

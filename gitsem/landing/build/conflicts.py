@@ -10,7 +10,6 @@ from gitsem.landing.build import brief
 from gitsem.landing.build.candidate import Divergence
 from gitsem.landing.model import Kind, Problem, Reason
 from gitsem.landing.target_view import TargetView
-from gitsem.store.landing_note import UNDO_PREFIX
 
 
 def with_target(view: TargetView, divergence: Divergence, merged: Merge) -> Problem:
@@ -35,7 +34,7 @@ def with_target(view: TargetView, divergence: Divergence, merged: Merge) -> Prob
 
     if request.kind is Kind.PROMOTE:
         hints = [Hint("take the target in first:", "git land --sync")]
-    elif request.branch.startswith(UNDO_PREFIX):
+    elif request.mode.is_undo:
         pick = text.command("git", "cherry-pick", request.source)
         hints = [Hint(f"on a new branch from {target}, run `{pick}`, resolve, and land that")]
     else:

@@ -71,15 +71,15 @@ def split(view: TargetView, merger: Merger, candidate: Candidate) -> list[Part]:
         base=own_base,
         # A source counts as landed work, and a sync's is a colleague's.
         source=candidate.commit if request.mode.is_sync else request.source,
-        agent=request.extras.restores or request.agent,
+        agent=request.restores or request.agent,
         branch=request.branch,
         intent=request.intent,
         target=view.session.repo.target.name if request.base else view.onto.name,
         via=Via.SYNC if taken_in and intake.is_only_for_that(request) else request.mode.via,
         settled=candidate.settled,
-        undoes=request.extras.undoes,
-        by_person=request.extras.by_person,
-        new_gate=request.extras.new_gate,
+        undoes=request.undoes,
+        by_person=request.by_person,
+        new_gate=request.new_gate,
     )
     if taken_in and not git.contains(own_base, taken_in.commit):
         landing = landing._replace(took_in=taken_in.commit)

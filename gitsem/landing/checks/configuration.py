@@ -37,7 +37,7 @@ def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
     is_unattended = any(attempts.were_made_on(view.session.db, x.agent, x.branch) for x in landings)
     if is_unattended:
         changed = rule_files.among(view, change.own_paths)
-    if request.extras.vouched:
+    if request.vouched:
         changed = [path for path in changed if path not in own_rules.FILES]
     if changed:
         whole = landings[-1]._replace(base=change.before)

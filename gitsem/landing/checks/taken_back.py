@@ -18,7 +18,7 @@ from gitsem.landing.target_view import TargetView
 
 def check(view: TargetView, inspection: Inspection) -> Iterator[Finding]:
     request = inspection.change.request
-    if request.extras.undoes:
+    if request.mode.is_undo:
         return
     if undo := _undo_in_force(view, inspection):
         yield advice.undone(view, request.branch, undo, is_held=True)

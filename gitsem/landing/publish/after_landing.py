@@ -38,7 +38,7 @@ def follow_up(
             _announce_rewrites(session, landing, result.review)
             if landing.by_person:
                 announce.undone(session, landing)
-            elif request.extras.restores not in (None, request.agent):
+            elif request.restores not in (None, request.agent):
                 announce.restored(session, landing, by=request.agent)
         said += _announce_review_items(session, result.review)
         if result.landings and (victims := red.note_landing(session, every[-1])):

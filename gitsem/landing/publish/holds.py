@@ -72,7 +72,7 @@ def _rule_changes(result: Result) -> list[ReviewItem]:
 def _approval(view: TargetView, checked: Checked) -> Sequence[ReviewItem]:
     """The item that land.approve asks for, if it does."""
     request = checked.request
-    is_reviewed = request.extras.by_person or request.mode.is_sync
+    is_reviewed = request.by_person or request.mode.is_sync
     if not view.settings.land_approve or not checked.landings or is_reviewed:
         return []
     own = notes.by_content(view.git, checked.landings[-1])

@@ -24,7 +24,7 @@ def outcome(view: TargetView, merger: Merger, candidate: Candidate) -> Outcome:
         problems = checklist.check(view, merger, candidate).problems
         if lost := [problem for problem in problems if problem.reason is Reason.LOST_WORK]:
             return Outcome.bounced(request, target.tip, lost)
-    if request.extras.undoes:
+    if request.mode.is_undo:
         remarks = [f"nothing of that landing is left on {target.name} to undo"]
     elif request.mode.is_plain_land and (problem := _problem(view, candidate)):
         return Outcome.bounced(request, target.tip, [problem])

@@ -48,9 +48,9 @@ def of_pass(view: TargetView, checked: Checked, tested: TestOutcome) -> Result:
 
 
 def _for_review(request: Request, items: Sequence[ReviewItem]) -> list[ReviewItem]:
-    if request.extras.by_person:
+    if request.by_person:
         return []
-    if request.extras.restores:  # it lands in the name of the owner, who has done nothing
+    if request.restores:  # it lands in the name of the owner, who has done nothing
         items = [item._replace(agent=request.agent, goal=request.purpose) for item in items]
     return review.one_per_dispute(items)
 
@@ -98,7 +98,7 @@ def _remarks(view: TargetView, checked: Checked, tested: TestOutcome) -> Iterato
             yield f"settled by {step}: {text.listed(paths, 10)}"
     for file in (file for landing in checked.landings for file in landing.adapted):
         yield f"adapted {file.agent}'s lines in {text.shown(file.path)}"
-    if checked.request.extras.new_gate:
+    if checked.request.new_gate:
         yield "judged by its own [gate], as a person asked"
     if record := tested.gate.record:
         if record.attempts > 1:

@@ -113,7 +113,7 @@ def _fails_without_it(
     view: TargetView, gate: Gate, candidate: Candidate, failed: GateResult
 ) -> Problem | None:
     """The problem, if the target or the machine is at fault rather than the candidate."""
-    if candidate.request.extras.new_gate:
+    if candidate.request.new_gate:
         return None  # it claims to be the repair
     # Those ahead in the stack have just passed, but perhaps only the tests for their own paths.
     has_passed = candidate.base != view.onto.tip
