@@ -214,6 +214,10 @@ def parse(content: bytes, source: str) -> dict[str, Any]:
         raise ConfigError(f"{source} is not valid TOML: {error}") from None
 
 
+def load(content: bytes, source: str) -> Config:
+    return from_tables(parse(content, source), source)
+
+
 def from_tables(tables: dict[str, Any], source: str) -> Config:
     """Check every key, and report all that is wrong at once."""
     fields: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""Writing a file in one step, and deleting a folder whatever is in it."""
+"""Writing a file in one step, adding a line to one, and deleting a folder whatever is in it."""
 
 import contextlib
 import os
@@ -41,3 +41,14 @@ def remove_folder(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if os.path.lexists(folder):  # what cannot be deleted can still be moved out of the way
         os.rename(folder, f"{folder}-undeletable-{os.urandom(4).hex()}")
+
+
+def add_line(path: str, line: str) -> None:
+    """Append it, unless the file has it already."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "a+b") as file:
+        file.seek(0)
+        content = file.read()
+        if line.encode() not in content.splitlines():
+            gap = b"\n" if content and not content.endswith(b"\n") else b""
+            file.write(gap + f"{line}\n".encode())

@@ -34,14 +34,20 @@ def switched_on(variable: str) -> bool:
 
 
 def may_be_a_person() -> bool:
-    return switched_on("GITSEM_HUMAN") or (os.isatty(0) and os.isatty(2))
+    return switched_on("GITSEM_HUMAN") or is_at_a_terminal()
+
+
+def is_at_a_terminal() -> bool:
+    return os.isatty(0) and os.isatty(2)
 
 
 def person_confirms(question: str) -> bool:
     """True if GITSEM_HUMAN says so, or somebody at a terminal answers yes."""
-    if switched_on("GITSEM_HUMAN"):
-        return True
-    if not may_be_a_person():
-        return False
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return switched_on("GITSEM_HUMAN") or (is_at_a_terminal() and ask(question))
+
+
+def ask(question: str, *, by_default: bool = False) -> bool:
+    """Whether the answer is yes. No answer at all, as after Ctrl-D, is a no."""
+    print(f"{question} [{'Y/n' if by_default else 'y/N'}] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    return by_default if answer.isspace() else answer.strip().lower() in ("y", "yes")

@@ -68,22 +68,16 @@ def _route_sem(argv: Sequence[str]) -> Reply:
 
             return events.run(rest)
         case ["pre-receive", *_]:  # from the hook that install/server.py writes
-            from gitsem.handlers import server
+            from gitsem.handlers import server as receiving
 
-            return server.run()
+            return receiving.run()
 
     from gitsem.cli import dispatch, sem
 
     command, rest = sem.split(argv)
-    if command == "mcp":
-        return _serve_mcp(rest)
-    return dispatch.run("sem", argv)
-
-
-def _serve_mcp(argv: Sequence[str]) -> Reply:
-    from gitsem.cli.sem import mcp
-
-    args = mcp.parser().parse(argv)
+    if command != "mcp":
+        return dispatch.run("sem", argv)
+    args = sem.subparser("mcp").parse(rest)
     from gitsem.mcp import server  # the SDK takes a second to import, so bad usage comes first
 
     server.serve(with_guard=args.guard)

@@ -104,6 +104,12 @@ def listed(items: Collection[str], most: int = 5) -> str:
     return first if len(items) <= most else f"{first} and {len(items) - most} more"
 
 
+def first_lines(lines: Sequence[str], most: int, indent: str = "  ") -> list[str]:
+    """The first few lines, and one that says how many more there are."""
+    more = [f"and {len(lines) - most} more"] if len(lines) > most else []
+    return [indent + line for line in (*lines[:most], *more)]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

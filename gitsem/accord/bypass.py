@@ -1,7 +1,5 @@
 """Agents' commits that reached the local target around both `git land` and pre-push."""
 
-from functools import partial
-
 from gitsem import text
 from gitsem.accord import review
 from gitsem.accord.review import ReviewKind
@@ -47,7 +45,7 @@ def _brought(known: dict[Oid, Commit], landing: Landing) -> set[Oid]:
 
 def _list(session: Session, commits: list[Commit]) -> None:
     """One item for each commit, so that an item means the same at any later scan."""
-    authors = authorship.authors(session, commits, None, partial(authorship.from_reflogs, session))
+    authors = authorship.authors(session, commits, None)
     items = []
     for commit in reversed(commits):
         author = authors.get(commit.id)

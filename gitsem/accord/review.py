@@ -3,7 +3,6 @@
 It is kept in refs/notes/gitsem/review.
 """
 
-import hashlib
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import StrEnum
@@ -194,6 +193,8 @@ def _joined(first: ReviewItem, other: ReviewItem) -> ReviewItem:
 
 def _id_of(kind: str, agent: str, against: str | None, key: str) -> str:
     """Acceptances are stored by id, so every release must compute the same one."""
+    import hashlib  # `git land` loads this module, and makes no item
+
     return hashlib.sha256(ascii((kind, agent, against, key)).encode()).hexdigest()[:8]
 
 

@@ -1,10 +1,8 @@
 """Who may sign as whom. The verifying is done by git and ssh-keygen."""
 
-import hashlib
 import json
 import os
 import subprocess
-import tempfile
 from collections.abc import Sequence
 
 from gitsem import files, text
@@ -62,6 +60,8 @@ class Trust:
     """The keys registered on the target at `tip`, and those that a person vouched for here."""
 
     def __init__(self, session: Session, tip: Oid) -> None:
+        import hashlib  # slow to import, like tempfile, and few projects sign
+
         self._session = session
         [registered] = session.repo.git.blobs([f"{tip}:{SIGNERS}"])
         lines = (registered or b"").decode("utf-8-sig", "replace").splitlines()
@@ -76,6 +76,8 @@ class Trust:
             files.write_atomically(self._path, content, mode=0o600)
 
     def wrote(self, agent: str, record: Record) -> bool:
+        import tempfile
+
         if record.get("agent") != agent or not isinstance(record.get("sig"), str):
             return False
         with tempfile.NamedTemporaryFile("w") as signature:

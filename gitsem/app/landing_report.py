@@ -10,14 +10,7 @@ from gitsem.app.reply import say, table
 from gitsem.errors import GitsemError, Hint, Refusal, UsageError
 from gitsem.git.run import Oid
 from gitsem.landing import progress, queue
-from gitsem.landing.model import (
-    Cause,
-    Kind,
-    Reason,
-    Request,
-    State,
-    StoredError,
-)
+from gitsem.landing.model import Cause, Kind, Reason, Request, State, StoredError
 from gitsem.store.session import Session
 
 _QUIET_SECONDS = 1  # a quick landing needs no commentary

@@ -4,21 +4,16 @@ A change is known by its file's blob, and by the lines it adds and removes: a re
 first and keeps the second. In a file with symbols, it is also known symbol by symbol.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gitsem.claims import touched
 from gitsem.claims.leases import Lease
 from gitsem.claims.scopes import Scope
+from gitsem.git import diff
 from gitsem.store.session import Session
 from gitsem.store.sidecar import Sidecar
-
-if TYPE_CHECKING:
-    from gitsem.git.diff import FilePatch
 
 _GONE = "gone"
 
@@ -28,8 +23,6 @@ def record(session: Session, released: Sequence[Lease]) -> None:
     target, here = session.repo.target_if_any, session.repo.here
     if not released or not target or not here.head or here.bare:
         return
-    from gitsem.git import diff  # a plain claim has no use for it
-
     git, ignore_case = here.git, session.repo.ignore_case
     base = git.merge_base(target.tip, here.head) or here.head
     changed = {*diff.changed_paths(git, base, here.head), *here.dirty_paths()}
@@ -88,7 +81,7 @@ def recorded(db: Sidecar, lease: Lease) -> dict[str, list[str]]:
     return state
 
 
-def fingerprints(patch: FilePatch) -> set[str]:
+def fingerprints(patch: diff.FilePatch) -> set[str]:
     import hashlib
 
     found = {patch.blob or _GONE}

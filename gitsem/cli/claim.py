@@ -61,16 +61,12 @@ def parser() -> Parser:
         "--wait", action="store_true", help="stand in line, then catch up with its holder"
     )
     p.add_argument("--timeout", help="stop waiting after this long, and keep the place in line")
-    actions = p.add_mutually_exclusive_group()
-    for action, words in (
+    p.add_actions(
         (Action.CHECK, "exit 3 if another agent's claim blocks writing there"),
         (Action.EXTEND, "renew these claims, or all of yours"),
         (Action.RELEASE, "give up these claims, or all of yours"),
         (Action.CATCH_UP, "bring this worktree onto the target, or onto the named agent's commits"),
-    ):
-        actions.add_argument(
-            f"--{action}", dest="action", action="store_const", const=action, help=words
-        )
+    )
     p.add_argument(
         "--resolve",
         action="store_true",

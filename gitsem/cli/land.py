@@ -52,8 +52,7 @@ def parser() -> Parser:
     waiting = p.add_mutually_exclusive_group()
     waiting.add_argument("--no-wait", action="store_true", help="queue it and return")
     waiting.add_argument("--timeout", help="stop waiting after this long, and keep the place")
-    actions = p.add_mutually_exclusive_group()
-    for action, words in (
+    p.add_actions(
         (Action.CHECK, "run everything, move nothing"),
         (Action.QUEUE, "list what is waiting"),
         (Action.LOG, "list the latest results"),
@@ -64,10 +63,7 @@ def parser() -> Parser:
         (Action.SYNC, "fetch, and take the upstream into the target"),
         (Action.PUBLISH, "sync, then push the target to its upstream; people only"),
         (Action.SERVE, "be the worker, also for sandboxed agents, until Ctrl-C; people only"),
-    ):
-        actions.add_argument(
-            f"--{action}", dest="action", action="store_const", const=action, help=words
-        )
+    )
     p.add_argument(
         "--pr", action="store_true", help="with --publish: open one pull request instead"
     )

@@ -9,9 +9,7 @@ from gitsem.git import transport
 from gitsem.git.repo import Target
 from gitsem.git.run import Oid
 from gitsem.git.shallow import is_shallow
-from gitsem.landing.model import (
-    Request,
-)
+from gitsem.landing.model import Request
 from gitsem.store.session import Session
 
 

@@ -19,6 +19,14 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--json", action="store_true", help="print one JSON object")
         self.add_argument("--version", action="version", version=f"gitsem {__version__}")
 
+    def add_actions(self, *actions: tuple[str, str]) -> None:
+        """A flag for each, with its help. At most one may be given, and is stored as `action`."""
+        group = self.add_mutually_exclusive_group()
+        for action, words in actions:
+            group.add_argument(
+                f"--{action}", dest="action", action="store_const", const=action, help=words
+            )
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(text.clean(message)[:500], [Hint("see the usage:", f"{self.prog} -h")])
 

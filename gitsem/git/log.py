@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,11 @@ class Commit(NamedTuple):
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0]
+
+    @property
+    def mark(self) -> str:
+        """A key that a rebase or a cherry-pick leaves as it was. It is stored."""
+        return f"{self.authored} {zlib.crc32(os.fsencode(self.message.strip())):08x}"
 
 
 def commits(git: Git, revisions: Sequence[str]) -> list[Commit]:

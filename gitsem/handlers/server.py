@@ -13,11 +13,7 @@ from gitsem.git.run import Git, Oid, neutral_environment
 from gitsem.handlers import push_gate
 from gitsem.history import landed
 from gitsem.landing import client, queue
-from gitsem.landing.model import (
-    Kind,
-    Request,
-    State,
-)
+from gitsem.landing.model import Kind, Request, State
 from gitsem.remote import tips
 from gitsem.remote.exchange import RemoteView
 from gitsem.store import landings, ledger

@@ -12,7 +12,6 @@ from gitsem.git.log import Commit
 from gitsem.git.merge import Merge, commit_tree, merge_many
 from gitsem.git.run import Git, GitError, Oid
 from gitsem.history import landed_paths
-from gitsem.history.superseded import mark
 from gitsem.store import landings
 from gitsem.store.landing_note import Landing
 from gitsem.store.session import Session
@@ -61,7 +60,7 @@ def find(git: Git, tip: Oid, targets: Sequence[Oid]) -> Arrival:
     floor = forks[0] if len(forks) == 1 else git.common_ancestor(forks)
     since = [*targets, *([f"^{floor}"] if floor else [])]
 
-    copies = _by_notes(git, own, [tip, *since])
+    copies = by_notes(landings.among(git, tip, *since), own)
     copies += _by_stretches(git, first_parents(_without(own, copies), tip), since)
     return Arrival(list(_without(own, copies).values()), copies)
 
@@ -205,8 +204,8 @@ def first_parents(commits: Mapping[Oid, Commit], tip: Oid) -> list[Commit]:
     return line[::-1]
 
 
-def _by_notes(git: Git, own: Mapping[Oid, Commit], revisions: Sequence[str]) -> list[Copy]:
-    noted = landings.among(git, *revisions)
+def by_notes(noted: Sequence[Landing], own: Collection[Oid]) -> list[Copy]:
+    """The copies that these landings have made of a branch's own commits, in their order."""
     # After `git pull --rebase`, the branch may have a landing that the target has in a new form.
     as_first_landed = {x.source: x.commit for x in noted if x.commit in own}
     return [
@@ -239,7 +238,7 @@ class _Search:
 
     def as_one_commit(self, commit: Commit) -> Copy | None:
         """A rebase keeps a commit's date, message and lines, whatever stands around them."""
-        twins = [place for place in self._places if mark(place) == mark(commit)]
+        twins = [place for place in self._places if place.mark == commit.mark]
         if not twins or len(commit.parents) > 1:
             return None
         mine, *theirs = self._lines([(x.parents[0], x.id) for x in (commit, *twins)])

@@ -2,7 +2,6 @@
 
 import os
 import time
-import zlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -32,11 +31,6 @@ class Author(NamedTuple):
     is_agent: bool  # as opposed to a person
 
 
-def mark(authored: int, message: str) -> str:
-    """A key for a commit that a rebase or a cherry-pick leaves as it was."""
-    return f"{authored} {zlib.crc32(os.fsencode(message.strip())):08x}"
-
-
 def remember(session: Session, commit: Commit) -> None:
     """Record that the caller has just made this commit."""
     branch = session.repo.here.branch
@@ -44,7 +38,7 @@ def remember(session: Session, commit: Commit) -> None:
     is_for_agents = file_kinds.is_accord_branch(session.config, branch)
     is_agent = bool(scripted or (is_for_agents and not session.repo.is_trunk(branch)))
     is_agent &= not identity.switched_on("GITSEM_HUMAN")
-    row = (commit.id, mark(commit.authored, commit.message), session.agent, branch, is_agent)
+    row = (commit.id, commit.mark, session.agent, branch, is_agent)
     session.db.run(
         "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?, ?, ?, NULL)", *row, time.time()
     )
@@ -64,14 +58,17 @@ def authors(
     session: Session,
     commits: Sequence[Commit],
     branch: str | None,
-    reflogs: Callable[[str | None], list[tuple[str, Author]]],
+    reflogs: Callable[[str | None], list[tuple[str, Author]]] | None = None,
 ) -> dict[Oid, Author]:
-    """Who made each commit: by the hook's record, else by reflogs, else `branch`'s agent."""
-    marks = {commit.id: mark(commit.authored, commit.message) for commit in commits}
+    """Who made each commit: by the hook's record, else by reflogs, else `branch`'s agent.
+
+    `reflogs` stands in for `from_reflogs`, for a caller who remembers its answers.
+    """
+    marks = {commit.id: commit.mark for commit in commits}
     query = "SELECT agent, branch, id, by_agent FROM commits WHERE mark = ?"
     made = {key: [Author(*row) for row in session.db.rows(query, key)] for key in marks.values()}
     if any(all(author.commit != id_ for author in made[key]) for id_, key in marks.items()):
-        for key, author in reflogs(branch):
+        for key, author in reflogs(branch) if reflogs else from_reflogs(session, branch):
             made.get(key, []).append(author)
     return {
         id_: min(made[key], key=lambda author: (author.commit != id_, author.branch != branch))
@@ -96,5 +93,5 @@ def from_reflogs(session: Session, own: str | None) -> list[tuple[str, Author]]:
         if branch in names:
             is_agent = file_kinds.is_accord_branch(session.config, branch)
             author = Author(names[branch], branch, commit.id, is_agent)
-            found.append((mark(commit.authored, commit.message), author))
+            found.append((commit.mark, author))
     return found

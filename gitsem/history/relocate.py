@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from gitsem.git import log
 from gitsem.git.repo import Repo
 from gitsem.git.run import Oid
-from gitsem.history.authorship import mark
 from gitsem.store import landings
 from gitsem.store.landing_note import Landing
 
@@ -17,12 +16,12 @@ def notes(repo: Repo, tip: Oid, dropped: Sequence[str]) -> None:
         return
     old = {c.id: c for c in log.commits(git, [*(x.commit for x in orphans), f"^{tip}"])}
     oldest = [f"^{parent}" for c in old.values() for parent in c.parents if parent not in old]
-    copies = {mark(c.authored, c.message): c for c in log.commits(git, [tip, *oldest])}
+    copies = {c.mark: c for c in log.commits(git, [tip, *oldest])}
     noted = {x.commit for x in landings.among(git, tip, *oldest)}
     moved: dict[Oid, Landing] = {}
     for landing in orphans:
         within = log.reachable(old, landing.commit).keys() - log.reachable(old, landing.base).keys()
-        marks = {mark(old[id_].authored, old[id_].message) for id_ in within}
+        marks = {old[id_].mark for id_ in within}
         # A rebase drops a merge, and any commit that upstream had already.
         found = [copy for key, copy in copies.items() if key in marks and copy.parents]
         if found and found[0].id not in noted:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from gitsem.git import diff, log
 from gitsem.git.log import Commit
 from gitsem.git.run import Git, Oid
-from gitsem.history import authorship
 from gitsem.history.authorship import Author
 
 
@@ -37,7 +36,7 @@ def compare(
 
     def only_the_copy_differs(copy: Commit) -> bool:
         """Its maker never amended it, so the carrier's rebase made the difference."""
-        versions = {author.commit for key, author in reflogs(None) if key == mark(copy)}
+        versions = {author.commit for key, author in reflogs(None) if key == copy.mark}
         return len(versions) == 1 and any(commit.id in versions for commit in current)
 
     missing = [
@@ -45,14 +44,10 @@ def compare(
         for commit, changes in zip(carried, _changes(git, carried), strict=True)
         if changes not in current_changes and not only_the_copy_differs(commit)
     ]
-    same_commits = set(map(mark, current)) & set(map(mark, carried))
+    same_commits = {x.mark for x in current} & {x.mark for x in carried}
     same_files = log.paths_of(current) & log.paths_of(missing)
     is_rewritten = bool(not missing or same_commits or same_files)
     return ParentDrift(missing, is_rewritten or _was_amended_or_rebased(git, branch, old_tip))
-
-
-def mark(commit: Commit) -> str:
-    return authorship.mark(commit.authored, commit.message)
 
 
 def _was_amended_or_rebased(git: Git, branch: str, old_tip: Oid) -> bool:

@@ -12,7 +12,7 @@ def settings_for(git: Git, in_force: Config, branch: str, source: Oid) -> Config
     """The configuration in force, with the branch's table [gate]."""
     name = f"{config.FILE} on {branch}"
     [content] = git.blobs([f"{source}:{config.FILE}"])
-    proposed = config.from_tables(config.parse(content or b"", name), name)
+    proposed = config.load(content or b"", name)
     table = {key: value for key, value in proposed._asdict().items() if key.startswith("gate_")}
     settings = in_force._replace(**table)
     if not settings.gate_run or settings == in_force:

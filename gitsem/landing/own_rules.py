@@ -1,7 +1,5 @@
 """A person's own change of the rules, which they need not be asked about again."""
 
-from functools import partial
-
 from gitsem import config, identity, text
 from gitsem.accord import signing
 from gitsem.git import log
@@ -20,8 +18,7 @@ def vouched_for(session: Session, request: Request) -> Request:
     commits = [x for x in log.commits(session.repo.git, unlanded) if set(x.paths) & set(FILES)]
     if not commits:
         return request
-    reflogs = partial(authorship.from_reflogs, session)
-    authors = authorship.authors(session, commits, request.branch, reflogs).values()
+    authors = authorship.authors(session, commits, request.branch).values()
     if request.agent != session.agent or any(
         x.is_agent or x.agent != session.agent for x in authors
     ):

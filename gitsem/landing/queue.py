@@ -85,18 +85,9 @@ def move_to_sandbox(db: Sidecar, request: Request, sandbox: str) -> None:
     db.run("UPDATE queue SET realm = ? WHERE id = ?", sandbox, request.id)
 
 
-def forget_proposals(db: Sidecar, branch: str) -> None:
-    db.run("DELETE FROM queue WHERE state = 'proposed' AND branch = ?", branch)
-
-
-def forget_unlanded(db: Sidecar, branch: str) -> None:
-    """The branch has been removed on purpose, so nobody will come back to these."""
-    db.run("DELETE FROM queue WHERE state IN ('bounced', 'failed', 'held') AND branch = ?", branch)
-
-
-def forget_bounces(db: Sidecar, branch: str) -> None:
-    """The branch's task has proved to need no landing."""
-    db.run("DELETE FROM queue WHERE state IN ('bounced', 'failed') AND branch = ?", branch)
+def forget(db: Sidecar, branch: str, *states: State) -> None:
+    """Delete the branch's requests that are in these states: nobody will come back to them."""
+    db.run(f"DELETE FROM queue WHERE branch = ? AND state IN ({_slots(states)})", branch, *states)
 
 
 def forget_old(db: Sidecar) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitsem.git import log
 from gitsem.git.run import Git, GitError, Oid
+from gitsem.history import arrival
 from gitsem.radar.workspace import Workspace
 from gitsem.store import landings
 from gitsem.store.landing_note import Landing
@@ -66,7 +67,7 @@ def _lineage(git: Git, graph: _Graph, head: Oid, tip: Oid) -> Lineage:
 
 def _with_source(lineage: Lineage, since: Sequence[Landing]) -> Lineage:
     """As in `git land`, a landed commit counts only if no merge was made on top of it."""
-    landed = {landing.source: landing.commit for landing in reversed(since)}
+    landed = {x.original: x.commit for x in reversed(arrival.by_notes(since, lineage.unlanded))}
     for commit, parents in lineage.unlanded.items():
         if commit in landed:
             return lineage._replace(source=commit, landed_as=landed[commit])

@@ -9,7 +9,6 @@ from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Oid
 from gitsem.git.working_tree import index
 from gitsem.git.worktrees import Worktree
-from gitsem.history import authorship
 from gitsem.remote.exchange import RemoteView
 from gitsem.store import ledger
 from gitsem.store.roster import Peer
@@ -80,9 +79,8 @@ def take_in(remote: RemoteView) -> None:
     with session.db.transaction():
         for history, peer in histories:
             for commit in list(history.values())[:_MOST_COMMITS]:
-                mark = authorship.mark(commit.authored, commit.message)
-                if not session.db.value("SELECT 1 FROM commits WHERE mark = ?", mark):
-                    row = (commit.id, mark, peer.agent, peer.branch, time.time(), peer.id)
+                if not session.db.value("SELECT 1 FROM commits WHERE mark = ?", commit.mark):
+                    row = (commit.id, commit.mark, peer.agent, peer.branch, time.time(), peer.id)
                     session.db.run(
                         "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?, 1, ?, ?)", *row
                     )

@@ -1,8 +1,6 @@
 """Seeing that the landings of a run's tasks have a worker."""
 
-import time
-
-from gitsem.landing import head_start, queue, worker_control
+from gitsem.landing import queue, worker_control
 from gitsem.landing.model import Lane
 from gitsem.runner.model import Night, Status
 from gitsem.store.session import Session
@@ -11,20 +9,16 @@ from gitsem.store.session import Session
 class Workers:
     def __init__(self, session: Session) -> None:
         self._session, self._sandbox = session, worker_control.this_sandbox()
-        self._started: dict[Lane, tuple[float, set[int]]] = {}  # when, and for which requests
+        self._started: dict[Lane, set[int]] = {}  # for which requests
 
     def see_to(self, night: Night) -> None:
         for lane, waiting in self._waiting(night).items():
-            # A worker lets callers arrive before it takes its lock, so it may not show yet.
-            at, started_for = self._started.get(lane, (0, set()))
-            has_been_started = not waiting.isdisjoint(started_for)
-            if has_been_started and time.time() < at + head_start.ARRIVAL_SECONDS:
-                continue
+            has_been_started = not waiting.isdisjoint(self._started.get(lane, ()))
             if has_been_started or worker_control.is_worker_running(self._session.db, lane):
                 worker_control.ensure_worker(self._session, lane)  # it says why, if none can start
             else:
                 worker_control.revive(self._session)  # it does not keep the run waiting
-            self._started[lane] = time.time(), waiting
+            self._started[lane] = waiting
 
     def _waiting(self, night: Night) -> dict[Lane, set[int]]:
         """The ids of the requests that are gated in the run's own sandbox."""

@@ -45,8 +45,7 @@ def require_limits(new: New) -> None:
 
 
 def refusal_of(faults: Sequence[str], hints: Sequence[Hint] = ()) -> UsageError:
-    more = [f"and {len(faults) - _MOST_FAULTS} more"] if len(faults) > _MOST_FAULTS else []
-    return UsageError("\n  ".join([*faults[:_MOST_FAULTS], *more]), hints)
+    return UsageError("\n  ".join(text.first_lines(faults, _MOST_FAULTS, indent="")), hints)
 
 
 def add(session: Session, listed: Sequence[New], *, is_import: bool = False) -> Added:

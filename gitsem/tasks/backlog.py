@@ -5,6 +5,7 @@ Each brief is a note of its own in the same ref, so that reading the list does n
 """
 
 import functools
+import graphlib
 import hashlib
 import os
 import time
@@ -144,8 +145,6 @@ def this_clone(repo: Repo) -> str:
 
 def cycle_in(tasks: Backlog) -> list[str]:
     """Tasks of which each comes after the next, and the last is the first; or none."""
-    import graphlib
-
     try:
         graphlib.TopologicalSorter({x.name: x.after for x in tasks.values()}).prepare()
     except graphlib.CycleError as error:

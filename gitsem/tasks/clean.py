@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from functools import partial
 from typing import NamedTuple
 
 from gitsem import text
@@ -17,6 +16,7 @@ from gitsem.git.worktrees import Worktree
 from gitsem.history import authorship, given_up, settled_before
 from gitsem.history.standing import Stage, Standing, TargetHistory
 from gitsem.landing import caller_environment, queue
+from gitsem.landing.model import State
 from gitsem.store import attempts, audit, notices
 from gitsem.store.intents import noted_task
 from gitsem.store.session import Session
@@ -90,15 +90,19 @@ class Removed(NamedTuple):
 
 
 def tasks(session: Session, history: TargetHistory, typed: Sequence[str]) -> list[Task]:
-    """Those that are named, or else all. A worktree inside another comes before that one."""
-    members = [member for member in session.members if names.is_task(session, member)]
-    members.sort(key=lambda member: -member.worktree.path.count("/"))
-    found = [Task(m.derived, m.worktree.branch, m.worktree.head, m.worktree) for m in members]
-    found += _branches_left_behind(session, history)
+    """Those that are named, or else all."""
+    found = [*with_worktrees(session), *_branches_left_behind(session, history)]
     if not typed:
         return found
     chosen = [task for name in typed for task in _named(session, found, name)]
     return [task for task in found if task in chosen]
+
+
+def with_worktrees(session: Session) -> list[Task]:
+    """A worktree inside another comes before that one."""
+    members = [member for member in session.members if names.is_task(session, member)]
+    members.sort(key=lambda member: -member.worktree.path.count("/"))
+    return [Task(m.derived, m.worktree.branch, m.worktree.head, m.worktree) for m in members]
 
 
 def _named(session: Session, found: Sequence[Task], name: str) -> list[Task]:
@@ -244,9 +248,7 @@ def _given_up(session: Session, verdict: Verdict) -> list[Commit]:
         return []
     commits = log.commits(repo.git, [task.tip, *(f"^{tip}" for tip in repo.landed_tips)])
     plain = [commit for commit in commits if len(commit.parents) == 1]
-    makers = authorship.authors(
-        session, plain, task.branch, partial(authorship.from_reflogs, session)
-    )
+    makers = authorship.authors(session, plain, task.branch)
     return [x for x in plain if x.id not in makers or makers[x.id].branch == task.branch]
 
 
@@ -328,7 +330,7 @@ def _forget_agent(session: Session, task: Task) -> None:
     with db.transaction():
         attempts.retire(db, task.name)
         notices.take(db, task.name)
-        queue.forget_unlanded(db, task.branch or "")
+        queue.forget(db, task.branch or "", State.BOUNCED, State.FAILED, State.HELD)
         settled_before.forget(session, task.name)
         given_up.forget(session, task.branch or "")
     caller_environment.discard_unneeded(db)

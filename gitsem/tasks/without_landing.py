@@ -12,7 +12,7 @@ from gitsem.git import naming
 from gitsem.history import upstream
 from gitsem.history.standing import Stage, TargetHistory, made_at
 from gitsem.landing import notify, queue
-from gitsem.landing.model import Request
+from gitsem.landing.model import Request, State
 from gitsem.store import audit, landings, runs
 from gitsem.store.intents import intent_of, note_goal
 from gitsem.store.roster import Member
@@ -108,7 +108,7 @@ def mark_done(session: Session, name: str, result: str) -> None:
     close_papers(session, name)
     with session.db.transaction():
         release_claims(session, name)
-        queue.forget_bounces(session.db, branch)
+        queue.forget(session.db, branch, State.BOUNCED, State.FAILED)
         audit.record(session.db, name, "done", text.quoted(result))
     runs.wake(repo.state_dir)
 

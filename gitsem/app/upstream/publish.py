@@ -100,8 +100,7 @@ def wait(session: Session, requests: Sequence[Request]) -> list[Request]:
 
 def _through_the_queue(session: Session, draft: Request) -> Request:
     request = draft._replace(agent=session.agent, worktree=None, intent=f"publish {draft.branch}")
-    [request] = wait(session, [client.enqueue(session, request)])
-    client.acknowledge(session, request)
+    request = client.run_to_the_end(session, request, landing_report.Progress(session))
     if request.state not in (State.PASSED, State.LANDED):
         raise landing_report.refusal(session, request, AGAIN, f"{draft.branch} cannot be published")
     return request

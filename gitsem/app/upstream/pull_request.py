@@ -15,7 +15,6 @@ from gitsem.git.merge import Merge
 from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Git, Oid, neutral_environment
 from gitsem.history import arrival
-from gitsem.history.superseded import mark
 from gitsem.install.project import landing_mode
 from gitsem.landing.build import squash
 from gitsem.landing.pull_request import description
@@ -91,8 +90,8 @@ def _to_push(session: Session, out: Outgoing, last: Publication | None) -> Oid:
     if last and git.tree(last.tip) == tree:
         return last.tip
     commits = [x for x in out.commits if len(x.parents) == 1]
-    sent = set(map(mark, log.commits(git, [last.tip, f"^{ours.tip}"]))) if last else set()
-    if last and not was_copied and sent.isdisjoint(map(mark, commits)):
+    sent = {x.mark for x in log.commits(git, [last.tip, f"^{ours.tip}"])} if last else set()
+    if last and not was_copied and sent.isdisjoint(x.mark for x in commits):
         message = f"Take in what has landed on {ours.branch}"
         return committer.commit(tree, [last.tip, ours.tip], like=None, message=message)
     if last and not git.contains(last.tip, theirs.tip):
@@ -100,7 +99,7 @@ def _to_push(session: Session, out: Outgoing, last: Publication | None) -> Oid:
         return committer.commit(tree, [last.tip, theirs.tip], like=None, message=message)
     onto = last.tip if last else theirs.tip
     if last:
-        commits = [x for x in commits if not (git.contains(last.source, x.id) or mark(x) in sent)]
+        commits = [x for x in commits if not (git.contains(last.source, x.id) or x.mark in sent)]
     if not commits:
         return committer.commit(tree, [onto], like=None, message=f"Follow {ours.branch}")
     whole = Merge(tree, clean=True, paths=(), structural=False)

@@ -138,11 +138,8 @@ def _say_what_came(
     authors = text.listed(list(dict.fromkeys(x.author for x in came)))
     by = f" by {authors}" if came else " by colleagues"
     done.lines.append(f"{opening} {text.counted(len(came), 'commit')}{by}")
-    done.lines += [
-        f"  {x.commit[:12]} {x.author}: {text.quoted(x.subject)}" for x in came[:_MOST_SHOWN]
-    ]
-    if len(came) > _MOST_SHOWN:
-        done.lines.append(f"  and {len(came) - _MOST_SHOWN} more")
+    lines = [f"{x.commit[:12]} {x.author}: {text.quoted(x.subject)}" for x in came]
+    done.lines += text.first_lines(lines, _MOST_SHOWN)
     done.came += [x for x in came if x not in done.came]
 
 

@@ -10,8 +10,9 @@ from gitsem.cli.manual.model import Command, Option
 
 def commands() -> list[Command]:
     """Every verb, with the subcommands of `git sem` beneath it."""
-    verbs = {verb: _read(verb, f"gitsem.cli.{verb}") for verb in VERBS}
-    subcommands = [_read(name, f"gitsem.cli.sem.{name}") for name in SEM_COMMANDS]
+    modules = {verb: import_module(f"gitsem.cli.{verb}") for verb in VERBS}
+    verbs = {verb: _read(verb, module.parser()) for verb, module in modules.items()}
+    subcommands = [_read(name, modules["sem"].subparser(name)) for name in SEM_COMMANDS]
     verbs["sem"] = verbs["sem"]._replace(subcommands=subcommands)
     return list(verbs.values())
 
@@ -28,8 +29,7 @@ def files() -> dict[str, str]:
     return found
 
 
-def _read(name: str, module: str) -> Command:
-    parser: argparse.ArgumentParser = import_module(module).parser()
+def _read(name: str, parser: argparse.ArgumentParser) -> Command:
     options = [
         Option(
             flags=list(action.option_strings),

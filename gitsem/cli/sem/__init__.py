@@ -1,6 +1,10 @@
-"""git sem: one module for each subcommand, imported only when it runs."""
+"""git sem: one module for each subcommand, imported only when it runs.
+
+Each has `run(args)` and, if it takes any, `add_options(parser)`.
+"""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 from gitsem.cli import SEM_COMMANDS
 from gitsem.cli.parser import Parser
@@ -26,9 +30,11 @@ def parser() -> Parser:
 
 
 def subparser(name: str) -> Parser:
-    """The parser that a subcommand adds its own options to."""
     summary = SEM_COMMANDS[name]
-    return Parser(f"git sem {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+    p = Parser(f"git sem {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+    if add_options := getattr(import_module(f"{__name__}.{name}"), "add_options", None):
+        add_options(p)
+    return p
 
 
 def split(argv: Sequence[str]) -> tuple[str, list[str]]:

@@ -1,13 +1,12 @@
 """git sem clean"""
 
-import argparse
+from argparse import Namespace
 from collections.abc import Sequence
 
 from gitsem import identity, text
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.history.standing import TargetHistory
 from gitsem.store.locks import locked
@@ -18,8 +17,7 @@ from gitsem.tasks.clean import Kept, Reason, Removed, Task
 _BEYOND_FORCE = (Reason.LOCKED, Reason.GONE, Reason.IN_USE, Reason.UNREADABLE)
 
 
-def parser() -> Parser:
-    p = subparser("clean")
+def add_options(p: Parser) -> None:
     p.add_argument("names", nargs="*", metavar="NAME", help="default: every task")
     p.add_argument("--dry-run", action="store_true", help="say what would go, and change nothing")
     p.add_argument(
@@ -27,11 +25,9 @@ def parser() -> Parser:
         action="store_true",
         help="save the named tasks' work under a ref, then remove them; people only",
     )
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     if args.force and not args.names:
         raise UsageError("--force needs the name of a task: git sem clean --force NAME")
     session = Session()
@@ -99,9 +95,7 @@ def _require_a_person(tasks: Sequence[Task]) -> None:
         raise Refusal("only a person removes work with --force", [hint], reason="not-a-person")
 
 
-def _clean(
-    session: Session, history: TargetHistory, task: Task, args: argparse.Namespace
-) -> Kept | Removed:
+def _clean(session: Session, history: TargetHistory, task: Task, args: Namespace) -> Kept | Removed:
     force = args.force
     with start.turn(session, task.name, wait=False) as is_free:
         if not is_free:

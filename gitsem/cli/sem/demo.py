@@ -5,13 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from argparse import Namespace
 from pathlib import Path
 
 from gitsem import text
 from gitsem.app.reply import Reply
-from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError
 
 _LEAD = "you"
@@ -51,12 +49,7 @@ esac
 """
 
 
-def parser() -> Parser:
-    return subparser("demo")
-
-
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     with tempfile.TemporaryDirectory(prefix="gitsem-demo-", ignore_cleanup_errors=True) as folder:
         stage = _Stage(Path(folder).resolve(), live=not args.json)
         _play(stage)

@@ -5,7 +5,8 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +14,18 @@ from gitsem import config, text
 from gitsem.app.reply import Reply, explain, say
 from gitsem.cli import VERBS, land_pull_request, man_pages
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, Hint, Refusal
 from gitsem.gate import location
+from gitsem.gate.on_demand import OnDemandGate
 from gitsem.guard import paths
 from gitsem.history import file_kinds
 from gitsem.install import git_hooks
 from gitsem.install.agents import model, programs, settings
-from gitsem.install.project import gate_risks, lock_files
+from gitsem.install.project import broken_tests, gate_risks, lock_files
 from gitsem.install.project.gates import proposal
+from gitsem.landing import red
 from gitsem.lost_work import without_notes
+from gitsem.remote import sync
 from gitsem.store import sidecar
 from gitsem.store.session import Session
 
@@ -32,16 +35,13 @@ class Finding(NamedTuple):
     fix: Hint | None = None  # None: all is well
 
 
-def parser() -> Parser:
-    p = subparser("doctor")
+def add_options(p: Parser) -> None:
     p.add_argument(
         "--gate", action="store_true", help="also see that the gate passes, and can fail"
     )
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     session = Session()
     found: list[tuple[str, Finding]] = []
     wanted = _CHECKS | {"gate run": _gate_run} if args.gate else _CHECKS
@@ -108,8 +108,6 @@ def _target(session: Session) -> Iterator[Finding]:
 def _remote(session: Session) -> Iterator[Finding]:
     if not session.repo.shared:
         return
-    from gitsem.remote import sync
-
     faults = sync.diagnose(session)
     yield from (Finding(fault, Hint(remedy)) for fault, remedy in faults)
     if not faults:
@@ -122,11 +120,7 @@ def _configuration(session: Session) -> Iterator[Finding]:
     on_disk = path.read_bytes() if path.exists() else None
     source = text.shown(str(path))
     on_target = session.repo.worktrees[0].branch == session.repo.target.name
-    if (
-        on_target
-        and on_disk
-        and config.from_tables(config.parse(on_disk, source), source) != settings
-    ):
+    if on_target and on_disk and config.load(on_disk, source) != settings:
         commit = ("git", "-C", str(path.parent), "commit", "-m", "Configure gitsem", config.FILE)
         fault = f"{source} has changes that are not in force"
         yield Finding(fault, Hint("commit them:", text.command(*commit)))
@@ -170,9 +164,6 @@ def _settling(session: Session) -> Iterator[Finding]:
 
 def _gate_run(session: Session) -> Iterator[Finding]:
     """Run the gate on the target, in a scratch worktree, as a landing would."""
-    from gitsem.gate.on_demand import OnDemandGate
-    from gitsem.landing import red
-
     config.require_gate(session.config._replace(land_via="ref"))
     target = session.repo.target
     say([f"running the gate on {target.name}"])
@@ -196,9 +187,6 @@ def _gate_run(session: Session) -> Iterator[Finding]:
 
 def _gate_can_fail(session: Session) -> Iterator[Finding]:
     """Run the gate on the target with its tests broken, one language at a time."""
-    from gitsem.gate.on_demand import OnDemandGate
-    from gitsem.install.project import broken_tests
-
     git = session.repo.git
     unnoticed, noticed = [], []
     for broken in broken_tests.copies(git, session.repo.target.tip, session.config):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from argparse import Namespace
 from pathlib import Path
 
 from gitsem import identity, text
@@ -10,26 +10,23 @@ from gitsem.accord import signing
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import GitsemError, UsageError
+from gitsem.files import add_line
 from gitsem.git.repo import Repo
 from gitsem.git.settings import put
 from gitsem.store import audit
 from gitsem.store.session import Session
 
 
-def parser() -> Parser:
-    p = subparser("enroll")
+def add_options(p: Parser) -> None:
     p.add_argument(
         "--env",
         action="store_true",
         help='sign in one process, not the worktree: eval "$(git sem enroll --env)"',
     )
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     session = Session()
     housekeeping.before_command(session)
     repo, agent = session.repo, session.agent
@@ -42,12 +39,12 @@ def run(argv: Sequence[str]) -> Reply:
     exports = _exports(settings) if args.env else _configure_worktree(repo, settings)
 
     signers = Path(repo.here.path, signing.SIGNERS)
-    _add_line(signers, line)
+    add_line(str(signers), line)
     # Agents enrol side by side, and each adds a line.
-    _add_line(signers.with_name(".gitattributes"), f"/{signers.name} merge=union")
+    add_line(str(signers.with_name(".gitattributes")), f"/{signers.name} merge=union")
     vouched = identity.person_confirms(f"Trust this key as {agent} in this clone, from now on?")
     if vouched:
-        _add_line(Path(signing.vouched_path(repo)), line)
+        add_line(signing.vouched_path(repo), line)
     audit.record(
         session.db, agent, "enroll", "vouched for by a person" if vouched else "registered"
     )
@@ -91,13 +88,3 @@ def _exports(settings: dict[str, str]) -> dict[str, str]:
     for number, (name, value) in enumerate(settings.items(), first):
         exports |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     return exports
-
-
-def _add_line(path: Path, line: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    content = path.read_bytes() if path.exists() else b""
-    if line.encode() not in content.splitlines():
-        with path.open("ab") as file:
-            if content and not content.endswith(b"\n"):
-                file.write(b"\n")
-            file.write(f"{line}\n".encode())

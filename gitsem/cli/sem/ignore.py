@@ -1,27 +1,23 @@
 """git sem ignore"""
 
 import os
-from collections.abc import Sequence
+from argparse import Namespace
 
 from gitsem import text
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import Hint, UsageError
 from gitsem.store import audit
 from gitsem.store.session import Session
 
 
-def parser() -> Parser:
-    p = subparser("ignore")
+def add_options(p: Parser) -> None:
     p.add_argument("worktree", nargs="?", help="its agent, branch or folder; default: this one")
     p.add_argument("--undo", action="store_true", help="take it into the radar again")
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     session = Session()
     housekeeping.before_command(session)
     member = session.me

@@ -1,25 +1,18 @@
 """git sem inbox"""
 
 import contextlib
-from collections.abc import Sequence
+from argparse import Namespace
 
 from gitsem.accord import overlap_notices
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
-from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import ConfigError
 from gitsem.history import work_start
 from gitsem.store import notices
 from gitsem.store.session import Session
 
 
-def parser() -> Parser:
-    return subparser("inbox")
-
-
-def run(argv: Sequence[str]) -> Reply:
-    parser().parse(argv)
+def run(_args: Namespace) -> Reply:
     session = Session()
     housekeeping.before_command(session)
     if session.repo.target_if_any:  # notes in committed files come to nobody by themselves

@@ -3,17 +3,17 @@
 import contextlib
 import os
 import subprocess
-import sys
-from collections.abc import Mapping, Sequence
+from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from gitsem import config, text
+from gitsem import config, identity, text
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.config import Config
 from gitsem.errors import UsageError
+from gitsem.files import add_line
 from gitsem.git import refs, settings
 from gitsem.git.repo import Target
 from gitsem.git.run import Git
@@ -21,20 +21,13 @@ from gitsem.git.working_tree import index, untracked
 from gitsem.install import git_hooks
 from gitsem.install.agents import settings as agent_settings
 from gitsem.install.agents.programs import PROGRAMS
-from gitsem.install.project import (
-    agents_md,
-    config_file,
-    landing_mode,
-    lock_files,
-    remote_setup,
-)
+from gitsem.install.project import agents_md, config_file, landing_mode, lock_files, remote_setup
 from gitsem.install.project.gates import proposal
 from gitsem.store import audit
 from gitsem.store.session import Session
 
 
-def parser() -> Parser:
-    p = subparser("init")
+def add_options(p: Parser) -> None:
     p.add_argument("--gate", metavar="CMD", help="the tests that every landing must pass")
     p.add_argument("--target", metavar="BRANCH", help="the branch that work lands on")
     p.add_argument("--staging", metavar="BRANCH", help="land there; `git land --promote` follows")
@@ -44,7 +37,6 @@ def parser() -> Parser:
     p.add_argument("--remote", metavar="REMOTE", help="work with other clones through this remote")
     p.add_argument("--no-hooks", action="store_true", help="install no git hooks")
     p.add_argument("--local", action="store_true", help="change no tracked file")
-    return p
 
 
 class _ConfigFile(NamedTuple):
@@ -63,8 +55,7 @@ class _ConfigFile(NamedTuple):
         return self.after != self.before
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     session = Session()
     repo = session.repo
     if args.gate is not None and not args.gate.strip():
@@ -99,7 +90,7 @@ def run(argv: Sequence[str]) -> Reply:
         lines.append(f"remote: {args.remote}, which now gets every worktree's commits")
     lines += _write_config_file(file)
     if args.local and not file.is_tracked:
-        _exclude(repo.common_dir)
+        add_line(os.path.join(repo.common_dir, "info", "exclude"), f"/{config.FILE}")
     if file.is_in_checkout and not args.local:
         lines += _share_with_team(file, target, name)
     if file.settings.gate_run:
@@ -113,7 +104,7 @@ def run(argv: Sequence[str]) -> Reply:
         "via": file.settings.land_via,
         "remote": repo.shared or None,
     }
-    may_ask = not args.json and os.isatty(0) and os.isatty(2)
+    may_ask = not args.json and identity.is_at_a_terminal()
     then = _offer_to_try_gate if may_ask and target and _has_untried_gate(file) else None
     return Reply(data, lines, remarks, session=session, then=then)
 
@@ -125,12 +116,8 @@ def _has_untried_gate(file: _ConfigFile) -> bool:
 
 def _offer_to_try_gate() -> None:
     """Its result is not that of `init`, whose work is done either way."""
-    print(
-        "Try it now? That runs the setup and the tests. [Y/n] ", end="", file=sys.stderr, flush=True
-    )
     with contextlib.suppress(KeyboardInterrupt):
-        answer = sys.stdin.readline()
-        if answer and answer.strip().lower() in ("", "y", "yes"):
+        if identity.ask("Try it now? That runs the setup and the tests.", by_default=True):
             subprocess.run(["git", "sem", "doctor", "--gate"], check=False)
 
 
@@ -177,7 +164,7 @@ def _plan_config_file(
         committed=committed,
         before=before,
         after=after,
-        settings=config.from_tables(config.parse(after, str(path)), str(path)),
+        settings=config.load(after, str(path)),
         is_in_checkout=is_in_checkout,
         is_tracked=is_in_checkout and index.has(Git(str(path.parent)), config.FILE),
     )
@@ -259,14 +246,3 @@ def _content(
     if gate not in (None, current):
         changes["run"] = gate
     return config_file.edited(before, "gate", changes) if changes else before
-
-
-def _exclude(common_dir: str) -> None:
-    path = Path(common_dir, "info", "exclude")
-    path.parent.mkdir(exist_ok=True)
-    content = path.read_bytes() if path.exists() else b""
-    line = f"/{config.FILE}".encode()
-    if line not in content.splitlines():
-        if content and not content.endswith(b"\n"):
-            content += b"\n"
-        path.write_bytes(content + line + b"\n")

@@ -1,12 +1,12 @@
 """git sem install"""
 
-from collections.abc import Sequence
+from argparse import Namespace
 
 from gitsem import text
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply
+from gitsem.cli import man_pages
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
 from gitsem.install import git_hooks, server
 from gitsem.install.agents import settings
@@ -18,8 +18,7 @@ from gitsem.store.session import Session
 CHOICES = ("git", *PROGRAMS, "server", "man")
 
 
-def parser() -> Parser:
-    p = subparser("install")
+def add_options(p: Parser) -> None:
     p.add_argument(
         "program",
         choices=CHOICES,
@@ -31,11 +30,9 @@ def parser() -> Parser:
         ("--mcp-guard", "claude only: ask the running MCP server before each write"),
     ):
         p.add_argument(option, action="store_true", help=words)
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     program = PROGRAMS.get(args.program)
     if args.mcp_guard and not (program and program.has_mcp_guard):
         raise UsageError("--mcp-guard is for claude")
@@ -47,8 +44,6 @@ def run(argv: Sequence[str]) -> Reply:
 def apply(name: str, options: Options | None) -> Reply:
     """Install into the named program with these options; with none, uninstall."""
     if name == "man":
-        from gitsem.cli import man_pages
-
         return _done(man_pages.install() if options else man_pages.uninstall())
     session = Session()
     repo = session.repo

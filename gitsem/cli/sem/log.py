@@ -1,13 +1,12 @@
 """git sem log"""
 
 import time
-from collections.abc import Sequence
+from argparse import Namespace
 
 from gitsem import text
 from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, table
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
 from gitsem.store import attempts, audit
 from gitsem.store.attempts import Attempt
@@ -15,15 +14,12 @@ from gitsem.store.session import Session
 from gitsem.tasks import names
 
 
-def parser() -> Parser:
-    p = subparser("log")
+def add_options(p: Parser) -> None:
     p.add_argument("name", nargs="?", metavar="NAME", help="show this task's attempts instead")
     p.add_argument("-n", type=int, default=200, metavar="COUNT", help="how many (default 200)")
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     if args.n < 1:
         raise UsageError("-n must be at least 1")
     session = Session()

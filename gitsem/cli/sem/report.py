@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import time
+from argparse import Namespace
 from collections.abc import Sequence
 
 from gitsem import text
@@ -11,7 +12,6 @@ from gitsem.app import housekeeping, report, target_health
 from gitsem.app.reply import Reply
 from gitsem.app.report import Entry
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import UsageError
 from gitsem.store.session import Session
 
@@ -26,17 +26,14 @@ _TITLES = {
 _QUOTATION_OR_COMMAND = r'"(?:[^"\\]|\\.)*"|`(git [^`]*)`|(?:(?<=: )|(?<= with ))(git [^"]*)$'
 
 
-def parser() -> Parser:
-    p = subparser("report")
+def add_options(p: Parser) -> None:
     p.add_argument(
         "--since", help="how far back landings are listed; default: 12h, or all that is unpublished"
     )
     p.add_argument("--html", metavar="FILE", help="write it as a page, with each landing's diff")
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     seconds = None if args.since is None else text.parse_duration(args.since)
     return page(Session(), seconds, as_json=args.json, html=args.html)
 

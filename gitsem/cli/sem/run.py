@@ -1,10 +1,9 @@
 """git sem run"""
 
-from collections.abc import Sequence
+from argparse import Namespace
 
 from gitsem.app.reply import Reply
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 
 _EXAMPLES = """examples:
   git sem run --agent claude                  the whole backlog, two agents at a time
@@ -12,8 +11,7 @@ _EXAMPLES = """examples:
   git sem run search -- ./my-agent            one task; the prompt comes on stdin"""
 
 
-def parser() -> Parser:
-    p = subparser("run")
+def add_options(p: Parser) -> None:
     p.epilog = _EXAMPLES
     p.usage = "git sem run [NAME...] [OPTION...] (--agent PROGRAM | -- COMMAND...)"
     p.add_argument("names", nargs="*", metavar="NAME", help="default: the backlog")
@@ -33,12 +31,9 @@ def parser() -> Parser:
         metavar="TIME",
         help="take the upstream in at the start, and this often (15m), or `never`",
     )
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    end = argv.index("--") if "--" in argv else len(argv)
-    args = parser().parse(argv[:end])
+def run(args: Namespace) -> Reply:
     from gitsem.cli.sem import running  # it needs psutil, which a wheel's build lacks
 
-    return running.run(args, argv[end + 1 :])
+    return running.run(args)

@@ -34,8 +34,8 @@ def _keep_house(session: Session) -> None:
     housekeeping.after_command(session)
 
 
-def run(args: argparse.Namespace, command: Sequence[str]) -> Reply:
-    wanted, agent = _wanted(args), _agent(args.agent, command)
+def run(args: argparse.Namespace) -> Reply:
+    wanted, agent = _wanted(args), _agent(args.agent, args.command)
     sync_every = None if args.sync_every == "never" else text.parse_duration(args.sync_every)
     caller = Session()
     config.require_gate(caller.config)

@@ -1,10 +1,10 @@
 """git sem start"""
 
-import argparse
 import os
 import shutil
 import signal
 import time
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -14,8 +14,8 @@ from gitsem.app import housekeeping
 from gitsem.app.reply import Reply, say
 from gitsem.claims import aliases
 from gitsem.claims.arguments import read_scopes
+from gitsem.cli import land_pull_request
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.store.session import Session
 from gitsem.tasks import handing_out, presence, start
@@ -29,8 +29,7 @@ _EXAMPLES = """examples:
 _NOT_STARTED = 127  # as a shell has it
 
 
-def parser() -> Parser:
-    p = subparser("start")
+def add_options(p: Parser) -> None:
     p.epilog = _EXAMPLES
     p.usage = "git sem start NAME|--next [OPTION...] [-- COMMAND...]"
     p.add_argument("name", nargs="?", metavar="NAME", help="of the task, its folder and its agent")
@@ -43,12 +42,10 @@ def parser() -> Parser:
     )
     p.add_argument("--on", metavar="PARENT", help="begin at that task's or branch's tip")
     p.add_argument("--accord", action="store_true", help="use agent/NAME, where paperwork is due")
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    end = argv.index("--") if "--" in argv else len(argv)
-    args, command = parser().parse(argv[:end]), argv[end + 1 :]
+def run(args: Namespace) -> Reply:
+    command = args.command
     _require_sense(args, command)
     session = Session()
     wish = _wish(session, args)
@@ -80,7 +77,7 @@ def run(argv: Sequence[str]) -> Reply:
     return Reply(_data(task), [task.worktree.path], session=session)
 
 
-def _require_sense(args: argparse.Namespace, command: Sequence[str]) -> None:
+def _require_sense(args: Namespace, command: Sequence[str]) -> None:
     if (args.name is None) != args.next:
         raise UsageError("name the task, or take one from the backlog: git sem start NAME|--next")
     if args.next and (args.message or args.touches or args.on):
@@ -92,7 +89,7 @@ def _require_sense(args: argparse.Namespace, command: Sequence[str]) -> None:
         raise UsageError(f"there is no program {text.quoted(command[0])} on PATH", [hint])
 
 
-def _wish(session: Session, args: argparse.Namespace) -> Wish:
+def _wish(session: Session, args: Namespace) -> Wish:
     scopes = aliases.with_targets(session.repo, read_scopes(session.repo, args.touches or []))
     return Wish(
         name=args.name or "",
@@ -106,8 +103,6 @@ def _wish(session: Session, args: argparse.Namespace) -> Wish:
 def hear_the_news(session: Session) -> None:
     """Learn what has landed. A host's branch moves only when it is fetched."""
     if session.repo.target.remote and not session.repo.shared:
-        from gitsem.cli import land_pull_request
-
         try:
             land_pull_request.fetch(session)
         except Refusal as error:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from argparse import Namespace
 from typing import Any
 
 from gitsem import text
@@ -12,18 +12,11 @@ from gitsem.app.reply import Reply, table
 from gitsem.claims import leases
 from gitsem.cli import overview
 from gitsem.cli.claim import listing
-from gitsem.cli.parser import Parser
-from gitsem.cli.sem import subparser
 from gitsem.landing import queue
 from gitsem.store.session import Session
 
 
-def parser() -> Parser:
-    return subparser("status")
-
-
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     session = Session()
     housekeeping.before_command(session)
     found = overview.facts(session)

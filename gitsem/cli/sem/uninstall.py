@@ -1,21 +1,20 @@
 """git sem uninstall"""
 
 import os
-from collections.abc import Sequence
+from argparse import Namespace
 from contextlib import ExitStack
 
 from gitsem import config, identity, text
 from gitsem.app.reply import Reply, say
 from gitsem.cli.parser import Parser
-from gitsem.cli.sem import install, subparser
+from gitsem.cli.sem import install
 from gitsem.errors import Hint, Refusal, UsageError
 from gitsem.git.repo import Repo
 from gitsem.git.worktrees import Worktree
 from gitsem.store.session import current_folder
 
 
-def parser() -> Parser:
-    p = subparser("uninstall")
+def add_options(p: Parser) -> None:
     p.add_argument(
         "program",
         choices=[*install.CHOICES, "all"],
@@ -27,11 +26,9 @@ def parser() -> Parser:
         action="store_true",
         help="with all: also delete this clone's state, notes and settings; people only",
     )
-    return p
 
 
-def run(argv: Sequence[str]) -> Reply:
-    args = parser().parse(argv)
+def run(args: Namespace) -> Reply:
     if args.program == "all":
         return _everything(Repo(current_folder.get()), purge=args.purge)
     if args.purge:

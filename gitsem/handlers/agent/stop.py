@@ -12,10 +12,7 @@ from gitsem.guard.payloads import Call
 from gitsem.history.standing import Stage, TargetHistory
 from gitsem.install.agents.model import STOP_SECONDS
 from gitsem.landing import client, notify, queue, worker_control
-from gitsem.landing.model import (
-    Request,
-    State,
-)
+from gitsem.landing.model import Request, State
 from gitsem.store import attempts, notices
 from gitsem.store.session import Session
 from gitsem.tasks import leftovers, names

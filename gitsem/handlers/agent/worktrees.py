@@ -55,7 +55,11 @@ def remove(call: Call) -> Reply:
     if not os.path.isdir(path):
         return Reply()
     session = _from_the_main_checkout(path)
-    tasks = [task for task in _tasks(session) if task.worktree and task.worktree.path == path]
+    tasks = [
+        task
+        for task in clean.with_worktrees(session)
+        if task.worktree and task.worktree.path == path
+    ]
     if not tasks:
         raise UsageError(f"{text.shown(path)} is no task's worktree, so it stays")
     if kept := _remove_unless_it_holds_work(session, tasks[0], presence.of_calling_agent()):
@@ -72,7 +76,7 @@ def tidy(call: Call) -> None:
     if goes_on or identity.switched_on("GITSEM_HOOK_OFF"):
         return
     session = _from_the_main_checkout(call.cwd)
-    for task in _tasks(session):
+    for task in clean.with_worktrees(session):
         if task.worktree and _SUBAGENT.fullmatch(task.name):
             git_dir = task.worktree.git_dir
             if presence.is_open_for_agent(git_dir) or presence.sessions(git_dir).have_died:
@@ -83,11 +87,6 @@ def tidy(call: Call) -> None:
 def _from_the_main_checkout(folder: str) -> Session:
     os.chdir(Session(folder).repo.worktrees[0].path)  # the hook starts in a folder that may go
     return Session()
-
-
-def _tasks(session: Session) -> list[Task]:
-    members = [member for member in session.members if names.is_task(session, member)]
-    return [Task(m.derived, m.worktree.branch, m.worktree.head, m.worktree) for m in members]
 
 
 def _remove_unless_it_holds_work(session: Session, task: Task, leaving: set[int]) -> Kept | None:

@@ -2,9 +2,8 @@
 
 import os
 import shutil
-import sys
 
-from gitsem import config, resources, text
+from gitsem import config, identity, resources, text
 from gitsem.errors import Hint, UsageError
 from gitsem.install.project import config_file
 from gitsem.store.session import Session
@@ -57,9 +56,8 @@ def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | N
         via = via or "pr"
     elif upstream and first_time and via is None:
         question = f"Does your team merge into {upstream.name} by pull request?"
-        if may_ask and os.isatty(0) and os.isatty(2):
-            print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-            via = "pr" if sys.stdin.readline().strip().lower() in ("y", "yes") else None
+        if may_ask and identity.is_at_a_terminal():
+            via = "pr" if identity.ask(question) else None
         else:
             remarks = [f"hint: {question} Then run:", "hint:   git sem init --via pr"]
     if via == "pr":
@@ -82,7 +80,7 @@ def choose(session: Session, via: str | None, *, may_ask: bool) -> tuple[str | N
 
 def written(session: Session, content: bytes, via: str | None) -> bytes:
     source = session.config_path
-    settings = config.from_tables(config.parse(content, source), source)
+    settings = config.load(content, source)
     changes: dict[str, object] = {"via": via} if via not in (None, settings.land_via) else {}
     if via == "pr" and not settings.land_propose:
         changes["propose"] = _usual_command(session, session.repo.target.remote)

@@ -8,7 +8,6 @@ from gitsem.errors import Hint
 from gitsem.git import log, naming
 from gitsem.git.run import Git, Oid
 from gitsem.history import arrival, upstream
-from gitsem.history.superseded import mark
 from gitsem.landing import queue
 from gitsem.landing.build.merger import Merger
 from gitsem.landing.model import SYNC_AGENT, Kind, Problem, Reason, Request, State
@@ -100,5 +99,5 @@ def missing(view: TargetView, request: Request, onto: Oid) -> Problem | None:
 
 def _was_rebased(git: Git, source: Oid, ours: Oid, theirs: Oid) -> bool:
     """Whether it has, in place of a commit that only one side has, a copy of that."""
-    own = set(map(mark, log.commits(git, [source, f"^{ours}", f"^{theirs}"])))
-    return not own.isdisjoint(map(mark, log.commits(git, [ours, theirs, f"^{source}"])))
+    own = {x.mark for x in log.commits(git, [source, f"^{ours}", f"^{theirs}"])}
+    return not own.isdisjoint(x.mark for x in log.commits(git, [ours, theirs, f"^{source}"]))

@@ -53,8 +53,7 @@ def split(view: TargetView, merger: Merger, candidate: Candidate) -> list[Part]:
         if landing.base != so_far:
             merged = merger.merge(so_far, landing.commit, landing.base)
             after = commit_tree(git, merged.tree, [so_far])
-        [changes] = log.changes_between(git, [(so_far, after)])
-        parts.append(new_part(view, landing, so_far, after, commits=run, changes=changes))
+        parts.append(new_part(view, landing, run, span=(so_far, after)))
         so_far = after
         if landing.base == own_base:
             own_base = landing.commit
@@ -83,18 +82,8 @@ def split(view: TargetView, merger: Merger, candidate: Candidate) -> list[Part]:
     )
     if taken_in and not git.contains(own_base, taken_in.commit):
         landing = landing._replace(took_in=taken_in.commit)
-    own_changes = candidate.changes
-    if parts:
-        [own_changes] = log.changes_between(git, [(so_far, candidate.commit)])
-    own = new_part(
-        view,
-        landing,
-        so_far,
-        candidate.commit,
-        commits=[x for x in candidate.divergence.commits if x.id not in candidate.carried],
-        changes=own_changes,
-        as_of=request.created,
-    )
+    commits = [x for x in candidate.divergence.commits if x.id not in candidate.carried]
+    own = new_part(view, landing, commits, span=(so_far, candidate.commit), as_of=request.created)
     return [*parts, own]
 
 
@@ -132,15 +121,17 @@ def _carried_landing(view: TargetView, candidate: Candidate, run: Sequence[Commi
 def new_part(
     view: TargetView,
     landing: Landing,
-    before: Oid,
-    after: Oid,
-    *,
     commits: Sequence[Commit],
-    changes: Mapping[str, TreeEntry | None],
+    *,
+    span: tuple[Oid, Oid] | None = None,
     as_of: float | None = None,
 ) -> Part:
-    """A part, with its agent's paperwork (as it was at `as_of`) and its tests filled in."""
-    agent = landing.agent
+    """A part, with its agent's paperwork (as it was at `as_of`) and its tests filled in.
+
+    `span` is the target before and after it, if that is not as the landing has it.
+    """
+    agent, (before, after) = landing.agent, span or (landing.base, landing.commit)
+    [changes] = log.changes_between(view.git, [(before, after)])
     if landing.is_undo and not view.session.repo.tip(landing.branch):
         written = Paperwork()  # the agent's open paperwork is about other work
         named_tests = [path for path in _past_acceptance_tests(view, agent) if path in changes]

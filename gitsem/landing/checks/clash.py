@@ -86,9 +86,7 @@ def _problem(
     lines = ["together with what has landed since its work began, it has:"]
     if inspection.upstream:
         lines = ["the upstream's new commits and the work here (yours) together have:"]
-    lines += [f"  {_describe(clash)}" for clash in clashes[:_MOST_SHOWN]]
-    if len(clashes) > _MOST_SHOWN:
-        lines.append(f"  ({len(clashes) - _MOST_SHOWN} more)")
+    lines += text.first_lines(list(map(_describe, clashes)), _MOST_SHOWN)
     lines += [advice.goal_line(landing) for landing in list(against.values())[:3]]
     request = inspection.change.request
     hints = [Hint("make those changes, commit, and land again:", request.command())]

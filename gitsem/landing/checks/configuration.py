@@ -50,7 +50,7 @@ def _fault(view: TargetView, change: Change) -> str | None:
     source = f"{config.FILE} on {change.request.branch}"
     [content] = view.git.blobs([f"{change.after}:{config.FILE}"])
     try:
-        config.require_gate(config.from_tables(config.parse(content or b"", source), source))
+        config.require_gate(config.load(content or b"", source))
     except ConfigError as error:
         return error.message
     return None

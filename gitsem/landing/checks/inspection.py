@@ -1,7 +1,6 @@
 """What every check is given, and what it may find."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from gitsem.accord import overrides
@@ -121,8 +120,7 @@ def inspect_unmerged(view: TargetView, change: Change) -> Inspection:
     request, git = change.request, view.git
     lacked = view.landed_since(change.before)
     commits = log.commits(git, [request.source, f"^{view.onto.tip}"])
-    reflogs = partial(authorship.from_reflogs, view.session)
-    authors = authorship.authors(view.session, commits, request.branch, reflogs).values()
+    authors = authorship.authors(view.session, commits, request.branch, view.reflogs).values()
     has_landed_in_part = not {x.source for x in lacked}.isdisjoint(x.id for x in commits)
     if has_landed_in_part or any(author.agent != request.agent for author in authors):
         return Inspection(change)
@@ -134,16 +132,7 @@ def inspect_unmerged(view: TargetView, change: Change) -> Inspection:
         branch=request.branch,
         intent=request.intent,
     )
-    [changes] = log.changes_between(git, [(change.before, change.after)])
-    part = parts.new_part(
-        view,
-        landing,
-        change.before,
-        change.after,
-        commits=commits,
-        changes=changes,
-        as_of=request.created,
-    )
+    part = parts.new_part(view, landing, commits, as_of=request.created)
     [merged] = merge_many(git, [(request.source, view.onto.tip)])
     settling = would_settle(git, merged, view.settings) if isinstance(merged, Merge) else []
     return Inspection(

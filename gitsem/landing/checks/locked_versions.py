@@ -106,5 +106,4 @@ def _its_own(view: TargetView, locks: _Locks, inspection: Inspection) -> Iterato
 
 
 def _described(losses: Sequence[Loss]) -> list[str]:
-    more = [f"  and {len(losses) - 5} more"] if len(losses) > 5 else []
-    return [*(f"  {loss}" for loss in losses[:5]), *more]
+    return text.first_lines(list(map(str, losses)), 5)

@@ -65,7 +65,7 @@ def _landed_without(
         return None
     if tip := view.session.repo.tip(later.branch):
         unlanded = log.commits(git, [tip, f"^{view.onto.tip}", f"^{later.source}"])
-        if superseded.mark(newest) in map(superseded.mark, unlanded):
+        if newest.mark in {x.mark for x in unlanded}:
             return None  # the maker has landed only a part so far
     beneath: str = part.commits[-1].parents[0]
     if all(commit.id != beneath for commit in inspection.commits):

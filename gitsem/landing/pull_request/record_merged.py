@@ -10,7 +10,6 @@ from gitsem.git.run import Oid
 from gitsem.git.throwaway import throwaway_objects
 from gitsem.history import landed
 from gitsem.history.arrival import Copy, moves_of
-from gitsem.history.superseded import mark
 from gitsem.landing import client, notify, queue
 from gitsem.landing.build import parts
 from gitsem.landing.model import Kind, Request, Result, State
@@ -47,7 +46,7 @@ def record(session: Session, target: Target, last: Oid | None) -> None:
         at = next(move.at for move in unnoted if move.commit == copy.commit)
         result = _result(view, request, copy, offer, own_commits, at)
         with db.transaction():
-            queue.forget_proposals(db, request.branch)
+            queue.forget(db, request.branch, State.PROPOSED)
             queue.transition(db, queue.add(db, request), State.PUSHING, result)
     pushes.complete(session)
     _report_overrides(view, last, gained)
@@ -99,16 +98,7 @@ def _result(
         target=view.onto.name,
         via=Via.PULL_REQUEST,
     )
-    [changes] = log.changes_between(git, [(copy.base, copy.commit)])
-    part = parts.new_part(
-        view,
-        landing,
-        copy.base,
-        copy.commit,
-        commits=commits,
-        changes=changes,
-        as_of=request.created,
-    )
+    part = parts.new_part(view, landing, commits, as_of=request.created)
     written = overrides.in_paperwork(git, landing, part.paperwork)
     declared = [override for override in written if override.declared <= request.created]
     declared += overrides.by_trailer(git, agent, commits, known=declared)
@@ -137,8 +127,8 @@ def _as_its_agent_has_it(session: Session, merged: Oid, offer: Offer) -> Oid:
     tip = session.repo.tip(offer.branch)
     if tip is None or offer.proposal is None or offer.proposal.source != merged:
         return merged
-    own, wanted = log.reachable(offer.commits, tip), mark(offer.commits[merged])
-    return next((id_ for id_, x in own.items() if id_ in offer.sent and mark(x) == wanted), merged)
+    own, wanted = log.reachable(offer.commits, tip), offer.commits[merged].mark
+    return next((id_ for id_, x in own.items() if id_ in offer.sent and x.mark == wanted), merged)
 
 
 def _report_overrides(view: TargetView, last: Oid, gained: set[Oid]) -> None:

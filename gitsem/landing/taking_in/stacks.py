@@ -73,4 +73,4 @@ def _last_word(
     if not (landing := next((x for x in own if x.at > carried[0].authored), None)):
         return None
     unlanded = log.commits(git, [tip, f"^{front}", f"^{landing.source}"]) if tip else []
-    return None if superseded.mark(carried[0]) in map(superseded.mark, unlanded) else landing
+    return None if carried[0].mark in {x.mark for x in unlanded} else landing
