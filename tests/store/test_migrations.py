@@ -72,6 +72,19 @@ def test_a_kill_before_any_statement_loses_nothing(tmp_path):
     assert step > 20
 
 
+@pytest.mark.parametrize(
+    ("kind", "intent", "becomes"),
+    [("land", "undo x", "undo"), ("propose", "undo x", "propose-undo"), ("land", "mine", "land")],
+)
+def test_an_undo_that_does_not_say_what_it_undoes_is_known_as_one(tmp_path, kind, intent, becomes):
+    folder = of_format_one(tmp_path / "state")
+    with contextlib.closing(sqlite3.connect(Path(folder, sidecar.FILE))) as db, db:
+        db.execute("DELETE FROM meta WHERE key = 'extras 7'")
+        db.execute("UPDATE queue SET kind = ?, intent = ?", (kind, intent))
+    with contextlib.closing(Sidecar(folder)) as db:
+        assert db.rows("SELECT kind, undoes FROM queue") == [(becomes, None)]
+
+
 def test_a_newer_format_is_refused_and_left_as_it_is(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / sidecar.FILE)) as db:
         db.execute(f"PRAGMA user_version = {sidecar.FORMAT + 1}")

@@ -253,6 +253,18 @@ def test_a_pull_request_that_no_longer_merges_is_shown_and_mended_where_settling
     assert len(host.proposals) == 2
 
 
+@pytest.mark.thorough
+def test_a_pull_request_for_an_undo_stays_one_when_it_is_mended(team):
+    host = Host(team)
+    landed(team, "ann", {"api.py": numbered(l3="ann")})
+    host.merge("agent/ann")
+    team.main.land("--undo", "agent/ann")
+    host.commit({"api.py": numbered(l3="hers")})
+    refused = team.main.try_land("--sync")
+    assert refused.reason == "conflict" and refused.next[-1].startswith("git land --undo ")
+    assert "undo/agent/ann" not in " ".join(refused.next)  # there is no such branch
+
+
 AGENT = """
 if [ "$GITSEM_AGENT" = sync ]; then
     grep -q 'Alice Smith pushed api.py' "$GITSEM_PROMPT" || exit 1

@@ -150,7 +150,8 @@ def _mend_pull_requests(session: Session, wait: Wait, done: Synced) -> None:
         restacked = mergeable.restacked(session, proposal)
         if not (restacked or proposal in conflicting):
             continue
-        last = queue.latest(session.db, Kind.PROPOSE, proposal.branch)
+        undo = queue.latest(session.db, Kind.PROPOSE_UNDO, proposal.branch)
+        last = undo or queue.latest(session.db, Kind.PROPOSE, proposal.branch)
         if (
             last
             and last.source != proposal.source
@@ -159,6 +160,10 @@ def _mend_pull_requests(session: Session, wait: Wait, done: Synced) -> None:
             continue  # its agent has offered something newer
         offered.note_push(session, proposal.source)
         draft = client.draft(session, proposal.branch, restacked or proposal.source, Kind.PROPOSE)
+        if undo:
+            draft = draft._replace(
+                kind=undo.kind, undoes=undo.undoes, by_person=undo.by_person, restores=undo.restores
+            )
         drafts.append(draft._replace(agent=proposal.agent, intent=proposal.intent))
     for request in wait([client.enqueue(session, draft) for draft in drafts]) if drafts else ():
         done.requests.append(request)
