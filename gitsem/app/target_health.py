@@ -74,7 +74,7 @@ def _upstream(session: Session) -> Upstream | None:
     commands = ["git land --sync"] if behind else []
     published = upstreams.publications(session.db, link.theirs)
     if ahead and not published:
-        was_copied = upstream.copied(repo.git, link.theirs.tip)  # a push would repeat those
+        was_copied = upstream.was_copied(repo.git, link)  # a push would repeat those
         commands.append("git land --publish --pr" if was_copied else "git land --publish")
     elif ahead and published[0].source != link.ours.tip:
         commands.append("git land --publish --pr")

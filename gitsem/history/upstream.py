@@ -69,6 +69,11 @@ def copied(git: Git, theirs: Oid) -> list[Oid]:
     ]
 
 
+def was_copied(git: Git, link: Link) -> bool:
+    """Whether the upstream has some of the target's commits under other ids."""
+    return any(git.contains(link.ours.tip, tip) for tip in copied(git, link.theirs.tip))
+
+
 def outgoing(git: Git, link: Link) -> list[Commit]:
     """The commits that the upstream has in no form, newest first. Merges alone are nothing new."""
     if link.ours.tip == link.theirs.tip:

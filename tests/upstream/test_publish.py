@@ -110,6 +110,19 @@ def test_what_lands_during_the_push_stays_and_goes_out_next_time(team, others, p
     assert sorted(subjects(others.bare)) == sorted(set(subjects(team.main)))
 
 
+@pytest.mark.thorough
+def test_a_target_that_was_reset_to_the_hosts_copy_is_pushed_again(team, person):
+    host = Host(team, land={"via": "ref"})
+    landed(team, "ann", {"ann": ""})
+    host.merge(person.land("--publish", "--pr").published["branch"])
+    team.main.git("--git-dir", host.bare, "config", "--unset", "receive.procReceiveRefs")
+    team.main.land("--sync")
+    team.main.git("reset", "--hard", "origin/main")
+    landed(team, "bo", {"bo": ""})
+    assert team.main.verb("sem", "status").upstream["next"] == ["git land --publish"]
+    assert person.land("--publish").published["agents"] == ["bo"]
+
+
 @pytest.mark.parametrize("how", ["squash", *thorough("rebase", "merge")])
 def test_one_pull_request_is_revised_and_once_merged_is_not_repeated(team, person, how):
     team.main.write({"CHANGELOG.md": LOG})

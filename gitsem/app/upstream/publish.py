@@ -14,7 +14,7 @@ from gitsem.git.log import Commit
 from gitsem.git.refs import RefUpdate
 from gitsem.git.replay import Committer
 from gitsem.git.repo import Repo
-from gitsem.git.run import Git, Oid
+from gitsem.git.run import Oid
 from gitsem.history import upstream
 from gitsem.history.upstream import Link
 from gitsem.landing import client
@@ -44,14 +44,9 @@ def outgoing(session: Session, link: Link) -> Outgoing:
     return Outgoing(link, commits, upstream.unpublished(session.repo.git, link, commits)[::-1])
 
 
-def was_copied(git: Git, link: Link) -> bool:
-    """Whether the upstream has some of the target's commits under other ids."""
-    return any(git.contains(link.ours.tip, tip) for tip in upstream.copied(git, link.theirs.tip))
-
-
 def require_no_repeats(session: Session, link: Link) -> None:
     """Refuse to push the target's own history once a host has made a copy of part of it."""
-    if was_copied(session.repo.git, link):
+    if upstream.was_copied(session.repo.git, link):
         message = (
             f"nothing was published: the host of {link.theirs.name} squashed or rebased an earlier "
             f"pull request from {link.ours.name}, so a push would bring its commits a second time"

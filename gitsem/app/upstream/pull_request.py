@@ -14,7 +14,7 @@ from gitsem.git import log, replay, transport
 from gitsem.git.merge import Merge
 from gitsem.git.refs import RefUpdate
 from gitsem.git.run import Git, Oid, neutral_environment
-from gitsem.history import arrival
+from gitsem.history import arrival, upstream
 from gitsem.install.project import landing_mode
 from gitsem.landing.build import squash
 from gitsem.landing.pull_request import description
@@ -83,7 +83,7 @@ def _with_others_commits(
 def _to_push(session: Session, out: Outgoing, last: Publication | None) -> Oid:
     """The target's tip or, if its earlier commits are there under other ids, a copy of the rest."""
     git, (ours, theirs) = session.repo.git, out.link
-    was_copied = publish.was_copied(git, out.link)
+    was_copied = upstream.was_copied(git, out.link)
     if not was_copied and (last is None or git.contains(ours.tip, last.tip)):
         return ours.tip
     tree, committer = git.tree(ours.tip), publish.committer(session.repo)
