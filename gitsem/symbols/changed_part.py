@@ -8,6 +8,7 @@ from gitsem.symbols.languages import Language
 from gitsem.symbols.links import Links
 
 _PARAGRAPH = re.compile(rb"\n\n(?=\S)")  # one begins at the margin, below a blank line
+_CONDITIONAL = re.compile(rb"#[ \t]*(if|el|endif)")  # its other half may be outside the part
 _LARGEST = 0.3  # of the file; a larger part saves too little to be worth a try
 
 
@@ -17,7 +18,7 @@ def offers_the_same(language: Language, old: bytes, new: bytes, *, whole: Links)
     above = _count_equal(before, after)
     below = _count_equal(reversed(before[above:]), reversed(after[above:]))
     old_part, new_part = (b"\n\n".join(x[above : len(x) - below]) + b"\n" for x in (before, after))
-    if len(new_part) > _LARGEST * len(new):
+    if len(new_part) > _LARGEST * len(new) or _CONDITIONAL.search(old_part + new_part):
         return False
     was, now = _read(language, old_part), _read(language, new_part)
     if not was or not now or was.package != now.package:

@@ -15,7 +15,8 @@ SOURCES = {
     ),
     "a.c": (
         "/* N */\nint getN(int key)\n{\n\tint last = key;\n\n#ifdef X\n\tint x;\n#endif\n"
-        "\treturn 1;\n}\n\nint countN = 1;",
+        "\treturn 1;\n}\n\nint countN = 1;\n\n"
+        "int putN(int key)\n{\n\tint last = key;\n\twork(key);\n\treturn last;\n}",
         ["/*", "}", "{", "\twork();", '#include "b.h"', "// note", "\n/*\n"],
     ),
     "a.go": (
@@ -51,3 +52,13 @@ def test_a_part_that_begins_inside_a_string_proves_nothing():
     old = b'A = """\n\n' + part + b'"""\n\n' + b"other = 1\n\n" * 30
     whole = reader.read_links(python, old, with_uses=False)
     assert not changed_part.offers_the_same(python, old, old.replace(b"key", b"a, b"), whole=whole)
+
+
+@pytest.mark.parametrize("instead", [b"// #endif", b"/*\n#endif\n*/", b"#endif\n#endif"])
+def test_an_edit_to_a_conditional_of_the_preprocessor_has_the_whole_file_read(instead):
+    c = languages.of("a.c")
+    functions = b"".join(b"int f%d(void) { return 0; }\n\n" % number for number in range(20))
+    old = b"#ifndef A\n\n" + functions + b"#endif\n"
+    whole = reader.read_links(c, old, with_uses=False)
+    assert changed_part.offers_the_same(c, old, old.replace(b"0; }", b"1; }", 1), whole=whole)
+    assert not changed_part.offers_the_same(c, old, old.replace(b"#endif", instead), whole=whole)
