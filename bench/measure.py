@@ -120,7 +120,7 @@ class Sandbox:
             kept = lines[line].rstrip().partition(b" // changed")[0]
             lines[line] = kept + f" // changed by {words}\n".encode()
         else:
-            lines[line] = f"changed = '{words}'\n".encode()
+            lines[line] = f"changed_{line} = '{words}'\n".encode()
         path.write_bytes(b"".join(lines))
 
     def let_age(self, *worktrees: Path) -> None:
