@@ -33,10 +33,12 @@ def last_made(git: Git, refs: Collection[str]) -> dict[str, Oid | None]:
 
 
 def behind(git: Git, target: Oid, heads: Collection[Oid]) -> dict[Oid, int]:
-    """How many of the target's commits each head lacks."""
-    tips = [target, *filter(git.resolve, set(heads) - {target})]
+    """How many of the target's commits each head lacks. One that is missing lacks them all."""
+    missing = {head for head in heads if not git.resolve(head)}
+    found = dict.fromkeys(missing, len(log.ids(git, [target]))) if missing else {}
+    tips = [target, *(set(heads) - missing - {target})]
     if len(tips) == 1:
-        return {}
+        return found
     floor = git.common_ancestor(tips)
     reached_by = {tip: frozenset([tip]) for tip in tips}
     commits_by_tips: Counter[frozenset[Oid]] = Counter()
@@ -46,4 +48,6 @@ def behind(git: Git, target: Oid, heads: Collection[Oid]) -> dict[Oid, int]:
         for parent in parents:
             reached_by[parent] = reached_by[parent] | having if parent in reached_by else having
     on_target = {having: count for having, count in commits_by_tips.items() if target in having}
-    return {tip: sum(n for having, n in on_target.items() if tip not in having) for tip in tips}
+    for tip in tips:
+        found[tip] = sum(count for having, count in on_target.items() if tip not in having)
+    return found

@@ -179,3 +179,12 @@ def test_what_is_read_for_all_worktrees_together_holds_for_each(team):
         assert found[name]["behind"] == int(lacked)
     assert [found[name]["ahead"] for name in names] == [0, 1, 0, 0, 2]
     assert [name for name in names if found[name]["landing"]] == ["by-hand", "copied"]
+
+
+def test_a_worktree_whose_commit_is_missing_is_not_called_up_to_date(team):
+    ann, _ = team.agents("ann", "bo")
+    head = Path(ann.git("rev-parse", "--absolute-git-dir"), "HEAD")
+    head.write_text("1" * 40 + "\n")
+
+    assert status_of(team, "ann")["behind"] == int(team.main.git("rev-list", "--count", "main"))
+    assert status_of(team, "bo")["behind"] == 0
